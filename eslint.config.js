@@ -1,0 +1,49 @@
+import js from "@eslint/js";
+import { createTypeScriptImportResolver } from "eslint-import-resolver-typescript";
+import { importX } from "eslint-plugin-import-x";
+import tseslint from "typescript-eslint";
+
+const forbid = (...patterns) => ({ "no-restricted-imports": ["error", { patterns }] });
+const node = { regex: "^node:", message: "This code also runs in browsers." };
+const colyseus = { regex: "^@colyseus/", message: "Only the plugin and the demo import Colyseus." };
+const server = { regex: "(^|/)server/", message: "Imports go server → shared ← client." };
+const client = { regex: "^\\..*/client/", message: "Imports go server → shared ← client." };
+const inner = {
+  regex: "^\\.\\./(?!demo/|http/static|\\.\\./shared/demo/)",
+  message: "The demo uses only the public entries.",
+};
+
+export default tseslint.config(
+  { ignores: ["dist", "tapes"] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }] } },
+  {
+    files: ["{shared,server,client}/**/*.ts"],
+    languageOptions: { parserOptions: { projectService: true } },
+    plugins: { "import-x": importX },
+    settings: {
+      "import-x/extensions": [".ts"],
+      "import-x/parsers": { "@typescript-eslint/parser": [".ts"] },
+      "import-x/resolver-next": [createTypeScriptImportResolver()],
+    },
+    rules: {
+      "import-x/no-cycle": ["error", { ignoreExternal: true }],
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/no-floating-promises": "error",
+    },
+  },
+  {
+    files: ["shared/**/*.ts"],
+    rules: {
+      ...forbid(node, colyseus, server, client),
+      "no-restricted-globals": ["error", "window", "document", "process", "Buffer"],
+    },
+  },
+  { files: ["client/**/*.ts"], rules: forbid(node, colyseus, server) },
+  { files: ["client/demo/**/*.ts"], rules: forbid(node, server, inner) },
+  { files: ["server/**/*.ts"], rules: forbid(colyseus, client) },
+  { files: ["server/colyseus/**/*.ts"], rules: forbid(client) },
+  { files: ["server/demo/**/*.ts"], rules: forbid(client, inner) },
+  { files: ["test/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
+);

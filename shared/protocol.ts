@@ -1,0 +1,163 @@
+import type { ErrorCode } from "./errors.js";
+
+export type State = "idle" | "recording" | "paused" | "scrubbing" | "ended" | "reviewing";
+
+/** A labelled position. */
+export interface Marker {
+  label: string;
+  tick: number;
+  timeMs: number;
+}
+
+/** A do-over that is being voted on. */
+export interface Vote {
+  by: string;
+  tick: number;
+  timeMs: number;
+  yes: string[];
+  no: string[];
+  /** How many must say yes, and how many may vote. */
+  needed: number;
+  voters: number;
+  endsInMs: number;
+}
+
+/** Where a match stands. Every client is sent the same. */
+export interface Status {
+  state: State;
+  /** The shown position. */
+  tick: number;
+  headTick: number;
+  /** The furthest back that a seek can go. */
+  oldestTick: number;
+  timeMs: number;
+  headTimeMs: number;
+  oldestTimeMs: number;
+  markers: Marker[];
+  nearestMarker: string | null;
+  /** 1, and one more with each commit. */
+  take: number;
+  pausedBy: string | null;
+  /** Who gave the last command. Server code is `"server"`. */
+  by: string | null;
+  playing: boolean;
+  speed: number;
+  /** The tape is safe up to here; -1 until its first tick is. */
+  durableTick: number;
+  /** Set during the countdown before play goes on. */
+  resumeInMs: number | null;
+  /** A restore is waiting for a slice, a tape or a join. */
+  loading: boolean;
+  tapeId: string | null;
+  /** No commit may go to before this position. */
+  barrier?: Marker;
+  /** The pause ends by itself after this long. */
+  pauseEndsInMs?: number;
+  vote?: Vote;
+  /** The sides that have, and have not, said that they are ready. */
+  ready?: { ready: string[]; waiting: string[] };
+}
+
+/** A saved tape, as `list` shows it. */
+export interface TapeSummary {
+  id: string;
+  name: string | null;
+  /** When recording began, in milliseconds since 1970. */
+  createdAt: number;
+  headTick: number;
+  durationMs: number;
+  /** False while it is being written, and after a crash. */
+  complete: boolean;
+  bytes: number;
+  roomId: string | null;
+  roomName: string | null;
+  /** The identity of everyone who joined. */
+  players: string[];
+  metadata: unknown;
+}
+
+/** The arguments of each command. Times are in seconds. */
+export interface CommandArgs {
+  arm: [];
+  stop: [];
+  pause: [];
+  resume: [];
+  back: [seconds: number];
+  step: [ticks: number];
+  to: [markerOrSeconds: string | number];
+  seek: [tick: number];
+  commit: [];
+  cancel: [];
+  mark: [label: string];
+  status: [];
+  save: [name?: string];
+  discard: [];
+  list: [];
+  load: [id: string];
+  play: [];
+  speed: [times: number];
+  /** Puts a do-over to the vote: a marker, seconds back, or else the shown position. */
+  propose: [markerOrSecondsBack?: string | number];
+  vote: [yes: boolean];
+  ready: [];
+}
+
+export type CommandName = keyof CommandArgs;
+
+export type Command = {
+  [Name in CommandName]: {
+    name: Name;
+    args: CommandArgs[Name];
+    /** Where a seek, a proposal or a commit would land. */
+    targetTick?: number;
+    /** True when DoOver only asks what to offer this client, and nothing will run. */
+    probe?: boolean;
+  };
+}[CommandName];
+
+/** The room messages. Colyseus's SDK ignores unhandled types that start with two underscores. */
+export const MESSAGE = {
+  /** Client to server, no payload: asks for a status message. */
+  hello: "__doover:hello",
+  command: "__doover:command",
+  reply: "__doover:reply",
+  status: "__doover:status",
+  error: "__doover:error",
+  clip: "__doover:clip",
+} as const;
+
+export interface CommandMessage {
+  /** Comes back in the reply. */
+  id: number;
+  /** The command as a host would type it. */
+  text: string;
+}
+
+/** In a refusal, and sent by itself to hosts when something fails in the background. */
+export interface ErrorMessage {
+  code: ErrorCode;
+  message: string;
+}
+
+export type ReplyMessage =
+  | { id: number; status: Status; tapes?: TapeSummary[] }
+  | { id: number; error: ErrorMessage };
+
+export interface StatusMessage {
+  status: Status;
+  /** This client's identity, as `pausedBy` and `by` would give it. */
+  you: string;
+  /** The commands that this client is permitted, whatever the state. */
+  can: CommandName[];
+  /** The match's `Date.now()` at the shown position. */
+  nowMs: number;
+  /** Timed pauses that this client's side has left, under a quota. */
+  pausesLeft?: number;
+  role?: string;
+}
+
+/** A killcam: a short public tape for one client. */
+export interface ClipMessage {
+  label: string;
+  bytes: Uint8Array;
+}

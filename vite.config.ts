@@ -1,0 +1,30 @@
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { defineConfig, type Alias } from "vite";
+
+const fromRoot = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+/** Points the package's public entries at their source. `doover/tape` differs by platform. */
+export function entryAliases(tapeEntry: string): Alias[] {
+  return Object.entries({
+    doover: "server/index.ts",
+    "doover/colyseus": "server/colyseus/index.ts",
+    "doover/tape": tapeEntry,
+    "doover/client": "client/index.ts",
+    "doover/elements": "client/elements/index.ts",
+    "doover/testing": "server/testing/index.ts",
+  }).map(([name, path]) => ({ find: new RegExp(`^${name}$`), replacement: fromRoot(path) }));
+}
+
+/** Builds the pages that `doover demo` and `doover view` serve into dist/web. */
+export default defineConfig({
+  root: fromRoot("client"),
+  resolve: { alias: entryAliases("shared/index.ts") },
+  build: {
+    outDir: fromRoot("dist/web"),
+    emptyOutDir: true,
+    rolldownOptions: {
+      input: ["client/demo/index.html", "client/view/index.html"].map(fromRoot).filter(existsSync),
+    },
+  },
+});
