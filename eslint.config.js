@@ -17,7 +17,14 @@ export default tseslint.config(
   { ignores: ["dist", "tapes"] },
   js.configs.recommended,
   tseslint.configs.recommended,
-  { rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }] } },
+  {
+    rules: {
+      "@typescript-eslint/no-unused-vars": [
+        "error",
+        { argsIgnorePattern: "^_", ignoreRestSiblings: true },
+      ],
+    },
+  },
   {
     files: ["{shared,server,client}/**/*.ts"],
     languageOptions: { parserOptions: { projectService: true } },

@@ -1,0 +1,25 @@
+import type { ByteSource } from "../../shared/platform.js";
+import type { TapeSummary } from "../../shared/protocol.js";
+
+/** The writing end of one tape. Its calls never overlap. */
+export interface TapeSink {
+  /**
+   * Adds bytes at `offset`, the end of what has been written, and resolves once they are safe.
+   * After a failure it is called again at the same offset, with those bytes and perhaps more.
+   */
+  write(offset: number, bytes: Uint8Array): Promise<void>;
+  /** Nothing more will be written. It may be called again after a failure. */
+  close(): Promise<void>;
+}
+
+/** Where tapes go. */
+export interface TapeStore {
+  /** Begins a tape. It rejects with `tape_exists` rather than overwrite one. */
+  create(id: string): Promise<TapeSink>;
+  /** A tape as it stands now, finished or not. It rejects with `no_tape`. */
+  open(id: string): Promise<ByteSource>;
+  /** Every tape that can be read, newest first. */
+  list(): Promise<TapeSummary[]>;
+  /** Deletes a tape, if it is there. */
+  remove(id: string): Promise<void>;
+}

@@ -1,0 +1,88 @@
+import { malformed } from "../bytes.js";
+import type { ErrorCode } from "../errors.js";
+import { unpack } from "./pack.js";
+
+/** The first record of a tape. */
+export interface TapeHeader {
+  id: string;
+  /** A Colyseus room, any other world, or only the inputs of a simulation. */
+  kind: "room" | "world" | "inputs";
+  /** Milliseconds since 1970. */
+  createdAt: number;
+  roomId?: string;
+  roomName?: string;
+  metadata?: unknown;
+  /** The tape and tick that this match went on from, or that this copy was cut from. */
+  parent?: { id: string; tick: number };
+  /** Set on a copy that holds only what a player may see. */
+  public?: boolean;
+  /** What a replay starts from: the seed, the room's options and so on. */
+  setup?: Record<string, unknown>;
+}
+
+interface Placed {
+  take: number;
+  tick: number;
+  timeMs: number;
+}
+
+/** One command, accepted or refused, or a summary of several refusals. */
+export interface AuditEntry {
+  /** Milliseconds since 1970. */
+  at: number;
+  by: string;
+  command: string;
+  fromTick: number;
+  toTick: number;
+  /** Why it was refused. */
+  refused?: ErrorCode;
+  /** How many refusals this entry stands for, when more than one. */
+  count?: number;
+}
+
+/** Something small about the whole match. Facts are repeated in the index. */
+export type Fact =
+  | ({ kind: "marker"; label: string; barrier?: boolean } & Placed)
+  | ({ kind: "take"; by: string; at: number; seed?: number } & Placed)
+  | ({ kind: "error"; name: string; message: string; stack?: string } & Placed)
+  | { kind: "name"; name: string }
+  | { kind: "player"; identity: string }
+  | ({ kind: "audit" } & AuditEntry);
+
+const PLACED = { take: "number", tick: "number", timeMs: "number" };
+const FIELDS: Record<string, Record<string, string>> = {
+  marker: { label: "string", ...PLACED },
+  take: { by: "string", at: "number", ...PLACED },
+  error: { name: "string", message: "string", ...PLACED },
+  name: { name: "string" },
+  player: { identity: "string" },
+  audit: { at: "number", by: "string", command: "string", fromTick: "number", toTick: "number" },
+};
+
+function checkFields(value: unknown, fields: Record<string, string>, what: string): void {
+  for (const [name, type] of Object.entries(fields)) {
+    const field = (value as Record<string, unknown> | null)?.[name];
+    if (typeof field !== type.replace("?", "") && !(type.endsWith("?") && field === undefined)) {
+      throw malformed(`the ${name} of ${what} is not a ${type.replace("?", "")}`);
+    }
+  }
+}
+
+/** A fact of a kind that a later release added is kept as it is: none changes a recorded world. */
+export function checkFact(value: unknown): Fact {
+  checkFields(value, { kind: "string" }, "a fact");
+  const { kind } = value as Fact;
+  if (Object.hasOwn(FIELDS, kind)) checkFields(value, FIELDS[kind], `a ${kind}`);
+  return value as Fact;
+}
+
+export function readHeader(payload: Uint8Array): TapeHeader {
+  const header = unpack(payload);
+  const names = { roomId: "string?", roomName: "string?" };
+  checkFields(
+    header,
+    { id: "string", kind: "string", createdAt: "number", ...names },
+    "the header",
+  );
+  return header as TapeHeader;
+}

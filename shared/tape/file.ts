@@ -1,0 +1,182 @@
+import { DoOverError } from "../errors.js";
+import type { ByteSource } from "../platform.js";
+import { readStreams } from "../timeline/blocks.js";
+import { SegmentCache } from "../timeline/cache.js";
+import type { Cursor, Moved } from "../timeline/cursor.js";
+import { SEGMENT_STREAMS } from "../timeline/ops.js";
+import { Segment } from "../timeline/segment.js";
+import { TIME_SLACK_MS, Timeline, tickAtTime, timeOfTick } from "../timeline/timeline.js";
+import { readContents, type TapeContents } from "./contents.js";
+import { splitRecord, type Entry, type TapePart } from "./entries.js";
+import { readNotes, type Note } from "./notes.js";
+import { CHECKSUM_BYTES, RECORD, damagedAt, locateError, openRecord } from "./records.js";
+
+/** Records this close together are fetched in one read. */
+const READ_GAP_BYTES = 256 * 1024;
+const LONGEST_READ_BYTES = 16 * 1024 * 1024;
+
+/** Where a take left the one before it. */
+export interface Branch {
+  take: number;
+  tick: number;
+  timeMs: number;
+}
+
+/** An open tape: its timelines, and its records fetched by range and decoded on demand. */
+export class TapeFile {
+  /** One for each take, in order. The last is the take that survived. */
+  readonly branches: Branch[] = [];
+  private readonly timelines = new Map<number, Timeline<TapePart>>();
+  private readonly cache = new SegmentCache<number>();
+
+  private constructor(
+    readonly source: ByteSource,
+    readonly contents: TapeContents,
+  ) {
+    for (const { kind, take, fromTick, fromMs } of contents.entries) {
+      if (kind === "keyframe" && take > (this.branches.at(-1)?.take ?? 0)) {
+        this.branches.push({ take, tick: fromTick, timeMs: fromMs });
+      }
+    }
+  }
+
+  static async open(source: ByteSource): Promise<TapeFile> {
+    const file = new TapeFile(source, await readContents(source));
+    if (file.branches.length > 0) return file;
+    const message = `The tape is cut at byte ${source.size}, before its first tick.`;
+    throw file.contents.damage ?? new DoOverError("damaged", message, { offset: source.size });
+  }
+
+  get lastTake(): number {
+    return this.branches[this.branches.length - 1].take;
+  }
+
+  /** The history of a take from the start, as it stood when that take ended. */
+  timeline(take = this.lastTake): Timeline<TapePart> {
+    let timeline = this.timelines.get(take);
+    if (timeline) return timeline;
+    if (!this.branches.some((branch) => branch.take === take)) {
+      throw new DoOverError("no_tick", `There is no take ${take}. The last is ${this.lastTake}.`);
+    }
+    timeline = new Timeline();
+    for (const entry of this.contents.entries) {
+      if (entry.kind !== "notes" && entry.take <= take) timeline.add(entry as TapePart);
+    }
+    this.timelines.set(take, timeline);
+    return timeline;
+  }
+
+  /** The last tick of take `of` that is still part of the history of `take`; -1 if none is. */
+  survivesUntil(of: number, take = this.lastTake): number {
+    if (of > take) return -1;
+    let until = Infinity;
+    for (const branch of this.branches) {
+      if (branch.take > of && branch.take <= take) until = Math.min(until, branch.tick);
+    }
+    return until;
+  }
+
+  /** Fetches what `cursor` needs to reach a tick, and returns the move, to be made at once. */
+  async prepare(cursor: Cursor<TapePart>, tick: number): Promise<() => Moved> {
+    const parts = cursor.needs(tick);
+    const segments = await this.load(parts);
+    return () => this.move(cursor, tick, (part) => segments[parts.indexOf(part)]);
+  }
+
+  async seek(cursor: Cursor<TapePart>, tick: number): Promise<Moved> {
+    return (await this.prepare(cursor, tick))();
+  }
+
+  /** Moves without waiting, or returns undefined when something would have to be fetched. */
+  seekNow(cursor: Cursor<TapePart>, tick: number): Moved | undefined {
+    if (!cursor.needs(tick).every((part) => this.cache.get(part.offset))) return undefined;
+    return this.move(cursor, tick, (part) => this.cache.get(part.offset) as Segment);
+  }
+
+  async load(parts: readonly TapePart[]): Promise<Segment[]> {
+    const segments = new Map(parts.map((part) => [part.offset, this.cache.get(part.offset)]));
+    for await (const [entry, body] of this.bodies(
+      parts.filter((part) => !segments.get(part.offset)),
+    )) {
+      try {
+        const segment = new Segment(await readStreams(body, SEGMENT_STREAMS));
+        segments.set(entry.offset, this.cache.add(entry.offset, segment));
+      } catch (error) {
+        throw locateError(error, entry.offset);
+      }
+    }
+    return parts.map((part) => segments.get(part.offset) as Segment);
+  }
+
+  async timeAt(tick: number, take?: number): Promise<number> {
+    const timeline = this.timeline(take);
+    const part = timeline.parts[timeline.locate(tick)];
+    if (tick === part.toTick) return part.toMs;
+    return timeOfTick(part, (await this.load([part]))[0].deltasMs, tick);
+  }
+
+  /** The last tick at or before a match time, or the first. */
+  async tickAt(timeMs: number, take?: number): Promise<number> {
+    const until = timeMs + TIME_SLACK_MS;
+    const part = this.timeline(take).partAtTime(until);
+    if (until >= part.toMs || part.kind === "keyframe") return part.toTick;
+    return tickAtTime(part, (await this.load([part]))[0].deltasMs, until);
+  }
+
+  /** The notes of a take's history, in order, from one tick to another. */
+  async *notes(fromTick = 0, toTick = Infinity, take = this.lastTake): AsyncGenerator<Note> {
+    const until = (entry: Entry): number => Math.min(toTick, this.survivesUntil(entry.take, take));
+    const wanted = this.contents.entries.filter(
+      (entry) =>
+        entry.kind === "notes" && entry.toTick >= fromTick && entry.fromTick <= until(entry),
+    );
+    for await (const [entry, body] of this.bodies(wanted)) {
+      const notes = await readNotes(body, entry.fromTick).catch((error: unknown) => {
+        throw locateError(error, entry.offset);
+      });
+      const last = until(entry);
+      yield* notes.filter((note) => note.tick >= fromTick && note.tick <= last);
+    }
+  }
+
+  /** The checked streams of some records, which must be in the order of the file. */
+  async *bodies(entries: readonly Entry[]): AsyncGenerator<[Entry, Uint8Array]> {
+    for (let first = 0, next = 0; first < entries.length; first = next) {
+      const start = entries[first].offset - CHECKSUM_BYTES;
+      let end = start;
+      do {
+        end = entries[next].offset + entries[next].size;
+      } while (
+        ++next < entries.length &&
+        entries[next].offset - end < READ_GAP_BYTES &&
+        end - start < LONGEST_READ_BYTES
+      );
+      const bytes = await this.source.read(start, end - start);
+      for (const entry of entries.slice(first, next)) {
+        const at = entry.offset - start;
+        const record = openRecord(
+          bytes.subarray(at - CHECKSUM_BYTES, at + entry.size),
+          entry.offset,
+        );
+        try {
+          const [found, body] = splitRecord(record);
+          if (record.type !== RECORD[entry.kind] || found.fromTick !== entry.fromTick) {
+            throw damagedAt(entry.offset, "a record is not the one that the index names");
+          }
+          yield [entry, body];
+        } catch (error) {
+          throw locateError(error, entry.offset);
+        }
+      }
+    }
+  }
+
+  private move(cursor: Cursor<TapePart>, tick: number, load: (part: TapePart) => Segment): Moved {
+    const { timeline } = cursor;
+    try {
+      return cursor.seek(tick, load);
+    } catch (error) {
+      throw locateError(error, timeline.parts[timeline.locate(tick)].offset);
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import { ByteReader, ByteWriter, malformed } from "../bytes.js";
+import { limits } from "../limits.js";
+import type { Steps } from "../steps.js";
+import { readStreams, writeBlocks } from "../timeline/blocks.js";
+import { pack, unpack } from "./pack.js";
+
+/**
+ * Something that happened on the way to a tick, after the tick before it:
+ * - `event`: the game's `event(name, data)`;
+ * - `input`: something that reached the room from outside;
+ * - `span`: how many milliseconds the step, or a named part of it, took.
+ */
+export interface Note {
+  kind: (typeof NOTE_KINDS)[number];
+  tick: number;
+  name: string;
+  data: unknown;
+}
+
+const NOTE_KINDS = ["event", "input", "span"] as const;
+
+/** Collects notes in order of tick. Each is encoded at once, so later changes do not reach it. */
+export class NotesBuilder {
+  fromTick = 0;
+  toTick = 0;
+  private readonly out = new ByteWriter();
+
+  get byteLength(): number {
+    return this.out.length;
+  }
+
+  add({ kind, tick, name, data }: Note): void {
+    const bytes = pack([name, data], `The ${kind} "${name}"`);
+    if (this.out.length === 0) this.fromTick = this.toTick = tick;
+    this.out.byte(NOTE_KINDS.indexOf(kind));
+    this.out.uint(tick - this.toTick);
+    this.out.sized(bytes);
+    this.toTick = tick;
+  }
+
+  *seal(): Steps<Uint8Array> {
+    const out = new ByteWriter();
+    yield* writeBlocks(out, this.out.bytes());
+    return out.bytes();
+  }
+}
+
+export async function readNotes(body: Uint8Array, fromTick: number): Promise<Note[]> {
+  const input = new ByteReader((await readStreams(body, 1))[0]);
+  const notes: Note[] = [];
+  for (let tick = fromTick, count = 0; input.remaining > 0; count++) {
+    if (count === limits.entries) throw malformed("it holds too many notes");
+    const kind = NOTE_KINDS[input.byte()];
+    tick += input.uint();
+    const pair = unpack(input.sized());
+    if (!Array.isArray(pair) || typeof pair[0] !== "string") throw malformed("a note has no name");
+    // A kind that a later release added is passed over: no note changes a recorded world.
+    if (kind) notes.push({ kind, tick, name: pair[0], data: pair[1] });
+  }
+  return notes;
+}

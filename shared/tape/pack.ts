@@ -1,0 +1,38 @@
+import { Packr, Unpackr } from "msgpackr";
+import { malformed } from "../bytes.js";
+import { DoOverError, messageOf } from "../errors.js";
+import { limits } from "../limits.js";
+import { setOwn } from "../world/plain.js";
+
+const packr = new Packr({ useRecords: false, variableMapSize: true, useBigIntExtension: true });
+// Read as maps, because msgpackr would rename a key called `__proto__`.
+const unpackr = new Unpackr({ useRecords: false, mapsAsObjects: false, structuredClone: false });
+
+/** Encodes a value as MessagePack, in bytes of its own. `what` names it in an error. */
+export function pack(value: unknown, what: string, most: number = limits.payloadBytes): Uint8Array {
+  let bytes: Uint8Array;
+  try {
+    bytes = packr.pack(value);
+  } catch (cause) {
+    const reason = cause instanceof RangeError ? "it is too deep or has a cycle" : messageOf(cause);
+    throw new DoOverError("bad_argument", `${what} cannot be saved: ${reason}.`, { cause });
+  }
+  if (bytes.length <= most) return new Uint8Array(bytes);
+  throw new DoOverError("limit", `${what} takes ${bytes.length} bytes, and the limit is ${most}.`);
+}
+
+function withObjects(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withObjects);
+  if (!(value instanceof Map)) return value;
+  const object = {};
+  for (const [key, item] of value) setOwn(object, String(key), withObjects(item));
+  return object;
+}
+
+export function unpack(bytes: Uint8Array): unknown {
+  try {
+    return withObjects(unpackr.unpack(bytes));
+  } catch (error) {
+    throw malformed(`it is not MessagePack (${messageOf(error).slice(0, 80)})`);
+  }
+}

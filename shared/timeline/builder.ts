@@ -1,0 +1,176 @@
+import { ByteWriter, bytesOf } from "../bytes.js";
+import { limits } from "../limits.js";
+import type { Steps } from "../steps.js";
+import type { NodeType, TypedArray, Value, WorldNode } from "../world/node.js";
+import { writeBlocks } from "./blocks.js";
+import { Column, PACES, writeColumn } from "./columns.js";
+import { NumberLog } from "./number-log.js";
+import { OP } from "./ops.js";
+import { ValueWriter, writeNumber } from "./values.js";
+
+const VALUES_PER_STEP = 16_384;
+
+const column = new Column();
+const columnTicks = new Uint16Array(limits.segmentTicks);
+
+/** The match time of each tick of a segment, and the world's checksum at some of them. */
+export interface SegmentTimes {
+  deltasMs: ArrayLike<number>;
+  checksums: [tick: number, checksum: number][];
+}
+
+export interface Sealed {
+  bytes: Uint8Array;
+  /** About what it costs to decode, in bytes. It decides when a keyframe is due. */
+  weight: number;
+}
+
+function sameKeys(a: readonly Value[] | undefined, b: readonly Value[]): boolean {
+  return a === b || (a?.length === b.length && a.every((key, i) => Object.is(key, b[i])));
+}
+
+/** Writes the tick lengths, and returns each tick's pace by its number within the segment. */
+function writeTimes(out: ByteWriter, { deltasMs, checksums }: SegmentTimes): Uint8Array {
+  const deltas = Array.from(deltasMs);
+  const distinct = new Map([...new Set(deltas)].map((delta, index) => [delta, index]));
+  const paces = new Uint8Array(deltas.length + 1);
+  out.uint(deltas.length);
+  out.uint(distinct.size);
+  for (const delta of distinct.keys()) writeNumber(out, delta);
+  if (distinct.size > 1) {
+    deltas.forEach((delta, i) => {
+      const index = distinct.get(delta) as number;
+      out.uint(index);
+      paces[i + 1] = Math.min(index, PACES - 1);
+    });
+  }
+  out.uint(checksums.length);
+  for (const [tick, checksum] of checksums) {
+    out.uint(tick);
+    out.uint32(checksum);
+  }
+  return paces;
+}
+
+/** Writes the ticks of a column as runs of consecutive ticks. */
+function writeRuns(out: ByteWriter, ticks: Uint16Array, count: number): void {
+  let next = 1;
+  for (let i = 0; i < count;) {
+    const start = i;
+    if (ticks[count - 1] - ticks[i] === count - 1 - i) i = count;
+    else while (++i < count && ticks[i] === ticks[i - 1] + 1);
+    out.uint(ticks[start] - next);
+    out.uint((i - start - 1) * 2 + (i < count ? 1 : 0));
+    next = ticks[i - 1] + 1;
+  }
+}
+
+/**
+ * Collects the changes of one segment. Within a tick, a node's splices must come before its other
+ * changes. A keyframe is a segment with no ticks, in which every node is created.
+ */
+export class SegmentBuilder {
+  /** The tick being recorded, counted from 1 within the segment. A keyframe stays at 0. */
+  tick = 0;
+  /** The first handle that no column of this or an earlier segment has had. */
+  private readonly firstHandle: number;
+  private readonly ops = new ValueWriter();
+  private readonly lastKeys = new Map<NodeType, readonly Value[]>();
+  private opTick = 0;
+  private lastId = 0;
+
+  constructor(
+    readonly log = new NumberLog(),
+    previous?: SegmentBuilder,
+  ) {
+    this.firstHandle = previous ? previous.firstHandle + previous.log.columns : 0;
+  }
+
+  /** Grows with every change. */
+  get size(): number {
+    return this.ops.length + this.log.size;
+  }
+
+  create(id: number, { type, keys, values }: WorldNode): void {
+    const alike = keys.length > 0 && sameKeys(this.lastKeys.get(type), keys);
+    this.op(alike ? OP.createAlike : OP.create, id);
+    this.ops.type(type);
+    if (type.kind === "typed") return this.ops.sized(bytesOf(values as TypedArray));
+    this.lastKeys.set(type, keys);
+    if (!alike) this.list(keys);
+    this.list(values as Value[]);
+  }
+
+  set(id: number, position: number, value: Value): void {
+    this.op(OP.set, id);
+    this.ops.uint(position);
+    this.ops.value(value);
+  }
+
+  splice(id: number, position: number, removed: number, keys: Value[], values: Value[]): void {
+    this.op(OP.splice, id);
+    this.ops.uint(position);
+    this.ops.uint(removed);
+    this.list(keys);
+    this.list(values);
+  }
+
+  remove(id: number): void {
+    this.op(OP.remove, id);
+  }
+
+  /**
+   * Records a number that changed. `handle` is what the last call for this cell returned, or -1
+   * after any other change to the cell or to its position.
+   */
+  number(handle: number, id: number, position: number, from: number, to: number): number {
+    if (handle < this.firstHandle) handle = this.firstHandle + this.log.open(id, position, from);
+    this.log.push(handle - this.firstHandle, this.tick, to);
+    return handle;
+  }
+
+  *seal(times: SegmentTimes): Steps<Sealed> {
+    const { log } = this;
+    const head = new ByteWriter();
+    const numbers = new ByteWriter();
+    const paces = writeTimes(head, times);
+    head.raw(this.ops.bytes());
+    head.byte(OP.end);
+    head.uint(log.columns);
+    for (let i = 0, done = 0; i < log.columns; i++) {
+      const start = numbers.length;
+      log.gather(i, column, columnTicks);
+      for (let at = 0; at < column.count; at++) column.paces[at] = paces[columnTicks[at]];
+      writeColumn(numbers, column);
+      const step = log.ids[i] - (i > 0 ? log.ids[i - 1] : 0);
+      head.int(step);
+      head.int(log.positions[i] - (i > 0 && step === 0 ? log.positions[i - 1] : 0));
+      writeRuns(head, columnTicks, column.count);
+      head.uint(numbers.length - start);
+      if ((done += column.count + 16) >= VALUES_PER_STEP) {
+        done = 0;
+        yield;
+      }
+    }
+    const out = new ByteWriter();
+    yield* writeBlocks(out, head.bytes());
+    yield* writeBlocks(out, numbers.bytes());
+    return { bytes: out.bytes().slice(), weight: head.length + numbers.length + log.size / 4 };
+  }
+
+  private op(op: number, id: number): void {
+    if (this.opTick !== this.tick) {
+      this.ops.byte(OP.tick);
+      this.ops.uint(this.tick - this.opTick);
+      this.opTick = this.tick;
+    }
+    this.ops.byte(op);
+    this.ops.int(id - this.lastId);
+    this.lastId = id;
+  }
+
+  private list(values: readonly Value[]): void {
+    this.ops.uint(values.length);
+    for (let i = 0; i < values.length; i++) this.ops.value(values[i]);
+  }
+}

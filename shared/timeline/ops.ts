@@ -1,0 +1,15 @@
+/** The operations of a segment. docs/tape-format.md gives their layout. */
+export const OP = {
+  end: 0,
+  /** Later operations belong to a later tick. */
+  tick: 1,
+  create: 2,
+  /** A create whose keys are those of the last create of its type. */
+  createAlike: 3,
+  set: 4,
+  splice: 5,
+  remove: 6,
+} as const;
+
+/** A segment is two streams: times, operations and the table of columns; then the columns. */
+export const SEGMENT_STREAMS = 2;

@@ -1,0 +1,127 @@
+import { malformed } from "../bytes.js";
+import { limits } from "../limits.js";
+import { isKeyed, type Value, type WorldNode } from "../world/node.js";
+
+/** The changes of one number: `runs` holds the first and last tick of each stretch of changes. */
+export interface Series {
+  readonly op: "series";
+  readonly tick: number;
+  readonly position: number;
+  readonly runs: number[];
+  /** Where its column starts among the segment's numbers. */
+  readonly offset: number;
+  decoded: Float64Array | undefined;
+  used: boolean;
+}
+
+export interface Splice {
+  readonly op: "splice";
+  readonly tick: number;
+  readonly position: number;
+  readonly removed: number;
+  readonly keys: readonly Value[];
+  readonly values: readonly Value[];
+}
+
+export type Item =
+  | { readonly op: "create"; readonly tick: number; readonly node: WorldNode }
+  | { readonly op: "remove"; readonly tick: number }
+  | { readonly op: "set"; readonly tick: number; readonly position: number; readonly value: Value }
+  | Splice
+  | Series;
+
+/** What happens to one node in a segment, in order of first tick. */
+export type Track = Item[];
+
+/** Gives the last value of a series at or before a tick. */
+export type SeriesReader = (series: Series, origin: number, tick: number) => number;
+
+/** Whether anything happens after tick `from`, up to tick `to`. */
+export function changesBetween(track: Track, from: number, to: number): boolean {
+  for (const item of track) {
+    if (item.tick > to) return false;
+    if (item.tick > from) return true;
+    if (item.op !== "series") continue;
+    for (let i = 0; i < item.runs.length && item.runs[i] <= to; i += 2) {
+      if (item.runs[i + 1] > from) return true;
+    }
+  }
+  return false;
+}
+
+export function spliceInto<T>(
+  list: T[],
+  position: number,
+  removed: number,
+  added: readonly T[],
+): void {
+  if (added.length < 1024) {
+    list.splice(position, removed, ...added);
+    return;
+  }
+  // Spreading a long list would overflow the stack.
+  const rest = list.splice(position).slice(removed);
+  for (const item of added) list.push(item);
+  for (const item of rest) list.push(item);
+}
+
+function applySplice(node: WorldNode, { position, removed, keys, values }: Splice): void {
+  const keyed = isKeyed(node.type.kind);
+  const fits =
+    node.type.kind !== "typed" &&
+    position + removed <= node.values.length &&
+    node.values.length - removed + values.length <= limits.entries &&
+    keys.length === (keyed ? values.length : 0);
+  if (!fits) throw malformed(`a splice at ${position} does not fit its ${node.type.kind}`);
+  if (keyed) spliceInto(node.keys as Value[], position, removed, keys);
+  spliceInto(node.values as Value[], position, removed, values);
+}
+
+function write(node: WorldNode, position: number, value: Value): void {
+  const { values } = node;
+  const fits = node.type.kind !== "typed" || typeof value === typeof values[0];
+  if (!fits || !(position >= 0 && position < values.length)) {
+    throw malformed(`a value at ${position} does not fit its ${node.type.kind}`);
+  }
+  (values as Value[])[position] = value;
+}
+
+/**
+ * A node at `tick`, given what it was when the segment began. `base` is copied before it is
+ * changed, unless the caller has `owned` it: made it here, and shown it to nobody.
+ */
+export function nodeAt(
+  base: WorldNode | undefined,
+  track: Track,
+  tick: number,
+  read: SeriesReader,
+  owned?: Set<WorldNode>,
+): WorldNode | undefined {
+  let node = base;
+  let ownValues = base !== undefined && owned?.has(base) === true;
+  let ownKeys = false;
+  for (const item of track) {
+    if (item.tick > tick) break;
+    if (item.op === "create" || item.op === "remove") {
+      node = item.op === "create" ? item.node : undefined;
+      ownValues = ownKeys = false;
+      continue;
+    }
+    if (!node) throw malformed("it changes an object that does not exist");
+    const copyKeys: boolean = item.op === "splice" && !ownKeys;
+    if (copyKeys || !ownValues) {
+      const keys: readonly Value[] = copyKeys ? node.keys.slice() : node.keys;
+      node = { type: node.type, keys, values: ownValues ? node.values : node.values.slice() };
+      ownKeys ||= copyKeys;
+      ownValues = true;
+      owned?.add(node);
+    }
+    if (item.op === "splice") applySplice(node, item);
+    else if (item.op === "set") write(node, item.position, item.value);
+    else {
+      const origin = node.values[item.position];
+      write(node, item.position, read(item, typeof origin === "number" ? origin : 0, tick));
+    }
+  }
+  return node;
+}

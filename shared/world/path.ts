@@ -1,0 +1,22 @@
+export type Path = (string | number)[];
+
+const LONGEST = 24;
+
+/** `ships.s7.cargo`, `cells[3]`. A very long path keeps its two ends. */
+export function formatPath(path: readonly unknown[]): string {
+  if (path.length > LONGEST) {
+    const left = path.length - LONGEST;
+    return `${formatPath(path.slice(0, 16))} … (${left} more) … ${formatPath(path.slice(-8))}`;
+  }
+  const steps = path.map((key) => {
+    if (typeof key !== "string") return `[${typeof key === "object" ? "object" : String(key)}]`;
+    return /^[^\s.[\]"\p{C}]+$/u.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+  });
+  return steps.join("").replace(/^\./, "") || "the world";
+}
+
+/** Splits `a.b[0]["c.d"]` into its keys. */
+export function parsePath(text: string): string[] {
+  const steps = text.matchAll(/\[\s*(["'])(.*?)\1\s*\]|[^.[\]]+/g);
+  return [...steps].map((step) => step[2] ?? step[0].trim()).filter((key) => key !== "");
+}
