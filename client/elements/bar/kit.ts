@@ -1,0 +1,162 @@
+import type { Status, TapeSummary } from "../../../shared/protocol.js";
+import type { Seeker } from "./seeker.js";
+import type { View } from "./view.js";
+import type { Word } from "./words.js";
+
+type Given<Value> = (view: View) => Value;
+
+/** What the bar's controls can ask of it. */
+export interface Actions {
+  seeker: Seeker;
+  /** Shows a refusal and resolves with nothing; or shows `done`, if given, on success. */
+  run(text: string, done?: string): Promise<Status | TapeSummary[] | undefined>;
+  render(): void;
+}
+
+interface ButtonSpec {
+  word: Word | Given<Word>;
+  /** An SVG path on a 16 × 16 grid. The word then names the button without being shown. */
+  icon?: string | Given<string>;
+  look?: string;
+  shown: Given<boolean>;
+  enabled?: Given<boolean>;
+  /** A command, or what to do. */
+  press: string | Given<unknown>;
+}
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/** Makes an element. Strings become text nodes, so nothing here is ever read as markup. */
+export function make<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  className = "",
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+// Writing only what differs keeps screen readers from repeating themselves.
+export function setText(node: Node, text: string): void {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+export function setAttribute(node: Element, name: string, value: string | number | boolean): void {
+  if (node.getAttribute(name) !== String(value)) node.setAttribute(name, String(value));
+}
+
+/** Quotes a label or an id, so that the server reads it as it is and never as a time. */
+export const quote = (text: string): string => `'${text}'`;
+
+/** Builds controls once and updates them in place, which is why a new status never costs focus. */
+export class Kit {
+  readonly actions: Actions;
+  readonly #updates: Given<void>[] = [];
+  #view: View | undefined;
+
+  constructor(actions: Actions) {
+    this.actions = actions;
+  }
+
+  update(view: View): void {
+    this.#view = view;
+    for (const update of this.#updates) update(view);
+  }
+
+  bind(update: Given<void>): void {
+    this.#updates.push(update);
+  }
+
+  listen<Type extends keyof HTMLElementEventMap>(
+    node: HTMLElement,
+    type: Type,
+    handle: (view: View, event: HTMLElementEventMap[Type]) => unknown,
+  ): void {
+    node.addEventListener(type, (event) => this.#view && handle(this.#view, event));
+  }
+
+  when<Node extends HTMLElement>(shown: Given<unknown>, node: Node): Node {
+    this.bind((view) => node.toggleAttribute("hidden", !shown(view)));
+    return node;
+  }
+
+  named<Node extends HTMLElement>(word: Word, node: Node): Node {
+    this.bind((view) => setAttribute(node, "aria-label", view.say(word)));
+    return node;
+  }
+
+  /** A span that is hidden while it has nothing to say. */
+  text(className: string, text: Given<string | false | null | undefined>): HTMLElement {
+    const node = make("span", className);
+    this.bind((view) => {
+      const value = text(view) || "";
+      setText(node, value);
+      node.toggleAttribute("hidden", value === "");
+    });
+    return node;
+  }
+
+  /** A box that is hidden while all of its children are. */
+  group(className: string, ...children: HTMLElement[]): HTMLElement {
+    const node = make("div", className, ...children);
+    return this.when(() => children.some((child) => !child.hidden), node);
+  }
+
+  button({ word, icon, look = "", shown, enabled, press }: ButtonSpec): HTMLButtonElement {
+    const node = make("button", icon ? `icon ${look}` : look);
+    const path = document.createElementNS(SVG, "path");
+    if (icon) {
+      const svg = node.appendChild(document.createElementNS(SVG, "svg"));
+      svg.setAttribute("viewBox", "0 0 16 16");
+      svg.setAttribute("aria-hidden", "true");
+      svg.append(path);
+    }
+    this.bind((view) => {
+      const label = view.say(typeof word === "string" ? word : word(view));
+      // A truly disabled button would drop the keyboard's focus.
+      setAttribute(node, "aria-disabled", enabled?.(view) === false);
+      if (!icon) return setText(node, label);
+      setAttribute(node, "aria-label", label);
+      setAttribute(node, "title", label);
+      setAttribute(path, "d", typeof icon === "string" ? icon : icon(view));
+    });
+    // A click leaves the keyboard with the game, whose space bar would otherwise press this again.
+    node.addEventListener("mousedown", (event) => event.preventDefault());
+    this.listen(node, "click", (view) => {
+      if (enabled?.(view) === false) return undefined;
+      return typeof press === "string" ? this.actions.run(press) : press(view);
+    });
+    return this.when(shown, node);
+  }
+
+  /** A text field in which Enter presses `button()`. */
+  field(word: Word, maxLength: number, button: () => HTMLElement): HTMLInputElement {
+    const node = this.named(word, make("input", "field"));
+    node.maxLength = maxLength;
+    node.autocomplete = "off";
+    this.bind((view) => setAttribute(node, "placeholder", view.say(word)));
+    node.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) button().click();
+    });
+    return node;
+  }
+
+  /** A menu of `[value, text]`, rebuilt only when they change. */
+  select(word: Word, choices: Given<[string, string][]>): HTMLSelectElement {
+    const node = this.named(word, make("select"));
+    let drawn = "";
+    this.bind((view) => {
+      const now = choices(view);
+      const key = JSON.stringify(now);
+      if (key === drawn) return;
+      drawn = key;
+      const chosen = node.value;
+      node.replaceChildren(
+        ...now.map(([value, text]) => new Option(text, value, false, value === chosen)),
+      );
+    });
+    return node;
+  }
+}

@@ -1,0 +1,51 @@
+import { make, setText, type Kit } from "./kit.js";
+
+const SHOWN_MS = { done: 2500, refusal: 10_000 };
+
+/** One line above the bar: an error, or word that something was done. */
+export class Notice {
+  readonly node: HTMLElement;
+  readonly #text = make("span", "grow");
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #lasting = false;
+
+  constructor(kit: Kit) {
+    const dismiss = kit.button({
+      word: "dismiss",
+      icon: "M3 4.4 4.4 3 8 6.6 11.6 3 13 4.4 9.4 8l3.6 3.6-1.4 1.4L8 9.4 4.4 13 3 11.6 6.6 8z",
+      look: "quiet",
+      shown: () => true,
+      press: () => {
+        this.clear();
+        kit.actions.render();
+      },
+    });
+    this.#text.setAttribute("role", "alert");
+    this.node = make("div", "notice", this.#text, dismiss);
+    this.clear();
+  }
+
+  /** A `fault` came unasked, so it stays until it is dismissed, and good news does not cover it. */
+  show(kind: "done" | "refusal" | "fault", text: string): void {
+    if (this.#lasting && kind === "done") return;
+    this.clear();
+    this.#lasting = kind === "fault";
+    this.node.hidden = false;
+    this.node.dataset.kind = kind;
+    setText(this.#text, text);
+    if (kind === "fault") return;
+    this.#timer = setTimeout(() => this.clear(), SHOWN_MS[kind]);
+  }
+
+  /** A refusal is out of date once a later command has worked. */
+  clearRefusal(): void {
+    if (this.node.dataset.kind === "refusal") this.clear();
+  }
+
+  clear(): void {
+    clearTimeout(this.#timer);
+    this.#lasting = false;
+    this.node.hidden = true;
+    setText(this.#text, "");
+  }
+}

@@ -1,0 +1,172 @@
+/** The `--doover-*` variables are the theme. `--at` is a place on the track, from 0 to 1. */
+export const STYLES = /* css */ `
+:host {
+  --accent: var(--doover-accent, #ffc53d);
+  --on-accent: var(--doover-on-accent, #1c1500);
+  --back: var(--doover-background, rgb(15 18 30 / 0.94));
+  --text: var(--doover-text, #f3f5fb);
+  --muted: var(--doover-muted, #aab2c8);
+  --marker: var(--doover-marker, #5fd9ff);
+  --danger: var(--doover-danger, #ff6b7a);
+  --radius: var(--doover-radius, 14px);
+  --line: color-mix(in srgb, var(--text) 15%, transparent);
+  --fill: color-mix(in srgb, var(--text) 9%, transparent);
+  --size: 36px;
+  display: block; position: fixed; inset: auto 0 0; z-index: 1000; pointer-events: none;
+  padding: 8px 8px max(12px, env(safe-area-inset-bottom));
+  color: var(--text); font: 500 14px/1.3 var(--doover-font, system-ui, sans-serif);
+}
+:host([hidden]), [hidden] { display: none !important; }
+* { box-sizing: border-box; min-width: 0; }
+.stack {
+  container-type: inline-size; display: flex; flex-direction: column; align-items: center; gap: 8px;
+  font-variant-numeric: tabular-nums; -webkit-user-select: none; user-select: none;
+}
+.unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
+.panel, .notice, .countdown {
+  background: var(--back); border: 1px solid var(--line); border-radius: var(--radius);
+  box-shadow: 0 10px 32px rgb(0 0 0 / 0.4);
+}
+.panel { pointer-events: auto; width: min(100%, var(--doover-width, 820px)); outline: 0; }
+.main { padding: 12px 16px; }
+.heading, .state, .caption, .rules, .controls, .transport, .tools, .marking, .decisions, .answers,
+.row, .notice { display: flex; align-items: center; gap: 6px; }
+.heading { justify-content: space-between; gap: 12px; }
+.state { gap: 9px; }
+.badge {
+  flex: none; padding: 3px 9px; border-radius: calc(var(--radius) * 0.4);
+  background: var(--accent); color: var(--on-accent);
+  font-size: 13px; font-weight: 800; letter-spacing: 0.12em; text-transform: uppercase;
+}
+[data-state="reviewing"] { --accent: var(--marker); }
+.who, .marker, .barrier, .tape .lead { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.who, .total, .caption, .rules, .detail, .loading { color: var(--muted); }
+.loading { display: flex; flex: none; align-items: center; gap: 6px; }
+.loading::before {
+  content: ""; width: 9px; height: 9px; border-radius: 50%; animation: spin 0.8s linear infinite;
+  border: 2px solid var(--line); border-top-color: var(--accent);
+}
+.time { flex: none; white-space: nowrap; direction: ltr; }
+.now { font-size: 20px; font-weight: 750; }
+
+.track { position: relative; height: 40px; margin: 2px -4px 0; direction: ltr; }
+.rail, .pins { position: absolute; inset: 22px 10px auto; height: 8px; }
+.rail { border-radius: 4px; background: var(--line); }
+.live .rail {
+  background: repeating-linear-gradient(-55deg, transparent 0 4px,
+    color-mix(in srgb, var(--danger) 60%, transparent) 4px 7px), var(--fill);
+}
+.kept, .barred { position: absolute; inset: 0 auto 0 0; width: calc(var(--at) * 100%); }
+.kept { border-radius: 4px; background: var(--accent); }
+.barred { border-radius: 4px 0 0 4px; background: color-mix(in srgb, var(--muted) 45%, #000); }
+.barred::after { content: ""; position: absolute; inset: -5px -1px -5px auto; border-left: 3px solid var(--danger); }
+.needle, .proposed, .pin { position: absolute; left: calc(var(--at) * 100%); translate: -50%; }
+.needle { top: -5px; width: 5px; height: 18px; border-radius: 3px; background: var(--text); }
+.proposed { top: -6px; width: 20px; height: 20px; border: 2px solid var(--marker); border-radius: 50%; }
+.pins { top: 0; height: 0; }
+.pin { width: 16px; height: 16px; display: grid; place-items: center; }
+.pin::before, .marker::before { content: ""; width: 7px; height: 7px; rotate: 45deg; background: var(--marker); }
+.seekable .pin { cursor: pointer; }
+.seekable .pin:hover::before { scale: 1.4; }
+.handle {
+  position: absolute; inset: 10px 0 auto; width: 100%; height: 32px; margin: 0; outline: 0;
+  appearance: none; background: none; cursor: grab; touch-action: none;
+}
+.handle:active { cursor: grabbing; }
+${["-webkit-slider-thumb", "-moz-range-thumb"]
+  .map(
+    (thumb) => `
+.handle::${thumb} {
+  appearance: none; box-sizing: border-box; width: 20px; height: 20px; border-radius: 50%;
+  background: var(--text); border: 4px solid var(--accent); box-shadow: 0 1px 6px rgb(0 0 0 / 0.6);
+}
+.handle:focus-visible::${thumb} { outline: 2px solid var(--text); outline-offset: 2px; }`,
+  )
+  .join("")}
+.caption, .rules { font-size: 13px; gap: 2px 14px; }
+.caption { height: 20px; }
+.rules { flex-wrap: wrap; }
+.marker { color: var(--text); }
+.marker::before { display: inline-block; margin: 0 8px 1px 2px; }
+.take, .behind { flex: none; }
+.behind { margin-inline-start: auto; }
+[data-state="scrubbing"] .behind { color: var(--accent); font-weight: 700; }
+.barrier { border-inline-start: 3px solid var(--danger); padding-inline-start: 7px; }
+
+.controls { margin-top: 10px; gap: 8px 14px; }
+.transport { flex: none; gap: 4px; direction: ltr; }
+.tools, .marking { flex: 1; }
+.marking { max-width: 240px; }
+.decisions { flex: none; margin-inline-start: auto; }
+button, select, .field {
+  min-height: var(--size); padding: 0 13px; border: 1px solid transparent; color: inherit;
+  border-radius: calc(var(--radius) * 0.6); background: var(--fill); font: inherit;
+}
+button { flex: none; font-weight: 650; cursor: pointer; touch-action: manipulation; }
+button:hover { background: var(--line); }
+select { padding: 0 6px; }
+option { background: Canvas; color: CanvasText; }
+.field { flex: 1; width: 80px; padding: 0 10px; border-color: var(--line); background: none; }
+.field::placeholder { color: var(--muted); }
+.icon { display: grid; place-items: center; width: var(--size); padding: 0; }
+svg { width: 16px; height: 16px; fill: currentColor; }
+.quiet { padding-inline: 9px; background: none; color: var(--muted); }
+.primary, .primary:hover, button[aria-pressed="true"] { background: var(--accent); color: var(--on-accent); }
+.primary:hover { filter: brightness(1.1); }
+[aria-expanded="true"] { border-color: var(--muted); }
+[aria-disabled="true"], :disabled { opacity: 0.4; cursor: default; }
+:is(button, select, .field):focus-visible { outline: 2px solid var(--text); outline-offset: 1px; }
+
+.row, .tapes { padding: 10px 16px; border-top: 1px solid var(--line); }
+.row { flex-wrap: wrap; gap: 8px 14px; }
+.grow { flex: 1 1 170px; overflow-wrap: anywhere; }
+.answers { margin-inline-start: auto; }
+.answers .field { width: 170px; }
+.lead, .detail { display: block; }
+.lead { font-weight: 700; }
+.detail { font-size: 13px; font-weight: 500; }
+.tapes { display: grid; gap: 4px; max-height: 32vh; margin: 0; overflow: auto; list-style: none; }
+.tape { width: 100%; padding: 6px 10px; text-align: start; }
+
+.pill { --size: 28px; width: auto; max-width: 100%; font-size: 13px; }
+.pill .main { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; padding: 4px; }
+.pill .heading { gap: 8px; padding: 3px 8px; }
+.pill .badge { padding: 0; background: none; color: var(--muted); font-size: 11px; }
+[data-state="recording"] .badge::before {
+  content: ""; display: inline-block; width: 8px; height: 8px; margin-inline-end: 7px;
+  border-radius: 50%; background: var(--danger);
+}
+.pill .now { font-size: 13px; }
+.pill .rules { padding-inline-end: 8px; }
+.pill .controls { gap: 4px; margin: 0; margin-inline-start: auto; }
+.pill :is(.tools, .marking, .decisions) { flex: none; gap: 4px; }
+.pill.opened { --size: 34px; width: min(100%, 520px); }
+.pill :is(.row, .tapes) { padding: 10px 12px; }
+
+.notice { pointer-events: auto; max-width: min(100%, 620px); padding: 2px 2px 2px 14px; }
+.notice .grow { flex-basis: auto; padding: 6px 0; -webkit-user-select: text; user-select: text; }
+.notice:not([data-kind="done"]) { border-color: var(--danger); }
+.countdown { padding: 10px 26px 6px; text-align: center; color: var(--muted); }
+.count { display: block; color: var(--accent); font-size: 54px; font-weight: 800; line-height: 1.1; }
+
+@container (max-width: 800px) {
+  .panel:not(.pill) .controls { flex-wrap: wrap; }
+  .panel:not(.pill) .transport { flex: 1 0 100%; }
+  .transport > * { flex: 1; }
+  .transport select { flex: none; }
+}
+@container (max-width: 560px) {
+  .main, .row, .tapes { padding-inline: 12px; }
+  .panel:not(.pill) :is(.tools, .decisions) { flex: 1 0 100%; }
+  .panel:not(.pill) .decisions > * { flex: 1 1 0; }
+  .marking { max-width: none; }
+}
+@media (pointer: coarse) {
+  .stack { --size: 42px; }
+  .pill { --size: 34px; }
+  .field, select { font-size: 16px; }
+}
+@media (prefers-reduced-motion: reduce) { .loading::before { animation: none; } }
+@media (forced-colors: active) { .track, .marker::before { forced-color-adjust: none; } .track { background: #000; } }
+@keyframes spin { to { rotate: 1turn; } }
+`;

@@ -1,0 +1,122 @@
+import type { Marker, Status } from "../../../shared/protocol.js";
+import { formatTime } from "../../../shared/time.js";
+import { make, setAttribute, type Kit } from "./kit.js";
+import { clamp, FROZEN, msPerTick, type View } from "./view.js";
+
+/** Markers closer than one part in this many share a pin. */
+const PIN_SLOTS = 160;
+
+function fraction(status: Status, tick: number): number {
+  const span = status.headTick - status.oldestTick;
+  return span > 0 ? clamp((tick - status.oldestTick) / span, 0, 1) : 1;
+}
+
+export function reachableMarkers(status: Status): Marker[] {
+  return status.markers.filter(({ tick }) => tick >= status.oldestTick && tick <= status.headTick);
+}
+
+function pins(kit: Kit): HTMLElement {
+  const node = make("div", "pins");
+  // For the pointer only: the marker buttons do the same for keys and screen readers.
+  node.setAttribute("aria-hidden", "true");
+  let drawn: Status | undefined;
+  let drawnKey = "";
+  kit.bind((view) => {
+    const { status } = view;
+    if (status === drawn || !view.is(...FROZEN)) return;
+    drawn = status;
+    const key = JSON.stringify([status.oldestTick, status.headTick, status.markers]);
+    if (key === drawnKey) return;
+    drawnKey = key;
+    const slot = (marker: Marker): number => Math.round(fraction(status, marker.tick) * PIN_SLOTS);
+    const slots = new Map(reachableMarkers(status).map((marker) => [slot(marker), marker]));
+    node.replaceChildren();
+    for (const { label, tick, timeMs } of slots.values()) {
+      const pin = node.appendChild(make("i", "pin"));
+      pin.title = `${label} · ${formatTime(timeMs)}`;
+      pin.style.setProperty("--at", String(fraction(status, tick)));
+      kit.listen(pin, "click", ({ remote }) => remote.can("seek") && kit.actions.seeker.seek(tick));
+    }
+  });
+  return node;
+}
+
+function valueText(view: View): string {
+  const { status } = view;
+  const values = { time: formatTime(view.timeMs), total: formatTime(status.headTimeMs) };
+  const here = status.markers.filter(({ tick }) => tick === view.tick).map(({ label }) => label);
+  return [view.say("positionText", values), ...here].join(", ");
+}
+
+function handle(kit: Kit): HTMLInputElement {
+  const { seeker } = kit.actions;
+  const node = kit.named("position", make("input", "handle"));
+  node.type = "range";
+  kit.bind((view) => {
+    setAttribute(node, "min", view.status.oldestTick);
+    setAttribute(node, "max", view.status.headTick);
+    setAttribute(node, "aria-valuetext", valueText(view));
+    if (node.valueAsNumber !== view.tick) node.valueAsNumber = view.tick;
+  });
+  node.addEventListener("input", () => seeker.seek(node.valueAsNumber));
+  node.addEventListener("pointerdown", () => {
+    seeker.drag(true);
+    // On the window, because the pointer may be let go anywhere, or after the handle is hidden.
+    const drag = new AbortController();
+    const end = (): void => {
+      drag.abort();
+      seeker.drag(false);
+    };
+    for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
+      window.addEventListener(type, end, { capture: true, signal: drag.signal });
+    }
+  });
+  kit.listen(node, "keydown", ({ status, tick }, event) => {
+    const way = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
+    if (!way || !event.shiftKey) return;
+    event.preventDefault();
+    const second = Math.max(1, Math.round(1000 / msPerTick(status)));
+    seeker.seek(clamp(tick + way * second, status.oldestTick, status.headTick));
+  });
+  return kit.when((view) => view.remote.can("seek"), node);
+}
+
+/** The same position for those who may only watch it. */
+function progress(kit: Kit): HTMLElement {
+  const node = kit.named("position", make("div", "needle"));
+  node.setAttribute("role", "progressbar");
+  kit.bind((view) => {
+    setAttribute(node, "aria-valuenow", Math.round(fraction(view.status, view.tick) * 100));
+    setAttribute(node, "aria-valuetext", valueText(view));
+  });
+  return kit.when((view) => !view.remote.can("seek"), node);
+}
+
+/** The timeline: what is kept, what a commit would drop, markers, the barrier and a proposal. */
+export function track(kit: Kit): HTMLElement {
+  const place = (
+    className: string,
+    tickOf: (status: Status) => number | undefined,
+  ): HTMLElement => {
+    const node = make("div", className);
+    kit.bind(({ status }) => {
+      node.style.setProperty("--at", String(fraction(status, tickOf(status) ?? 0)));
+    });
+    return kit.when(({ status }) => (tickOf(status) ?? -1) >= status.oldestTick, node);
+  };
+  const rail = make(
+    "div",
+    "rail",
+    make("div", "kept"),
+    place("barred", (status) => status.barrier?.tick),
+    place("proposed", (status) => status.vote?.tick),
+    progress(kit),
+  );
+  const node = make("div", "track", rail, handle(kit), pins(kit));
+  kit.bind((view) => {
+    node.style.setProperty("--at", String(fraction(view.status, view.tick)));
+    node.classList.toggle("live", !view.is("reviewing"));
+    node.classList.toggle("seekable", view.remote.can("seek"));
+  });
+  return kit.when((view) => view.is(...FROZEN), node);
+}

@@ -1,0 +1,92 @@
+import type { ErrorCode } from "../../../shared/errors.js";
+
+export const WORDS = {
+  bar: "Match rewind",
+  recording: "Rec",
+  paused: "Paused",
+  scrubbing: "Paused",
+  reviewing: "Replay",
+  ended: "Recording ended",
+  loading: "Loading…",
+  by: "by {name}",
+  byYou: "by you",
+  byServer: "by the game",
+  you: "You",
+  server: "The game",
+  take: "Take {take}",
+  position: "Match position",
+  positionText: "{time} of {total}",
+  behind: "{seconds} s back",
+  latest: "Latest",
+  resumingIn: "Resuming in",
+  pauseEndsIn: "Pause ends in {seconds} s",
+  pausesLeft: "Pauses left: {count}",
+  barrier: "No do-over before {label}",
+  arm: "Record",
+  stop: "End recording",
+  pause: "Pause",
+  resume: "Resume",
+  commit: "Commit",
+  cancel: "Cancel",
+  commitReview: "Play on from here",
+  cancelReview: "Leave replay",
+  back: "Back 5 seconds",
+  stepBack: "Step back",
+  stepForward: "Step forward",
+  previousMarker: "Previous marker",
+  nextMarker: "Next marker",
+  play: "Play",
+  halt: "Stop playing",
+  speed: "Speed",
+  mark: "Mark",
+  markLabel: "Marker label",
+  markDefault: "Mark {count}",
+  marked: "Marked: {label}",
+  keepTape: "Keep the tape of this match?",
+  tapeName: "Tape name (optional)",
+  save: "Save",
+  discard: "Discard",
+  saved: "Tape saved",
+  tapes: "Tapes",
+  noTapes: "No tapes yet",
+  incomplete: "incomplete",
+  doOver: "Do-over…",
+  proposeFrom: "Play again from",
+  proposeShown: "The shown position",
+  propose: "Propose",
+  proposal: "Do-over from {time}? Proposed {by}",
+  tally: "{yes} of {needed} yes needed · {no} no",
+  secondsLeft: "{seconds} s left",
+  yes: "Yes",
+  no: "No",
+  ready: "Ready",
+  readyCount: "Ready: {count} of {total}",
+  waitingFor: "Waiting for {names}",
+  dismiss: "Dismiss",
+};
+
+export type Word = keyof typeof WORDS;
+
+/** Replacements for the bar's words. `error.CODE` replaces the server's sentence for that code. */
+export type BarWords = Partial<Record<Word | `error.${ErrorCode}`, string>>;
+
+/** Display names by identity. */
+export type BarNames =
+  | Readonly<Record<string, string>>
+  | ReadonlyMap<string, string>
+  | ((identity: string) => string | undefined);
+
+export type Values = Record<string, string | number>;
+
+/** Fills `{name}` gaps in one pass, so that a value which looks like a gap stays as it is. */
+export function fill(template: string, values: Values = {}): string {
+  return template.replace(/\{(\w+)\}/g, (gap, key: string) =>
+    Object.hasOwn(values, key) ? String(values[key]) : gap,
+  );
+}
+
+export function lookUpName(names: BarNames, identity: string): string | undefined {
+  if (typeof names === "function") return names(identity);
+  if (typeof names.get === "function") return names.get(identity);
+  return Object.hasOwn(names, identity) ? (names as Record<string, string>)[identity] : undefined;
+}

@@ -1,0 +1,274 @@
+import { asDoOverError, DoOverError } from "../shared/errors.js";
+import { limits } from "../shared/limits.js";
+import {
+  MESSAGE,
+  type ClipMessage,
+  type CommandName,
+  type ErrorMessage,
+  type ReplyMessage,
+  type Status,
+  type StatusMessage,
+  type TapeSummary,
+} from "../shared/protocol.js";
+
+/** A @colyseus/sdk room, or any other pair of functions that carries typed messages. */
+export interface RoomLike {
+  send(type: string, payload?: unknown): unknown;
+  /** May return a function that unsubscribes. */
+  onMessage(type: string, callback: (payload: unknown) => void): unknown;
+  onLeave?(callback: () => void): unknown;
+  onDrop?(callback: () => void): unknown;
+  onReconnect?(callback: () => void): unknown;
+  clock?: object;
+}
+
+export interface RemoteEvents {
+  /** The status, this client's permissions or its connection changed. */
+  status: Status;
+  /** Play goes on. Input was dropped while the match was frozen: send what is held again. */
+  resumed: Status;
+  /** Something failed in the background, such as the tape's store. Only hosts are told. */
+  error: ErrorMessage;
+  clip: ClipMessage;
+}
+
+/** `list` gives tapes and every other command a status. Text known only at run time may be either. */
+type Answer<Text extends string> = string extends Text
+  ? Status | TapeSummary[]
+  : Lowercase<Text> extends `${"" | "/rewind "}list`
+    ? TapeSummary[]
+    : Status;
+
+interface Pending {
+  resolve(answer: Status | TapeSummary[]): void;
+  reject(error: DoOverError): void;
+  timer: ReturnType<typeof setTimeout>;
+}
+
+/** Long enough for a slice to prepare, or a slow store to save. */
+const TIMEOUT_MS = 60_000;
+
+// Every remote on a room hears every reply. They share this counter, and its random start keeps
+// two bundled copies of this file apart as well.
+let nextId = Math.floor(Math.random() * 2 ** 30);
+
+const isFrozen = ({ state }: Status): boolean =>
+  state === "paused" || state === "scrubbing" || state === "reviewing";
+const isLive = ({ state }: Status): boolean =>
+  state === "recording" || state === "paused" || state === "scrubbing";
+
+const disconnected = (): DoOverError =>
+  new DoOverError("disconnected", "The room is not connected. Rejoin it, then check the status.");
+
+function idleStatus(): Status {
+  return {
+    state: "idle",
+    tick: 0,
+    headTick: 0,
+    oldestTick: 0,
+    timeMs: 0,
+    headTimeMs: 0,
+    oldestTimeMs: 0,
+    markers: [],
+    nearestMarker: null,
+    take: 1,
+    pausedBy: null,
+    by: null,
+    playing: false,
+    speed: 1,
+    durableTick: -1,
+    resumeInMs: null,
+    loading: false,
+    tapeId: null,
+  };
+}
+
+/** One client's view of a match's rewind, and its way to command it. Made by `connect`. */
+export class Remote {
+  readonly #room: RoomLike;
+  readonly #pending = new Map<number, Pending>();
+  readonly #listeners = new Set<{ name: string; listener: (value: never) => void }>();
+  readonly #unsubscribes: unknown[];
+  #last: StatusMessage = { status: idleStatus(), you: "", can: [], nowMs: Date.now() };
+  #heardAt = performance.now();
+  #link: "open" | "dropped" | "closed" = "open";
+
+  constructor(room: RoomLike) {
+    this.#room = room;
+    this.#unsubscribes = [
+      this.#listen<StatusMessage>(MESSAGE.status, (message) => this.#update(message)),
+      this.#listen<ReplyMessage>(MESSAGE.reply, (reply) => this.#settle(reply)),
+      this.#listen<ErrorMessage>(MESSAGE.error, (error) => this.#emit("error", error)),
+      this.#listen<ClipMessage>(MESSAGE.clip, (clip) => this.#emit("clip", clip)),
+    ];
+    room.onLeave?.(() => this.close());
+    room.onDrop?.(() => this.#lose("dropped"));
+    // The SDK finishes its handshake just after this callback, and the hello must follow that.
+    room.onReconnect?.(() => queueMicrotask(() => this.#hello()));
+    this.#hello();
+  }
+
+  /** The latest status heard: idle until the first. */
+  get status(): Status {
+    return this.#last.status;
+  }
+
+  /** How long ago `status` was heard. Its times and countdowns have run on by this much. */
+  get statusAgeMs(): number {
+    return performance.now() - this.#heardAt;
+  }
+
+  /** This client's identity, as `pausedBy` would give it. Empty until the first status. */
+  get you(): string {
+    return this.#last.you;
+  }
+
+  /** This client's role, where the room has roles. */
+  get role(): string | undefined {
+    return this.#last.role;
+  }
+
+  /** Timed pauses that this client's side has left, where the room has a quota. */
+  get pausesLeft(): number | undefined {
+    return this.#last.pausesLeft;
+  }
+
+  /** True while the game is held still: paused, scrubbing or reviewing. */
+  get frozen(): boolean {
+    return isFrozen(this.status);
+  }
+
+  /** False while the connection is down, and for good after leaving or `close()`. */
+  get connected(): boolean {
+    return this.#link === "open";
+  }
+
+  /** Whether this client is permitted a command. The state may still be wrong for it. */
+  can(name: CommandName): boolean {
+    return this.#last.can.includes(name);
+  }
+
+  /** The match's `Date.now()`, which stands still while frozen and goes back with a rewind. */
+  now(): number {
+    return Math.round(this.#last.nowMs + (this.frozen ? 0 : this.statusAgeMs));
+  }
+
+  /** Runs a command as a host would type it. Rejects with a `DoOverError` if it is refused. */
+  run<Text extends string>(text: Text): Promise<Answer<Text>>;
+  run(text: string): Promise<Status | TapeSummary[]> {
+    return new Promise((resolve, reject) => {
+      if (typeof text !== "string") {
+        throw new DoOverError("bad_argument", 'A command is text, such as "back 5".');
+      }
+      if (text.length > limits.commandLength) {
+        const message = `That command has ${text.length} characters. Use at most ${limits.commandLength}.`;
+        throw new DoOverError("too_long", message);
+      }
+      // The SDK would queue it, and a commit must not land minutes after it was meant.
+      if (!this.connected) throw disconnected();
+      const id = nextId++;
+      const timer = setTimeout(() => {
+        const message = `No reply in ${TIMEOUT_MS / 1000} s. Check that the room has the DoOver plugin.`;
+        this.#take(id)?.reject(new DoOverError("timeout", message));
+      }, TIMEOUT_MS);
+      this.#pending.set(id, { resolve, reject, timer });
+      try {
+        this.#room.send(MESSAGE.command, { id, text });
+      } catch (error) {
+        this.#take(id)?.reject(asDoOverError(error, "disconnected", "Sending the command failed"));
+      }
+    });
+  }
+
+  /** Listens for an event, until the returned function is called. */
+  on<Name extends keyof RemoteEvents>(
+    name: Name,
+    listener: (value: RemoteEvents[Name]) => void,
+  ): () => void {
+    const entry = { name, listener };
+    this.#listeners.add(entry);
+    return () => void this.#listeners.delete(entry);
+  }
+
+  /** Stops listening to the room, without leaving it. Pending commands reject. */
+  close(): void {
+    this.#lose("closed");
+    this.#listeners.clear();
+    for (const unsubscribe of this.#unsubscribes.splice(0)) {
+      if (typeof unsubscribe === "function") unsubscribe();
+    }
+  }
+
+  #listen<Payload>(type: string, handle: (payload: Payload) => void): unknown {
+    return this.#room.onMessage(type, (payload) => {
+      if (this.#link !== "closed" && payload) handle(payload as Payload);
+    });
+  }
+
+  #hello(): void {
+    if (this.#link === "closed") return;
+    this.#link = "open";
+    this.#room.send(MESSAGE.hello);
+  }
+
+  #lose(link: "dropped" | "closed"): void {
+    if (this.#link === "closed") return;
+    this.#link = link;
+    for (const id of this.#pending.keys()) this.#take(id)?.reject(disconnected());
+    this.#emit("status", this.status);
+  }
+
+  #take(id: number): Pending | undefined {
+    const pending = this.#pending.get(id);
+    clearTimeout(pending?.timer);
+    this.#pending.delete(id);
+    return pending;
+  }
+
+  #settle(reply: ReplyMessage): void {
+    const pending = this.#take(reply.id);
+    if (!pending) return;
+    if ("error" in reply) {
+      pending.reject(new DoOverError(reply.error.code, reply.error.message));
+      return;
+    }
+    // A reply has no clock of its own, but on one timeline the clock moves with the position.
+    const { status } = reply;
+    const nowMs =
+      isLive(status) && isLive(this.status)
+        ? this.#last.nowMs + status.timeMs - this.status.timeMs
+        : this.now();
+    this.#update({ ...this.#last, status, nowMs });
+    pending.resolve(reply.tapes ?? status);
+  }
+
+  #update(message: StatusMessage): void {
+    const resumed = this.frozen && !isFrozen(message.status);
+    this.#last = message;
+    this.#heardAt = performance.now();
+    // The SDK's estimate of the server's clock ran on through the pause.
+    if (resumed) (this.#room.clock as { reset?(): void } | undefined)?.reset?.();
+    this.#emit("status", message.status);
+    if (resumed) this.#emit("resumed", message.status);
+  }
+
+  #emit<Name extends keyof RemoteEvents>(name: Name, value: RemoteEvents[Name]): void {
+    for (const entry of [...this.#listeners]) {
+      if (entry.name !== name || !this.#listeners.has(entry)) continue;
+      try {
+        entry.listener(value as never);
+      } catch (error) {
+        console.error(`A DoOver "${name}" listener failed:`, error);
+      }
+    }
+  }
+}
+
+/** Connects to the rewind of a room that has been joined. */
+export function connect(room: RoomLike): Remote {
+  if (typeof room?.send !== "function" || typeof room.onMessage !== "function") {
+    const message = "connect() needs a joined room, or { send, onMessage }. Await the join first.";
+    throw new DoOverError("bad_argument", message);
+  }
+  return new Remote(room);
+}
