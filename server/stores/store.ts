@@ -8,8 +8,10 @@ export interface TapeSink {
    * After a failure it is called again at the same offset, with those bytes and perhaps more.
    */
   write(offset: number, bytes: Uint8Array): Promise<void>;
-  /** Nothing more will be written. It may be called again after a failure. */
+  /** Once it resolves, nothing more is written. After a failure, either method may follow. */
   close(): Promise<void>;
+  /** Called in place of `close` on a tape that is given up, at any moment: drop timers and handles. */
+  abandon?(): void;
 }
 
 /** Where tapes go. */
