@@ -27,7 +27,7 @@ export const STYLES = /* css */ `
   background: var(--back); border: 1px solid var(--line); border-radius: var(--radius);
   box-shadow: 0 10px 32px rgb(0 0 0 / 0.4);
 }
-.panel { pointer-events: auto; width: min(100%, var(--doover-width, 820px)); outline: 0; }
+.panel { pointer-events: auto; width: min(100%, var(--doover-width, 860px)); outline: 0; }
 .main { padding: 12px 16px; }
 .heading, .state, .caption, .rules, .controls, .transport, .tools, .marking, .decisions, .answers,
 .row, .notice { display: flex; align-items: center; gap: 6px; }
@@ -93,9 +93,9 @@ ${["-webkit-slider-thumb", "-moz-range-thumb"]
 [data-state="scrubbing"] .behind { color: var(--accent); font-weight: 700; }
 .barrier { border-inline-start: 3px solid var(--danger); padding-inline-start: 7px; }
 
-.controls { margin-top: 10px; gap: 8px 14px; }
+.controls { flex-wrap: wrap; margin-top: 10px; gap: 8px 14px; }
 .transport { flex: none; gap: 4px; direction: ltr; }
-.tools, .marking { flex: 1; }
+.tools, .marking { flex: 1; min-width: min-content; }
 .marking { max-width: 240px; }
 .decisions { flex: none; margin-inline-start: auto; }
 button, select, .field {
@@ -106,7 +106,7 @@ button { flex: none; font-weight: 650; cursor: pointer; touch-action: manipulati
 button:hover { background: var(--line); }
 select { padding: 0 6px; }
 option { background: Canvas; color: CanvasText; }
-.field { flex: 1; width: 80px; padding: 0 10px; border-color: var(--line); background: none; }
+.field { flex: 1; width: 64px; text-overflow: ellipsis; padding: 0 10px; border-color: var(--line); background: none; }
 .field::placeholder { color: var(--muted); }
 .icon { display: grid; place-items: center; width: var(--size); padding: 0; }
 svg { width: 16px; height: 16px; fill: currentColor; }
@@ -121,7 +121,7 @@ svg { width: 16px; height: 16px; fill: currentColor; }
 .row { flex-wrap: wrap; gap: 8px 14px; }
 .grow { flex: 1 1 170px; overflow-wrap: anywhere; }
 .answers { margin-inline-start: auto; }
-.answers .field { width: 170px; }
+.answers .field { width: 140px; }
 .lead, .detail { display: block; }
 .lead { font-weight: 700; }
 .detail { font-size: 13px; font-weight: 500; }
@@ -149,16 +149,16 @@ svg { width: 16px; height: 16px; fill: currentColor; }
 .countdown { padding: 10px 26px 6px; text-align: center; color: var(--muted); }
 .count { display: block; color: var(--accent); font-size: 54px; font-weight: 800; line-height: 1.1; }
 
-@container (max-width: 800px) {
-  .panel:not(.pill) .controls { flex-wrap: wrap; }
+@container (max-width: 859px) {
   .panel:not(.pill) .transport { flex: 1 0 100%; }
   .transport > * { flex: 1; }
   .transport select { flex: none; }
 }
 @container (max-width: 560px) {
   .main, .row, .tapes { padding-inline: 12px; }
-  .panel:not(.pill) :is(.tools, .decisions) { flex: 1 0 100%; }
+  .panel:not(.pill) :is(.tools, .decisions) { flex: 1 0 100%; min-width: 0; }
   .panel:not(.pill) .decisions > * { flex: 1 1 0; }
+  .tools { flex-wrap: wrap; }
   .marking { max-width: none; }
 }
 @media (pointer: coarse) {

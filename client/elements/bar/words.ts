@@ -43,7 +43,7 @@ export const WORDS = {
   markDefault: "Mark {count}",
   marked: "Marked: {label}",
   keepTape: "Keep the tape of this match?",
-  tapeName: "Tape name (optional)",
+  tapeName: "Tape name",
   save: "Save",
   discard: "Discard",
   saved: "Tape saved",
