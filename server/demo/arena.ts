@@ -1,0 +1,49 @@
+import { definePlugins } from "@colyseus/core";
+import { DoOver, hostOnly } from "doover/colyseus";
+import { ArenaRoom } from "./room.js";
+
+type Options = NonNullable<ConstructorParameters<typeof DoOver>[0]>;
+
+/** The demo's room, with its rewind. */
+export class Arena extends ArenaRoom {
+  override plugins = definePlugins([
+    new DoOver({
+      authorize: hostOnly(),
+      allowWhileFrozen: ["chat"],
+      identify: (client) => client.auth?.playerId ?? client.sessionId,
+      canRead: (client, tape) => tape.players.includes(client.auth?.playerId),
+      ...this.dooverOptions(),
+    }),
+  ]);
+
+  /** Options that replace the demo's own. */
+  dooverOptions(): Options {
+    return {};
+  }
+
+  now(): number {
+    return this.plugins.doover.now();
+  }
+
+  random(): number {
+    return this.plugins.doover.random();
+  }
+
+  mark(label: string): void {
+    // The game goes on after the host stops the recording, with nothing to mark.
+    this.plugins.doover.mark(label).catch(() => undefined);
+  }
+
+  event(name: string, data: object): void {
+    this.plugins.doover.event(name, data);
+  }
+}
+
+/** The demo's room with other DoOver options: `server.define("arena", arenaWith({ store }))`. */
+export function arenaWith(options: Options): typeof Arena {
+  return class extends Arena {
+    override dooverOptions(): Options {
+      return options;
+    }
+  };
+}
