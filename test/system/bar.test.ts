@@ -178,6 +178,16 @@ test("each of the host's controls sends its command", async () => {
   expect(await press("Record")).toEqual(["arm"]);
 });
 
+test("a double click on Cancel does not end the recording", async () => {
+  await open({ width: 360 });
+  await tell(SCRUBBING);
+  await press("Cancel", { status: PAUSED });
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  expect(await button("End recording").evaluate((node) => node.matches(":hover"))).toBe(true);
+  expect(await sent()).toEqual(["cancel"]);
+});
+
 const TAPES = [
   { id: "a-1", name: null, createdAt: 1e12, durationMs: 5000, complete: false },
   { id: "b-2", name: "Grand final", createdAt: 1.8e12, durationMs: 90_500, complete: true },

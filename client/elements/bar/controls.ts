@@ -109,7 +109,8 @@ export function decisions(kit: Kit): HTMLElement {
       word: "stop",
       look: "quiet",
       shown: (view) => view.offers("stop", "paused"),
-      press: "stop",
+      // It appears where Cancel was, so it would get the second half of a double click.
+      press: (_view, { detail }) => detail < 2 && kit.actions.run("stop"),
     }),
     kit.button({
       word: "pause",

@@ -21,7 +21,7 @@ interface ButtonSpec {
   shown: Given<boolean>;
   enabled?: Given<boolean>;
   /** A command, or what to do. */
-  press: string | Given<unknown>;
+  press: string | ((view: View, event: MouseEvent) => unknown);
 }
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -124,9 +124,9 @@ export class Kit {
     });
     // A click leaves the keyboard with the game, whose space bar would otherwise press this again.
     node.addEventListener("mousedown", (event) => event.preventDefault());
-    this.listen(node, "click", (view) => {
+    this.listen(node, "click", (view, event) => {
       if (enabled?.(view) === false) return undefined;
-      return typeof press === "string" ? this.actions.run(press) : press(view);
+      return typeof press === "string" ? this.actions.run(press) : press(view, event);
     });
     return this.when(shown, node);
   }
