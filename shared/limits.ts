@@ -33,6 +33,10 @@ export const limits = {
   backlogBytes: 64 * MiB,
   /** How long a restore waits for a slice's `prepare`. */
   prepareMs: 15_000,
+  /** Frames in one ghost, and in all that one extraction makes. */
+  ghostFrames: 1_000_000,
+  /** A ghost's file. */
+  ghostBytes: 64 * MiB,
   minSpeed: 0.25,
   maxSpeed: 4,
 } as const;

@@ -1,15 +1,33 @@
+import { DoOverError } from "../errors.js";
+import { historyOf, type HistoryOptions, type Sample } from "../playback/history.js";
+import { reportOn, statsOf, type TapeStats, type TickReport } from "../playback/inspect.js";
+import { listNotes, type EventQuery, type TapeEvent } from "../playback/notes.js";
+import { markerNamed, type Position, type TakeOption, type TickRange } from "../playback/range.js";
+import { walk } from "../playback/walk.js";
+import type { Marker } from "../protocol.js";
 import { Cursor } from "../timeline/cursor.js";
 import { diffValues, type Change } from "../world/diff.js";
 import type { World } from "../world/node.js";
+import type { Path } from "../world/path.js";
 import type { TapePart } from "./entries.js";
 import { TapeFile } from "./file.js";
-import { infoOf, type TapeInfo } from "./info.js";
+import { infoOf, markersOf, type TapeInfo } from "./info.js";
 import { plainState, plainWorld } from "./layout.js";
 import { toByteSource, type TapeSource } from "./sources.js";
 
-export interface TakeOption {
-  /** A discarded take to read instead of the surviving one. */
-  take?: number;
+export type { TakeOption };
+
+export interface FrameOptions extends TickRange {
+  /** Give every `step`th tick, and the last. */
+  step?: number;
+  /** Give the whole world as `state`. */
+  world?: boolean;
+}
+
+export interface Frame<State = unknown> {
+  tick: number;
+  timeMs: number;
+  state: State;
 }
 
 /** A saved match. Reading needs none of the game's code, and runs nothing from the file. */
@@ -45,6 +63,82 @@ export class Tape {
     const at = (tick: number): Promise<unknown> =>
       options.world ? this.worldAt(tick, options) : this.stateAt(tick, options);
     return diffValues(await at(fromTick), await at(toTick));
+  }
+
+  /** What happened on the way to a tick: its changes, events, inputs and timings. */
+  inspect(tick: number, options: TakeOption & { world?: boolean } = {}): Promise<TickReport> {
+    return reportOn(this.file, tick, options.take, (from) => this.diff(from, tick, options));
+  }
+
+  /** The first value of a field, such as `ships.s7.cargo`, and then each change to it. */
+  history(path: string | Path, options: HistoryOptions = {}): Promise<Sample[]> {
+    return historyOf(this.file, path, options);
+  }
+
+  /** The state at each tick of a range, made as it is asked for. */
+  async *frames<State = unknown>(options: FrameOptions = {}): AsyncGenerator<Frame<State>> {
+    for await (const { tick, timeMs, world } of walk(this.file, options, options.step)) {
+      const state = options.world ? plainWorld(world) : plainState(world, this.info.kind);
+      yield { tick, timeMs, state: state as State };
+    }
+  }
+
+  /** What the game recorded with `event(name, data)`, in order. */
+  events(query: EventQuery = {}): Promise<TapeEvent[]> {
+    return listNotes(this.file, "event", query);
+  }
+
+  /** The messages, joins and other inputs that reached the game, in order. */
+  inputs(query: EventQuery = {}): Promise<TapeEvent[]> {
+    return listNotes(this.file, "input", query);
+  }
+
+  /** Counts of events and inputs, and the time spent in the step and in each span. */
+  stats(range: TickRange = {}): Promise<TapeStats> {
+    return statsOf(this.file, range);
+  }
+
+  /** The markers of a take's history, in order. `info.markers` has those of the surviving take. */
+  markers({ take }: TakeOption = {}): Marker[] {
+    return markersOf(this.file, take);
+  }
+
+  /** The ticks at which the whole world is stored. */
+  keyframes({ take }: TakeOption = {}): number[] {
+    const keyframes = this.file.timeline(take).parts.filter((part) => part.kind === "keyframe");
+    return [...new Set(keyframes.map((part) => part.fromTick))];
+  }
+
+  /** The keyframe closest to a tick; the earlier of two that are as close. */
+  nearestKeyframe(tick: number, options: TakeOption = {}): number {
+    return this.keyframes(options).reduce((best, other) =>
+      other <= tick || other - tick < tick - best ? other : best,
+    );
+  }
+
+  /** The match time of a tick. */
+  timeAt(tick: number, { take }: TakeOption = {}): Promise<number> {
+    return this.file.timeAt(tick, take);
+  }
+
+  /** The last tick at or before a match time, or else the first. */
+  async tickAt(timeMs: number, { take }: TakeOption = {}): Promise<number> {
+    if (typeof timeMs === "number" && !Number.isNaN(timeMs)) return this.file.tickAt(timeMs, take);
+    throw new DoOverError("bad_argument", `A time is a number of milliseconds, not ${timeMs}.`);
+  }
+
+  /** The tick of a marker or of `{ timeMs }`. A tick is checked, and given back. */
+  async tickOf(position: Position, options: TakeOption = {}): Promise<number> {
+    if (typeof position === "string") return markerNamed(this.markers(options), position).tick;
+    if (typeof position === "object" && position && "timeMs" in position) {
+      return this.tickAt(position.timeMs, options);
+    }
+    if (typeof position !== "number" || Number.isNaN(position)) {
+      const message = `A position is a tick, a marker's label or { timeMs }, not ${String(position)}.`;
+      throw new DoOverError("bad_argument", message);
+    }
+    this.file.timeline(options.take).locate(position);
+    return position;
   }
 
   /**
