@@ -22,22 +22,53 @@ export interface Branch {
   timeMs: number;
 }
 
+/**
+ * A take begins at its first keyframe or, where that was lost, at the tick that its fact gives.
+ * Without the fact, the discarded ticks before a later keyframe would pass for the take's own.
+ */
+function branchesOf({ entries, facts }: TapeContents): Branch[] {
+  const branches = new Map<number, Branch>();
+  let first: Branch | undefined;
+  for (const { kind, take, fromTick: tick, fromMs: timeMs } of entries) {
+    if (kind !== "keyframe" || branches.has(take)) continue;
+    branches.set(take, { take, tick, timeMs });
+    first ??= branches.get(take);
+  }
+  for (const fact of facts) {
+    if (fact.kind !== "take" || !first || !(fact.take > first.take)) continue;
+    const { take, tick, timeMs } = fact;
+    const known = branches.get(take);
+    const placed = Number.isSafeInteger(take) && Number.isSafeInteger(tick);
+    // A take that holds no tick at all cannot be read, and is left out.
+    if (placed && (known ? tick < known.tick : tick >= first.tick)) {
+      branches.set(take, { take, tick, timeMs });
+    }
+  }
+  return [...branches.values()].sort((a, b) => a.take - b.take);
+}
+
+/** Drops what follows a branch, as a keyframe there would. The first part stays, so that one does. */
+function cutAt(timeline: Timeline<TapePart>, { tick, timeMs }: Branch): void {
+  const [first] = timeline.parts;
+  if (!first) return;
+  const [fromTick, fromMs] =
+    tick < first.fromTick ? [first.fromTick, first.fromMs] : [tick, timeMs];
+  timeline.add({ ...first, fromTick, fromMs });
+  timeline.parts.pop();
+}
+
 /** An open tape: its timelines, and its records fetched by range and decoded on demand. */
 export class TapeFile {
   /** One for each take, in order. The last is the take that survived. */
-  readonly branches: Branch[] = [];
+  readonly branches: Branch[];
   private readonly timelines = new Map<number, Timeline<TapePart>>();
   private readonly cache = new SegmentCache<number>();
 
-  private constructor(
+  constructor(
     readonly source: ByteSource,
     readonly contents: TapeContents,
   ) {
-    for (const { kind, take, fromTick, fromMs } of contents.entries) {
-      if (kind === "keyframe" && take > (this.branches.at(-1)?.take ?? 0)) {
-        this.branches.push({ take, tick: fromTick, timeMs: fromMs });
-      }
-    }
+    this.branches = branchesOf(contents);
   }
 
   static async open(source: ByteSource): Promise<TapeFile> {
@@ -59,9 +90,13 @@ export class TapeFile {
       throw new DoOverError("no_tick", `There is no take ${take}. The last is ${this.lastTake}.`);
     }
     timeline = new Timeline();
+    let next = 0;
     for (const entry of this.contents.entries) {
-      if (entry.kind !== "notes" && entry.take <= take) timeline.add(entry as TapePart);
+      if (entry.kind === "notes" || entry.take > take) continue;
+      while (this.branches[next]?.take <= entry.take) cutAt(timeline, this.branches[next++]);
+      timeline.add(entry as TapePart);
     }
+    while (this.branches[next]?.take <= take) cutAt(timeline, this.branches[next++]);
     this.timelines.set(take, timeline);
     return timeline;
   }

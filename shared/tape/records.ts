@@ -76,7 +76,7 @@ export function checkPreamble(bytes: Uint8Array): void {
   }
 }
 
-const headerCheck = (header: Uint8Array): number =>
+export const headerCheck = (header: Uint8Array): number =>
   platform.crc32(header.subarray(0, 5), 0) & 0xffff;
 
 /** Frames a payload. `seed` is the four bytes before the record: the last record's checksum. */

@@ -1,0 +1,140 @@
+import { extname } from "node:path";
+import { Option, type Command } from "commander";
+import { DoOverError } from "../../shared/errors.js";
+import { openTape, type Frame, type Tape } from "../tape.js";
+import { wholeNumber } from "./arguments.js";
+import type { Cli } from "./cli.js";
+import { csvLines } from "./export-csv.js";
+import { POSITION, rangeOf, type RangeOptions } from "./export-range.js";
+import { jsonPieces } from "./json.js";
+import { writeNewFile } from "./new-file.js";
+import { examples, formatBytes, formatRanges } from "./text.js";
+
+const FORMATS = ["jsonl", "csv", "tape"] as const;
+const BATCH_LENGTH = 64 * 1024;
+
+type Format = (typeof FORMATS)[number];
+
+interface ExportOptions extends RangeOptions {
+  format?: Format;
+  json?: boolean;
+  out?: string;
+  fields?: string[];
+  step?: number;
+  world?: boolean;
+  public?: boolean;
+  player?: string;
+}
+
+function formatOf({ format, json, out = "", fields, step, world }: ExportOptions): Format {
+  const named = FORMATS.find((name) => extname(out).toLowerCase() === `.${name}`);
+  const chosen = format ?? (json ? "jsonl" : (named ?? (fields ? "csv" : "jsonl")));
+  const refuse = (message: string): never => {
+    throw new DoOverError("bad_argument", message);
+  };
+  if (fields && chosen !== "csv") refuse(`--fields is for CSV, not ${chosen}. Add --format csv.`);
+  if (chosen === "tape" && (step !== undefined || world)) {
+    refuse("A tape holds every tick and the whole world. Leave out --step and --world.");
+  }
+  return chosen;
+}
+
+const gather = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+async function* jsonLines(frames: AsyncIterable<Frame>): AsyncGenerator<string> {
+  for await (const frame of frames) {
+    yield* jsonPieces(frame);
+    yield "\n";
+  }
+}
+
+async function* batched(pieces: AsyncIterable<string>): AsyncGenerator<Uint8Array> {
+  let text = "";
+  try {
+    for await (const piece of pieces) {
+      if ((text += piece).length < BATCH_LENGTH) continue;
+      yield Buffer.from(text);
+      text = "";
+    }
+  } catch (error) {
+    // What was read before the damage is still worth having.
+    yield Buffer.from(text);
+    throw error;
+  }
+  yield Buffer.from(text);
+}
+
+async function contentsOf(
+  tape: Tape,
+  format: Format,
+  options: ExportOptions,
+): Promise<AsyncIterable<Uint8Array>> {
+  const { player, step, world, fields = [] } = options;
+  let range = await rangeOf(tape, options);
+  const audience = player === undefined ? { public: options.public } : { player };
+  if (player !== undefined && !tape.info.players.includes(player)) {
+    const players = tape.info.players.slice(0, 12).join(", ") || "none";
+    throw new DoOverError("no_path", `No player "${player}" joined. Players: ${players}.`);
+  }
+  if (format === "tape") return tape.copyChunks({ ...range, ...audience });
+  if (options.public || player !== undefined) {
+    tape = await openTape(await tape.copy({ ...range, ...audience }));
+    range = {};
+  }
+  const frames = (): AsyncIterable<Frame> => tape.frames({ ...range, step, world });
+  return batched(format === "csv" ? csvLines(frames, fields) : jsonLines(frames()));
+}
+
+async function run(cli: Cli, file: string, options: ExportOptions): Promise<void> {
+  const { out } = options;
+  const format = formatOf(options);
+  const printed = out === undefined || out === "-";
+  if (format === "tape" && printed && cli.io.stdout.isTTY) {
+    throw new DoOverError("bad_argument", "A tape is not text. Add --out clip.tape.");
+  }
+  const tape = await openTape(file);
+  const chunks = await contentsOf(tape, format, options);
+  let size = 0;
+  const fill = async (write: (bytes: Uint8Array) => Promise<void>): Promise<void> => {
+    for await (const chunk of chunks) {
+      size += chunk.length;
+      await write(chunk);
+    }
+  };
+  if (printed) await fill((bytes) => cli.write(bytes));
+  else {
+    await writeNewFile(out, fill);
+    cli.print(`Wrote ${out}, ${formatBytes(size)}.`);
+  }
+  const { lost, damage, headTick } = tape.info;
+  if (lost.length > 0) cli.warn(`The tape has lost ticks ${formatRanges(lost)}.`);
+  if (damage) cli.warn(`${damage.message} It was read up to tick ${headTick}.`);
+}
+
+export function addExport(program: Command, cli: Cli): void {
+  const formats = new Option("--format <format>", "by default from --out, or else jsonl");
+  program
+    .command("export")
+    .description("write a tape's states as JSON Lines or CSV, or cut a clip or a public copy")
+    .argument("<file>", "a tape's path or URL")
+    .addOption(formats.choices(FORMATS))
+    .addOption(new Option("--json", "the same as --format jsonl").conflicts("format"))
+    .option("--out <file>", "a new file to write, in place of printing")
+    .option("--from <where>", POSITION)
+    .option("--to <where>", "the same; it is included")
+    .option("--fields <paths>", "CSV columns, such as score,ships.*.x", gather)
+    .option("--step <n>", "every nth tick, and the last", wholeNumber)
+    .option("--world", "include the state that is not synced")
+    .option("--take <n>", "read a discarded take", wholeNumber)
+    .option("--public", "only what every client was sent")
+    .option("--player <identity>", "only what this player was sent")
+    .addHelpText(
+      "after",
+      examples(
+        "doover export tapes/final.tape --format jsonl",
+        'doover export tapes/final.tape --fields "ships.*.x,ships.*.y" --out ships.csv',
+        "doover export tapes/final.tape --from 1:20 --to goal --public --out goal.tape",
+      ),
+    )
+    .action((file: string, options: ExportOptions) => run(cli, file, options));
+}
