@@ -181,10 +181,12 @@ test("each of the host's controls sends its command", async () => {
 test("a double click on Cancel does not end the recording", async () => {
   await open({ width: 360 });
   await tell(SCRUBBING);
+  const box = await button("Cancel").boundingBox();
   await press("Cancel", { status: PAUSED });
+  expect(await button("End recording").boundingBox()).toMatchObject({ x: box!.x, y: box!.y });
+  await button("End recording").hover();
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
-  expect(await button("End recording").evaluate((node) => node.matches(":hover"))).toBe(true);
   expect(await sent()).toEqual(["cancel"]);
 });
 
