@@ -1,4 +1,5 @@
 export { DoOverError, type ErrorCode } from "./errors.js";
+export type { CopyOptions } from "./playback/copy.js";
 export { extractGhost, extractGhosts, type ExtractOptions } from "./playback/ghost/extract.js";
 export { encodeGhost, openGhost } from "./playback/ghost/file.js";
 export type { Ghost, GhostFrame } from "./playback/ghost/ghost.js";

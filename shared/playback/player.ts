@@ -300,7 +300,7 @@ export class TapePlayer<State = unknown> {
         const move = await reel.file.prepare(reel.cursor, tick);
         if (this.epoch !== epoch) return;
         move();
-        this.goal = undefined;
+        this.goal = this.busy = undefined;
         this.landed(reel);
       };
       await this.hold(work());

@@ -119,6 +119,9 @@ function childrenOf(value: object): Iterable<[string | number, unknown]> {
   ]);
 }
 
+/** It has coordinates, and nothing else. */
+const isBare = (value: Fields): boolean => Object.keys(value).every((key) => /^[xyzw]$/i.test(key));
+
 interface Visit {
   value: Fields;
   path: Path;
@@ -141,7 +144,7 @@ export function findPositions(state: unknown, most = 20_000): Positioned[] {
   for (const { value, path, lasting, part } of queue) {
     const pose = poseOf(value);
     // A bare vector on an entity is its target, its last position or the like.
-    const bare = part && Object.values(value).every(isNumber) && Object.keys(value).length <= 4;
+    const bare = part && isBare(value);
     if (pose && !bare) {
       const name = formatPath(lasting);
       const key = keys.has(name) ? `${name} ${formatPath(path)}` : name;
@@ -158,7 +161,7 @@ export function findPositions(state: unknown, most = 20_000): Positioned[] {
       if (!isObject(child) || seen.has(child) || ArrayBuffer.isView(child)) continue;
       if (typeof key === "string") {
         if (pose && (PLACES.includes(key) || HOLDERS.includes(key))) continue;
-        if (NOT_A_PLACE.test(key) && first(child, LABELS, textOf) === undefined) continue;
+        if (NOT_A_PLACE.test(key) && (pose || /^inputs?$/i.test(key) || isBare(child))) continue;
       }
       seen.add(child);
       queue.push({

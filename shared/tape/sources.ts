@@ -33,7 +33,12 @@ async function* chunksOf(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uin
   }
 }
 
-async function streamSource(stream: AsyncIterable<Uint8Array>): Promise<ByteSource> {
+type StartCheck = (bytes: Uint8Array) => void;
+
+async function streamSource(
+  stream: AsyncIterable<Uint8Array>,
+  check: StartCheck,
+): Promise<ByteSource> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   try {
@@ -43,7 +48,7 @@ async function streamSource(stream: AsyncIterable<Uint8Array>): Promise<ByteSour
       }
       chunks.push(chunk);
       if (size < PREAMBLE_BYTES && size + chunk.length >= PREAMBLE_BYTES)
-        checkPreamble(concatBytes(chunks));
+        check(concatBytes(chunks));
       if ((size += chunk.length) > LONGEST_STREAM_BYTES) {
         throw new DoOverError("limit", "This stream is over 1 GiB. Open the tape by path or URL.");
       }
@@ -55,7 +60,7 @@ async function streamSource(stream: AsyncIterable<Uint8Array>): Promise<ByteSour
   return bytesSource(concatBytes(chunks));
 }
 
-async function urlSource(url: string): Promise<ByteSource> {
+async function urlSource(url: string, check: StartCheck): Promise<ByteSource> {
   // A query may hold a signature, which does not belong in an error.
   const shown = url.replace(/\?.*/, "");
   const failed = (cause: unknown): never => {
@@ -69,7 +74,7 @@ async function urlSource(url: string): Promise<ByteSource> {
   };
   const first = await get(0, 4096);
   if (first.status === 416 || !first.body) return bytesSource(new Uint8Array(0));
-  if (first.status !== 206) return streamSource(chunksOf(first.body));
+  if (first.status !== 206) return streamSource(chunksOf(first.body), check);
   const start = new Uint8Array(await first.arrayBuffer().catch(failed));
   const size = Number(/\/(\d+)$/.exec(first.headers.get("content-range") ?? "")?.[1]);
   if (!Number.isSafeInteger(size)) failed("its Content-Range header is missing, or hidden by CORS");
@@ -85,11 +90,17 @@ async function urlSource(url: string): Promise<ByteSource> {
   };
 }
 
-export async function toByteSource(source: TapeSource): Promise<ByteSource> {
+/** `check` sees the first bytes of a stream, so that a wrong one is refused before it is all read. */
+export async function toByteSource(
+  source: TapeSource,
+  check: StartCheck = checkPreamble,
+): Promise<ByteSource> {
   if (typeof source === "string" || source instanceof URL) {
     const text = String(source);
     const { openPath } = platform;
-    return openPath && !/^(https?|blob|data):/i.test(text) ? openPath(text) : urlSource(text);
+    return openPath && !/^(https?|blob|data):/i.test(text)
+      ? openPath(text)
+      : urlSource(text, check);
   }
   if (ArrayBuffer.isView(source)) return bytesSource(bytesOf(source));
   if (source instanceof ArrayBuffer) return bytesSource(new Uint8Array(source));
@@ -100,9 +111,9 @@ export async function toByteSource(source: TapeSource): Promise<ByteSource> {
         new Uint8Array(await source.slice(offset, offset + length).arrayBuffer()),
     };
   }
-  if (source instanceof ReadableStream) return streamSource(chunksOf(source));
+  if (source instanceof ReadableStream) return streamSource(chunksOf(source), check);
   if (typeof source === "object" && source !== null) {
-    if (Symbol.asyncIterator in source) return streamSource(source);
+    if (Symbol.asyncIterator in source) return streamSource(source, check);
     if (typeof source.read === "function" && typeof source.size === "number") return source;
   }
   throw new DoOverError(

@@ -1,4 +1,5 @@
 import { DoOverError } from "../errors.js";
+import { collect, copyOf, type CopyOptions } from "../playback/copy.js";
 import { historyOf, type HistoryOptions, type Sample } from "../playback/history.js";
 import { reportOn, statsOf, type TapeStats, type TickReport } from "../playback/inspect.js";
 import { listNotes, type EventQuery, type TapeEvent } from "../playback/notes.js";
@@ -139,6 +140,16 @@ export class Tape {
     }
     this.file.timeline(options.take).locate(position);
     return position;
+  }
+
+  /** The bytes of a new tape: some ticks of one take, whole or as a public or a player's copy. */
+  copy(options: CopyOptions = {}): Promise<Uint8Array> {
+    return collect(this.copyChunks(options));
+  }
+
+  /** As `copy`, piece by piece, for a tape too long to hold. */
+  copyChunks(options: CopyOptions = {}): AsyncGenerator<Uint8Array> {
+    return copyOf(this.file, options);
   }
 
   /**

@@ -132,10 +132,7 @@ function readBody(input: ByteReader): Ghost {
   return ghostOf({ label: about.label, source, metadata: about.metadata ?? null }, frames);
 }
 
-/** Reads a `.ghost` file from a path, a URL, bytes, a Blob or a stream. */
-export async function openGhost(source: TapeSource): Promise<Ghost> {
-  const file = await toByteSource(source);
-  const start = await file.read(0, Math.min(file.size, MAGIC.length + 1));
+function checkStart(start: Uint8Array): void {
   if (MAGIC.some((byte, i) => start[i] !== byte)) {
     throw new DoOverError("not_a_tape", "This is not a DoOver ghost: it does not start as one.");
   }
@@ -143,6 +140,12 @@ export async function openGhost(source: TapeSource): Promise<Ghost> {
     const message = `This ghost has format version ${start[MAGIC.length]}, and this DoOver reads up to ${VERSION}. Upgrade doover to open it.`;
     throw new DoOverError("newer_format", message);
   }
+}
+
+/** Reads a `.ghost` file from a path, a URL, bytes, a Blob or a stream. */
+export async function openGhost(source: TapeSource): Promise<Ghost> {
+  const file = await toByteSource(source, checkStart);
+  checkStart(await file.read(0, Math.min(file.size, MAGIC.length + 1)));
   if (file.size > limits.ghostBytes) {
     const message = `This ghost takes ${file.size} bytes, and the limit is ${limits.ghostBytes}.`;
     throw new DoOverError("limit", message);

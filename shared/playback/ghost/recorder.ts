@@ -1,6 +1,6 @@
 import { DoOverError } from "../../errors.js";
 import { limits } from "../../limits.js";
-import { TIME_SLACK_MS } from "../../timeline/timeline.js";
+import { TIME_SLACK_MS, lastWhere } from "../../timeline/timeline.js";
 import { poseOf, type Pose } from "../positions.js";
 import { ghostOf, type Ghost, type GhostFrame } from "./ghost.js";
 
@@ -69,10 +69,10 @@ export class GhostRecorder {
       const message = "That has no position. Give an object with finite x and y, or a position.";
       throw new DoOverError("bad_argument", message);
     }
-    const undone = (frame: GhostFrame | undefined): boolean =>
-      frame !== undefined && (frame.timeMs > timeMs || (tick !== undefined && frame.tick >= tick));
-    if (undone(this.latest)) {
-      while (undone(this.frames.at(-1))) this.frames.pop();
+    const { latest, frames } = this;
+    const repeats = (frame: GhostFrame): boolean => tick !== undefined && frame.tick >= tick;
+    if (latest && (latest.timeMs > timeMs || repeats(latest))) {
+      frames.length = lastWhere(frames, (frame) => frame.timeMs < timeMs && !repeats(frame)) + 1;
       this.latest = this.frames.at(-1);
       this.absent = 0;
     }

@@ -1,0 +1,48 @@
+import type { Marker } from "../protocol.js";
+import type { TapeHeader } from "../tape/facts.js";
+import { Cursor } from "../timeline/cursor.js";
+import type { Segment } from "../timeline/segment.js";
+import { Timeline, type Part } from "../timeline/timeline.js";
+import { Breather } from "./breather.js";
+import { collect, endsOf, writePublic } from "./copy.js";
+import { ticksOf } from "./range.js";
+import type { Moment } from "./walk.js";
+
+/** A match's history in memory. */
+export interface LiveHistory<P extends Part> {
+  timeline: Timeline<P>;
+  /** It must still work for a part that has since left the timeline. */
+  load: (part: P) => Segment;
+  header: TapeHeader;
+  markers: readonly Marker[];
+}
+
+/**
+ * The bytes of a tape that holds only what one player was sent in some ticks; with no identity, what
+ * everyone was. The match may go on meanwhile: the timeline is read before this returns.
+ */
+export async function makeKillcam<P extends Part>(
+  { timeline: live, load, header, markers }: LiveHistory<P>,
+  range: { fromTick?: number; toTick?: number },
+  identity: string | undefined,
+): Promise<Uint8Array> {
+  const ends = endsOf(live, range);
+  const timeline = new Timeline<P>();
+  const [first, last] = [live.keyframeBefore(live.locate(ends[0])), live.locate(ends[1])];
+  for (const part of live.parts.slice(first, last + 1)) timeline.parts.push(part);
+
+  async function* moments(): AsyncGenerator<Moment> {
+    const cursor = new Cursor(timeline);
+    const breather = new Breather();
+    // The caller is often in the middle of a tick.
+    await breather.rest();
+    for (const tick of ticksOf(timeline, { fromTick: ends[0], toTick: ends[1] })) {
+      const moved = cursor.seek(tick, load);
+      yield { tick, timeMs: cursor.timeMs, deltaMs: cursor.deltaMs, world: cursor.world, moved };
+      if (breather.due) await breather.rest();
+    }
+  }
+  return collect(
+    writePublic({ header, markers: [...markers], moments: moments() }, ends, identity),
+  );
+}
