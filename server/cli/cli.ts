@@ -26,9 +26,9 @@ export class Cli {
     this.io.stdout.write(lines.map((line) => `${clean(line)}\n`).join(""));
   }
 
-  /** Prints to the error stream. The text may have several lines. */
+  /** Prints to the error stream. Later lines are indented, so none can pass for a message. */
   warn(text: string): void {
-    this.io.stderr.write(`${cleanLines(text)}\n`);
+    this.io.stderr.write(`${cleanLines(text).replaceAll("\n", "\n  ")}\n`);
   }
 
   /** Writes output as it is, and waits while the reader is behind. */

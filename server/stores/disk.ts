@@ -22,6 +22,8 @@ export interface Disk {
   unlink(path: string): Promise<void>;
 }
 
+export const MIN_FREE_BYTES = 128 * 1024 * 1024;
+
 export const realDisk: Disk = fs;
 
 /** A handler for `catch` that passes over errors with these codes. */

@@ -7,7 +7,7 @@ import type { TapeSummary } from "../../shared/protocol.js";
 import { fileSource } from "../platform.js";
 import { Catalog, type Stored } from "./catalog.js";
 import { checkSpace, ignoring, realDisk, syncFolder, withFile, writeWhole } from "./disk.js";
-import type { Disk } from "./disk.js";
+import { MIN_FREE_BYTES, type Disk } from "./disk.js";
 import { mapPooled } from "./pool.js";
 import { HEARTBEAT_MS, ORPHANED_AFTER_MS, Pruner, type Retention } from "./retention.js";
 import type { TapeSink, TapeStore } from "./store.js";
@@ -42,7 +42,7 @@ export class FileTapeStore implements TapeStore {
   private readonly closed: Set<string> | undefined;
 
   constructor(dir: string | URL, options: FileTapeStoreOptions = {}) {
-    const { minFreeBytes = 128 * 1024 * 1024, retention, disk = realDisk } = options;
+    const { minFreeBytes = MIN_FREE_BYTES, retention, disk = realDisk } = options;
     if (!(dir instanceof URL) && (typeof dir !== "string" || dir === "")) {
       const message = `A FileTapeStore's folder is ${JSON.stringify(dir)}. Give a path, such as "tapes".`;
       throw new DoOverError("bad_option", message);

@@ -8,6 +8,11 @@ export interface TapeSink {
    * After a failure it is called again at the same offset, with those bytes and perhaps more.
    */
   write(offset: number, bytes: Uint8Array): Promise<void>;
+  /**
+   * During an outage, offers bytes to be held somewhere nearer than the store. If it resolves with
+   * true they are not sent again, and are safe once a later `write` resolves, even one of no bytes.
+   */
+  spool?(offset: number, bytes: Uint8Array): Promise<boolean>;
   /** Once it resolves, nothing more is written. After a failure, either method may follow. */
   close(): Promise<void>;
   /** Called in place of `close` on a tape that is given up, at any moment: drop timers and handles. */

@@ -35,7 +35,10 @@ export class TapeWriter {
   private sink: TapeSink | undefined;
   private queue: Uint8Array[] = [];
   private givenBytes = 0;
+  /** Where the queue starts. It is past `safeBytes` by what the sink has spooled. */
+  private takenBytes = 0;
   private safeBytes = 0;
+  private spoolRefused = false;
   private checkpoints: { bytes: number; tick: number }[] = [];
   private waiters: Waiter[] = [];
   private running: Promise<void> | undefined;
@@ -51,9 +54,9 @@ export class TapeWriter {
     this.run();
   }
 
-  /** The bytes that are not yet safe. */
+  /** The bytes that wait in memory. */
   get backlogBytes(): number {
-    return this.state === "dropped" ? 0 : this.givenBytes - this.safeBytes;
+    return this.state === "dropped" ? 0 : this.givenBytes - this.takenBytes;
   }
 
   /** Queues bytes, which the caller must not change afterwards. */
@@ -62,7 +65,7 @@ export class TapeWriter {
     this.givenBytes += bytes.length;
     if (this.state === "closed") return;
     this.queue.push(bytes);
-    if (!this.retryTimer) this.run();
+    this.run();
   }
 
   /** Says that the bytes so far hold the match up to `tick`. */
@@ -74,7 +77,7 @@ export class TapeWriter {
     }
     if (this.checkpoints.at(-1)?.bytes === this.givenBytes) this.checkpoints.pop();
     this.checkpoints.push({ bytes: this.givenBytes, tick });
-    if (this.backlogBytes === 0) queueMicrotask(() => this.settle());
+    if (this.safeBytes === this.givenBytes) queueMicrotask(() => this.settle());
   }
 
   /** Resolves once everything written so far is safe. After a rejection, writing is still retried. */
@@ -159,42 +162,44 @@ export class TapeWriter {
       if (this.waiters.length === 0) return;
       if (this.running && !this.stallTimer) this.watch();
       this.stallTimer?.ref();
-      this.run();
+      this.retryNow();
     });
   }
 
   /** Starts the loop of calls to the store, a microtask later so that one tick's writes are joined. */
   private run(): void {
-    clearTimeout(this.retryTimer);
-    this.retryTimer = undefined;
     this.running ??= Promise.resolve().then(async () => {
-      for (let step = this.nextStep(); step; step = this.nextStep()) {
-        this.attempts++;
-        this.watch();
-        try {
-          await step();
-          this.retryMs = FIRST_RETRY_MS;
-          this.inOutage = false;
-          this.settle();
-        } catch (error) {
-          this.fail(error, this.attempts);
-          if (this.waiters.length === 0) {
-            this.retryLater();
-            break;
-          }
-        }
-      }
+      for (let step = this.nextStep(); step; step = this.nextStep()) await step();
       clearTimeout(this.stallTimer);
       this.stallTimer = this.running = undefined;
     });
   }
 
   private nextStep(): (() => Promise<void>) | undefined {
-    const { sink } = this;
-    if (this.state === "closed" || this.state === "dropped") return undefined;
-    if (!sink) return () => this.create();
-    if (this.queue.length > 0) return () => this.writeBatch(sink);
-    return this.state === "closing" ? () => this.closeSink(sink) : undefined;
+    const { sink, state } = this;
+    if (state === "closed" || state === "dropped") return undefined;
+    if (this.retryTimer) return this.canSpool() ? () => this.spool() : undefined;
+    if (!sink) return () => this.attempt(() => this.create());
+    if (this.safeBytes < this.givenBytes) return () => this.attempt(() => this.writeBatch(sink));
+    return state === "closing" ? () => this.attempt(() => this.closeSink(sink)) : undefined;
+  }
+
+  private async attempt(call: () => Promise<void>): Promise<void> {
+    this.attempts++;
+    this.watch();
+    try {
+      await call();
+    } catch (error) {
+      this.spoolRefused = false;
+      // Whoever hears of the failure may be about to exit.
+      while (this.canSpool()) await this.spool();
+      this.fail(error, this.attempts);
+      if (this.waiters.length === 0) this.retryLater();
+      return;
+    }
+    this.retryMs = FIRST_RETRY_MS;
+    this.inOutage = false;
+    this.settle();
   }
 
   private async create(): Promise<void> {
@@ -202,17 +207,36 @@ export class TapeWriter {
     if (this.state === "dropped") this.sink.abandon?.();
   }
 
-  private async writeBatch(sink: TapeSink): Promise<void> {
+  /** Offers the head of the queue. It stays there if refused, so a retry has at least those bytes. */
+  private async offer(
+    take: (offset: number, bytes: Uint8Array) => Promise<unknown>,
+  ): Promise<void> {
     let count = 1;
-    for (let size = this.queue[0].length; count < this.queue.length; count++) {
+    for (let size = this.queue[0]?.length; count < this.queue.length; count++) {
       if ((size += this.queue[count].length) > BATCH_BYTES) break;
     }
-    // The batch stays at the head of the queue, so a retry has at least the same bytes.
     if (count > 1) this.queue.unshift(concatBytes(this.queue.splice(0, count)));
-    const [batch] = this.queue;
-    await sink.write(this.safeBytes, batch);
+    const batch = this.queue.at(0);
+    await take(this.takenBytes, batch ?? new Uint8Array(0));
+    if (!batch) return;
     this.queue.shift();
-    this.safeBytes += batch.length;
+    this.takenBytes += batch.length;
+  }
+
+  private async writeBatch(sink: TapeSink): Promise<void> {
+    await this.offer((offset, bytes) => sink.write(offset, bytes));
+    this.safeBytes = this.takenBytes;
+  }
+
+  private canSpool(): boolean {
+    return this.queue.length > 0 && this.sink?.spool !== undefined && !this.spoolRefused;
+  }
+
+  /** What the spool refuses waits in memory, as it would without one. */
+  private spool(): Promise<void> {
+    return this.offer(async (offset, bytes) => {
+      if (!(await this.sink?.spool?.(offset, bytes))) throw new Error("There is no spool.");
+    }).catch(() => void (this.spoolRefused = true));
   }
 
   private async closeSink(sink: TapeSink): Promise<void> {
@@ -251,9 +275,15 @@ export class TapeWriter {
     if (isNews) this.guard(() => this.options.onError(error));
   }
 
+  private retryNow(): void {
+    clearTimeout(this.retryTimer);
+    this.retryTimer = undefined;
+    this.run();
+  }
+
   private retryLater(): void {
     if (this.state === "dropped") return;
-    this.retryTimer = setTimeout(() => this.run(), this.retryMs).unref();
+    this.retryTimer = setTimeout(() => this.retryNow(), this.retryMs).unref();
     this.retryMs = Math.min(this.retryMs * 2, LONGEST_RETRY_MS);
   }
 

@@ -178,7 +178,7 @@ export class TapeFile {
   async *bodies(entries: readonly Entry[]): AsyncGenerator<[Entry, Uint8Array]> {
     for (let first = 0, next = 0; first < entries.length; first = next) {
       const start = entries[first].offset - CHECKSUM_BYTES;
-      let end = start;
+      let end: number;
       do {
         end = entries[next].offset + entries[next].size;
       } while (
