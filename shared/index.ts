@@ -11,7 +11,7 @@ export type { HistoryOptions, Sample } from "./playback/history.js";
 export type { TapeStats, TickReport } from "./playback/inspect.js";
 export type { EventQuery, TapeEvent } from "./playback/notes.js";
 export { TapePlayer } from "./playback/player.js";
-export type { PlayerEvents, PlayerOptions, PlayerStatus } from "./playback/player.js";
+export type { PlayerEvents, PlayerOptions, PlayerStatus } from "./playback/player-types.js";
 export { findPositions, groundAxes, type Pose, type Positioned } from "./playback/positions.js";
 export type { Position, TickRange } from "./playback/range.js";
 export type { Marker } from "./protocol.js";

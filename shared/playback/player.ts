@@ -5,42 +5,10 @@ import { Tape, openTape } from "../tape/tape.js";
 import { TIME_SLACK_MS } from "../timeline/timeline.js";
 import { checksumOf } from "../world/checksum.js";
 import { Listeners } from "./listeners.js";
-import { eventOf, type TapeEvent } from "./notes.js";
+import { eventOf } from "./notes.js";
+import type { Place, PlayerEvents, PlayerOptions, PlayerStatus } from "./player-types.js";
 import { markerNamed, type Position, type TakeOption } from "./range.js";
 import { Reel, type Stretch } from "./reel.js";
-
-export type PlayerStatus = "empty" | "stopped" | "playing" | "paused" | "ended";
-
-export interface PlayerOptions {
-  /** From 0.25 to 4. */
-  speed?: number;
-  /** Start again at the end. */
-  loop?: boolean;
-  /** Compare the world with the tape's checksums, and emit `desync` where they differ. */
-  validate?: boolean;
-}
-
-interface Place {
-  tick: number;
-  timeMs: number;
-}
-
-/** What each listener of a `TapePlayer` is given. */
-export interface PlayerEvents {
-  started: Place;
-  paused: Place;
-  stopped: Place;
-  ended: Place;
-  looped: Place;
-  /** Another tick is shown: each one that play passes, and where a load, seek or step lands. */
-  tick: Place;
-  /** Play, or one step forward, passed a recorded event. A seek passes none. */
-  event: TapeEvent;
-  input: TapeEvent;
-  desync: { tick: number; expected: number; actual: number };
-  /** Play could not read on, or a listener threw. */
-  error: DoOverError;
-}
 
 /** Plays a tape in a world of its own. It has no UI and no timer: call `update` from your loop. */
 export class TapePlayer<State = unknown> {
@@ -221,6 +189,7 @@ export class TapePlayer<State = unknown> {
     const run = { untilMs: this.clockMs + Math.max(0, deltaMs) * this.rate };
     const current = (): boolean => this.epoch === epoch && this.phase === "playing";
     const from = this.tick;
+    let waited = false;
     const work = async (): Promise<void> => {
       for (let wait = this.advance(reel, run, current); wait;) {
         waited = true;
@@ -229,7 +198,6 @@ export class TapePlayer<State = unknown> {
         wait = this.advance(reel, run, current);
       }
     };
-    let waited = false;
     const done = work().catch(async (error: unknown) => {
       await reel.recover(from).catch(() => undefined);
       if (this.epoch === epoch) this.fail(error);
