@@ -106,12 +106,14 @@ export function drawFighter(pen: Pen, fighter: FighterData, now: number, you = f
     box(pen, 2, -3.5, 22, 7, 3, colour(hue, 86));
     disc(pen, 6.5, colour(hue, 18));
     pen.restore();
-    // Labels flip inwards at the top edge, where they would be cut off.
+    // Labels flip inwards at the top and shift at the sides, where they would be cut off.
     const up = fighter.y < 48 ? -1 : 1;
     for (let pip = 0; pip < FULL_HEALTH; pip++) {
       box(pen, pip * 9 - 17, -27 * up - 2, 7, 4, 2, pip < health ? colour(hue, 68) : "#ffffff25");
     }
-    write(pen, fighter.name, 0, -39 * up, you ? 14 : 12, you ? "#fff" : colour(hue, 78));
+    const margin = fighter.name.length * 4.5;
+    const shift = Math.max(margin, Math.min(WIDTH - margin, fighter.x)) - fighter.x;
+    write(pen, fighter.name, shift, -39 * up, you ? 14 : 12, you ? "#fff" : colour(hue, 78));
   });
 }
 

@@ -21,6 +21,7 @@ export const STYLES = /* css */ `
 .stack {
   container-type: inline-size; display: flex; flex-direction: column; align-items: center; gap: 8px;
   font-variant-numeric: tabular-nums; -webkit-user-select: none; user-select: none;
+  -webkit-tap-highlight-color: transparent;
 }
 .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
 .panel, .notice, .countdown {
@@ -103,7 +104,7 @@ button, select, .field {
   border-radius: calc(var(--radius) * 0.6); background: var(--fill); font: inherit;
 }
 button { flex: none; font-weight: 650; cursor: pointer; touch-action: manipulation; }
-button:hover { background: var(--line); }
+button:is(:hover, :active) { background: var(--line); }
 select { padding: 0 6px; }
 option { background: Canvas; color: CanvasText; }
 .field { flex: 1; width: 64px; text-overflow: ellipsis; padding: 0 10px; border-color: var(--line); background: none; }
@@ -111,7 +112,7 @@ option { background: Canvas; color: CanvasText; }
 .icon { display: grid; place-items: center; width: var(--size); padding: 0; }
 svg { width: 16px; height: 16px; fill: currentColor; }
 .quiet { padding-inline: 9px; background: none; color: var(--muted); }
-.primary, .primary:hover, button[aria-pressed="true"] { background: var(--accent); color: var(--on-accent); }
+.primary, .primary:is(:hover, :active), button[aria-pressed="true"] { background: var(--accent); color: var(--on-accent); }
 .primary:hover { filter: brightness(1.1); }
 [aria-expanded="true"] { border-color: var(--muted); }
 [aria-disabled="true"], :disabled { opacity: 0.4; cursor: default; }

@@ -1,0 +1,170 @@
+import { mkdtemp, readdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { matchMaker } from "@colyseus/core";
+import axe from "axe-core";
+import { openTape } from "doover/tape";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import { build } from "vite";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import type { Arena } from "../../server/demo/arena.js";
+import { startDemo, type Demo } from "../../server/demo/index.js";
+import { launchBrowser } from "./browser.js";
+
+let dir: string;
+let demo: Demo;
+let browser: Browser;
+const faults: string[] = [];
+
+beforeAll(async () => {
+  dir = await mkdtemp(join(tmpdir(), "doover-demo-"));
+  const configFile = fileURLToPath(new URL("../../vite.config.ts", import.meta.url));
+  await build({ configFile, logLevel: "silent", build: { outDir: join(dir, "web") } });
+  demo = await startDemo({ port: 0, tapesDir: join(dir, "tapes"), webDir: join(dir, "web") });
+  browser = await launchBrowser();
+});
+afterEach(async () => {
+  for (const context of browser.contexts()) await context.close();
+  await until(async () => (await matchMaker.query()).length).toBe(0);
+  expect(faults.splice(0)).toEqual([]);
+});
+afterAll(async () => {
+  await browser?.close();
+  await demo?.close();
+  await rm(dir, { recursive: true });
+});
+
+const until = <Value>(read: () => Value) => expect.poll(read, { timeout: 60_000 });
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const barText = async (page: Page) =>
+  (await page.locator("doover-bar .stack").innerText()).replace(/\s+/g, " ");
+/** The bar's remote holds no room, so what a page shows of the world is read from its canvas. */
+const picture = (page: Page) =>
+  page.locator("canvas").evaluate(async (canvas: HTMLCanvasElement) => {
+    await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+    const hash = await crypto.subtle.digest("SHA-1", new TextEncoder().encode(canvas.toDataURL()));
+    return new Uint8Array(hash).join();
+  });
+
+async function joinAs(name: string, options: BrowserContextOptions = {}) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (line) => {
+    if (["error", "warning"].includes(line.type())) faults.push(line.text());
+  });
+  await page.goto(`${demo.url}?name=${encodeURIComponent(name)}`);
+  await page.locator("doover-bar .badge").waitFor();
+  const [{ roomId }] = await matchMaker.query();
+  const room = matchMaker.getLocalRoomById(roomId) as Arena;
+  const id = await page.evaluate<string>(`sessionStorage.getItem("playerId")`);
+  return { page, room, held: () => room.pilots.get(id)!.input };
+}
+
+/** DOOVER_SHOTS names a folder for pictures, such as the README's. */
+async function shoot(page: Page, name: string) {
+  const folder = process.env.DOOVER_SHOTS;
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
+}
+
+async function chat(page: Page, text: string) {
+  await page.getByRole("textbox", { name: "Chat" }).fill(text);
+  await page.keyboard.press("Enter");
+}
+
+test("the host drags the bar, the other page follows, and play goes on from the commit", async () => {
+  const { page: host, room, held } = await joinAs("Comet");
+  const { page: guest } = await joinAs("Nova");
+  const status = () => room.plugins.doover.status();
+  await host.keyboard.down("KeyD");
+  await host.keyboard.down("Space");
+  await until(held).toMatchObject({ x: 1, fire: true });
+  // The commit below must land where both players are in and the keys are down.
+  const heldFrom = status().headTick;
+  await until(() => status().headTick).toBeGreaterThan(heldFrom * 2);
+  await until(
+    () => status().markers.filter(({ label }) => / got /.test(label)).length,
+  ).toBeGreaterThan(4);
+
+  await button(host, "Pause").click();
+  await until(() => barText(guest)).toContain("PAUSED by Comet");
+  expect(await guest.getByRole("slider").count()).toBe(0);
+  await host.keyboard.up("KeyD");
+  await host.keyboard.up("Space");
+  const head = { state: room.state.toJSON(), picture: await picture(guest), tick: status().tick };
+
+  const box = (await host.getByRole("slider").boundingBox())!;
+  const dragTo = async (share: number) => {
+    await host.mouse.move(box.x + box.width - 10, box.y + 16);
+    await host.mouse.down();
+    await host.mouse.move(box.x + box.width * share, box.y + 16, { steps: 15 });
+    const tick = Number(await host.getByRole("slider").inputValue());
+    expect(tick).toBeLessThan(head.tick);
+    await until(() =>
+      guest.evaluate(`document.querySelector("doover-bar").remote.status.tick`),
+    ).toBe(tick);
+    await until(() => picture(guest)).not.toBe(head.picture);
+    await host.mouse.up();
+    return tick;
+  };
+  await dragTo(0.05);
+  await button(host, "Cancel").click();
+  await until(() => picture(guest)).toBe(head.picture);
+  expect(room.state.toJSON()).toEqual(head.state);
+
+  const tick = await dragTo(0.7);
+  expect(await barText(guest)).toMatch(/\d s back/);
+  const kept = room.state.toJSON();
+  await chat(guest, "Go back to before that one!");
+  await host.getByText("Go back to before that one!").waitFor();
+  await shoot(host, "demo");
+  await chat(guest, "<b>please");
+  await until(() => host.getByRole("log").innerText()).toContain("<b>please");
+  await chat(guest, "/rewind commit");
+  await guest.locator("#log .error").waitFor();
+  expect(status().state).toBe("scrubbing");
+
+  await button(host, "Commit").click();
+  await until(status).toMatchObject({ state: "paused", take: 2, headTick: tick });
+  expect(held()).toMatchObject({ x: 1, fire: true });
+  await button(host, "Resume").click();
+  await until(() => barText(guest)).toContain("Resuming in");
+  await until(() => status().headTick).toBeGreaterThan(tick + 5);
+  // C4: the keys were let go during the pause, and the server learns of it on the resume.
+  await until(held).toMatchObject({ x: 0, fire: false });
+
+  await host.keyboard.press("F8");
+  await until(() => host.getByRole("log").innerText()).toContain("Tape saved.");
+  const { tapeId } = status();
+  await chat(host, "/Rewind stop");
+  await button(host, "Save").click();
+  await until(() => status().state).toBe("idle");
+  expect(await readdir(join(dir, "tapes"))).toContain(`${tapeId}.tape`);
+  const tape = await openTape(join(dir, "tapes", `${tapeId}.tape`));
+  expect(await tape.stateAt(tick)).toEqual(kept);
+});
+
+test("on a phone, thumbs move and fire, the bar pauses, and the page passes axe", async () => {
+  const phone = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
+  const { page, room, held } = await joinAs("Halo", phone);
+  const touch = await page.context().newCDPSession(page);
+  const thumbs = (type: "touchStart" | "touchMove" | "touchEnd", ...xs: number[]) =>
+    touch.send("Input.dispatchTouchEvent", {
+      type,
+      touchPoints: xs.map((x, id) => ({ x, y: 120, id })),
+    });
+  await thumbs("touchStart", 60, 300);
+  await thumbs("touchMove", 120, 300);
+  await until(held).toEqual({ x: 1, y: 0, aim: null, fire: true });
+  await thumbs("touchEnd");
+  await until(held).toEqual({ x: 0, y: 0, aim: null, fire: false });
+
+  await button(page, "Pause").tap();
+  await button(page, "Step back").tap();
+  await until(() => room.plugins.doover.status().state).toBe("scrubbing");
+  await shoot(page, "demo-phone");
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
+  expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+});
