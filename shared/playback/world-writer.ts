@@ -96,9 +96,9 @@ export class WorldWriter {
       if (this.breather.due) await this.breather.rest();
     }
     const checksums: [number, number][] = [[0, checksumOf(this.nodes)]];
-    const bytes = await this.run(builder.seal({ deltasMs: [], checksums }));
+    const { bytes, weight } = await this.run(builder.seal({ deltasMs: [], checksums }));
     this.encoder.add(this.extent("keyframe", false), bytes);
-    this.allowance = Math.max(builder.weight, LIGHTEST_CHAIN) * 2;
+    this.allowance = Math.max(weight, LIGHTEST_CHAIN) * 2;
   }
 
   private async seal(last: boolean): Promise<void> {
@@ -107,9 +107,9 @@ export class WorldWriter {
     if (last && checksums.at(-1)?.[0] !== builder.tick) {
       checksums.push([builder.tick, checksumOf(this.nodes)]);
     }
-    const bytes = await this.run(builder.seal({ deltasMs, checksums }));
+    const { bytes, weight } = await this.run(builder.seal({ deltasMs, checksums }));
     this.encoder.add(this.extent("segment", builder.size === 0), bytes);
-    if (builder.size > 0) this.allowance -= builder.weight;
+    if (builder.size > 0) this.allowance -= weight;
     this.builder = new SegmentBuilder(undefined, builder);
     this.deltasMs = [];
     this.checksums = [];
