@@ -17,7 +17,7 @@ function sampleTape(id: string, createdAt = 1000): Uint8Array[] {
   const records: Uint8Array[] = [];
   const encoder = new TapeEncoder({ id, kind: "world", createdAt }, (bytes) => records.push(bytes));
   const seal = (builder: SegmentBuilder, deltasMs: number[]): Uint8Array =>
-    finish(builder.seal({ deltasMs, checksums: [] }));
+    finish(builder.seal({ deltasMs, checksums: [] })).bytes;
   const start = { take: 1, fromTick: 0, toTick: 0, fromMs: 0, toMs: 0, empty: false };
   const keyframe = new SegmentBuilder();
   keyframe.create(0, { type: { kind: "object", name: "Object" }, keys: ["world"], values: [id] });

@@ -8,6 +8,7 @@ import { CreateBucketCommand, PutObjectCommand, S3Client } from "@aws-sdk/client
 import { vi } from "vitest";
 
 const LOOPBACK = "127.0.0.1";
+const PARTS = ["s3", "master", "volume", "filer"];
 
 function findProgram(name: string, advice: string) {
   const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
@@ -53,7 +54,7 @@ async function start(
     await stop();
     throw new Error(`${path} did not start: ${cause}\n${log}`, { cause });
   }
-  return { pid: child.pid, stop };
+  return { stop };
 }
 
 /** Starts SeaweedFS on loopback, with one bucket. `options` is what an `S3TapeStore` needs. */
@@ -83,7 +84,7 @@ export async function startS3() {
       `-dir=${dir}`,
       `-ip=${LOOPBACK}`,
       `-ip.bind=${LOOPBACK}`,
-      ...["s3", "master", "volume", "filer"].flatMap((part, i) => [
+      ...PARTS.flatMap((part, i) => [
         `-${part}.port=${ports[i * 2]}`,
         `-${part}.port.grpc=${ports[i * 2 + 1]}`,
       ]),
@@ -103,10 +104,20 @@ export async function startS3() {
   let made: unknown;
   const server = await start(weed, args, async () => {
     made ??= await client.send(new CreateBucketCommand({ Bucket }));
-    // The gateway answers before there is a volume to write to.
-    await client.send(new PutObjectCommand({ Bucket, Key: "ready", Body: new Uint8Array(8192) }));
+    // A new cluster takes one write, and then holds up the next until it is 15 s old.
+    for (const Key of ["ready/1/a", "ready/2/a", "ready/3/a"]) {
+      await client.send(new PutObjectCommand({ Bucket, Key, Body: new Uint8Array(32) }));
+    }
   });
-  return { options, client, pid: server.pid, stop: () => (client.destroy(), server.stop()) };
+  const stop = async () => {
+    client.destroy();
+    await server.stop();
+    // No option moves these sockets.
+    for (const [i, part] of PARTS.entries()) {
+      rmSync(`/tmp/seaweedfs-${part}-grpc-${ports[i * 2 + 1]}.sock`, { force: true });
+    }
+  };
+  return { options, client, stop };
 }
 
 /** Starts Redis on loopback, with nothing kept on disk. */

@@ -128,7 +128,7 @@ export class Sample {
     const { take, tick: toTick } = this;
     const deltasMs = Array(toTick - fromTick).fill(TICK_MS);
     const checksum = (checksumOf(this.world()) + error) >>> 0;
-    const bytes = finish(builder.seal({ deltasMs, checksums: [[deltasMs.length, checksum]] }));
+    const { bytes } = finish(builder.seal({ deltasMs, checksums: [[deltasMs.length, checksum]] }));
     const times = { fromMs: fromTick * TICK_MS, toMs: toTick * TICK_MS };
     this.encoder.add({ kind, take, fromTick, toTick, ...times, empty: false }, bytes);
     return this.logged(kind, fromTick);
