@@ -62,3 +62,11 @@ test("P3 each of 50 kills leaves a true tape that is short by no more than 5 s",
   expect(shortest).toBeLessThanOrEqual(5000);
   expect(Math.max(...results.map(({ info }) => info.durationMs))).toBeGreaterThan(5000);
 });
+
+test("P3 SIGTERM leaves a complete tape", async () => {
+  for (const afterMs of [0, 130, 260, 390]) {
+    const { file, info } = await signalled("SIGTERM", afterMs);
+    expect(info.complete).toBe(true);
+    expect(await doover(["verify", file])).toMatchObject({ code: 0 });
+  }
+});
