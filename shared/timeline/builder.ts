@@ -19,12 +19,6 @@ export interface SegmentTimes {
   checksums: [tick: number, checksum: number][];
 }
 
-export interface Sealed {
-  bytes: Uint8Array;
-  /** About what it costs to decode, in bytes. It decides when a keyframe is due. */
-  weight: number;
-}
-
 function sameKeys(a: readonly Value[] | undefined, b: readonly Value[]): boolean {
   return a === b || (a?.length === b.length && a.every((key, i) => Object.is(key, b[i])));
 }
@@ -91,6 +85,11 @@ export class SegmentBuilder {
     return this.ops.length + this.log.size;
   }
 
+  /** About what it will cost to fetch and decode, in bytes. It decides when a keyframe is due. */
+  get weight(): number {
+    return 256 + this.ops.length + this.log.columns * 8 + this.log.size / 4;
+  }
+
   create(id: number, { type, keys, values }: WorldNode): void {
     const alike = keys.length > 0 && sameKeys(this.lastKeys.get(type), keys);
     this.op(alike ? OP.createAlike : OP.create, id);
@@ -129,7 +128,7 @@ export class SegmentBuilder {
     return handle;
   }
 
-  *seal(times: SegmentTimes): Steps<Sealed> {
+  *seal(times: SegmentTimes): Steps<{ bytes: Uint8Array; weight: number }> {
     const { log } = this;
     const head = new ByteWriter();
     const numbers = new ByteWriter();
@@ -155,7 +154,7 @@ export class SegmentBuilder {
     const out = new ByteWriter();
     yield* writeBlocks(out, head.bytes());
     yield* writeBlocks(out, numbers.bytes());
-    return { bytes: out.bytes().slice(), weight: head.length + numbers.length + log.size / 4 };
+    return { bytes: out.bytes().slice(), weight: this.weight };
   }
 
   private op(op: number, id: number): void {

@@ -27,7 +27,7 @@ export class Segment {
   /** The world's checksum at some ticks, by their number within the segment. */
   readonly checksums = new Map<number, number>();
   /** About how much memory it takes once fully decoded. */
-  readonly byteLength: number;
+  byteLength: number;
   private readonly numbers: ByteReader;
   private readonly paces: number[] = [0];
   private evenPace = true;
@@ -46,6 +46,14 @@ export class Segment {
     return this.deltasMs.length - 1;
   }
 
+  /** Takes in the redacted half of the same ticks. A node only ever moves out of that half. */
+  absorb(vault: Segment): void {
+    for (const [id, track] of vault.tracks) {
+      this.tracks.set(id, [...track, ...(this.tracks.get(id) ?? [])]);
+    }
+    this.byteLength += vault.byteLength;
+  }
+
   /** The first use of a series decodes only up to the tick, for a cold seek. The next keeps it all. */
   readonly read: SeriesReader = (series, origin, tick) => {
     const { runs } = series;
@@ -60,7 +68,7 @@ export class Segment {
     return column.values[count - 1];
   };
 
-  private decode({ runs, offset }: Series, origin: number, lastTick: number): void {
+  private decode({ runs, numbers, offset }: Series, origin: number, lastTick: number): void {
     let count = 0;
     for (let i = 0; i < runs.length && runs[i] <= lastTick; i += 2) {
       const last = Math.min(runs[i + 1], lastTick);
@@ -70,8 +78,8 @@ export class Segment {
     if (this.evenPace) column.paces.fill(0, 0, count);
     column.count = count;
     column.origin = origin;
-    this.numbers.offset = offset;
-    readColumn(this.numbers, column);
+    numbers.offset = offset;
+    readColumn(numbers, column);
   }
 
   private readTimes(input: ValueReader): void {
@@ -164,6 +172,7 @@ export class Segment {
         tick,
         position,
         runs,
+        numbers: this.numbers,
         offset,
         decoded: undefined,
         used: false,

@@ -1,4 +1,4 @@
-import { malformed } from "../bytes.js";
+import { malformed, type ByteReader } from "../bytes.js";
 import { limits } from "../limits.js";
 import { isKeyed, type Value, type WorldNode } from "../world/node.js";
 
@@ -8,7 +8,8 @@ export interface Series {
   readonly tick: number;
   readonly position: number;
   readonly runs: number[];
-  /** Where its column starts among the segment's numbers. */
+  /** Its segment's columns, and where its own starts among them. */
+  readonly numbers: ByteReader;
   readonly offset: number;
   decoded: Float64Array | undefined;
   used: boolean;

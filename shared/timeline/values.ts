@@ -111,6 +111,7 @@ function parseType(text: string): NodeType {
       typeof type.name === "string" &&
       (type.kind !== "typed" || Object.hasOwn(TYPED_ARRAYS, type.element ?? "")) &&
       isListOf(type.fields, "string") &&
+      isListOf(type.types, "string") &&
       isListOf(type.streams, "string") &&
       isListOf(type.tags, "number");
     if (valid) return type;

@@ -52,6 +52,8 @@ export interface NodeType {
   readonly props?: boolean;
   /** Schema: the synced fields, which come first among its keys. */
   readonly fields?: readonly string[];
+  /** Schema: each field's declared type, such as `float32` or `map:ref`. */
+  readonly types?: readonly string[];
   /** Schema: each field's view tag. 0 is public, and -1 is the default tag. */
   readonly tags?: readonly number[];
   /** Schema: the fields that are streamed collections. */
@@ -84,7 +86,7 @@ export function nodeOf(world: World, value: Value): WorldNode | undefined {
 
 /** Follows keys, or indexes in a list, from the root or from `start`. */
 export function valueAt(world: World, path: readonly Value[], start: Value = ROOT): Value {
-  let value = start;
+  let value = start as Value;
   for (const key of path) {
     const node = nodeOf(world, value);
     if (!node) return undefined;

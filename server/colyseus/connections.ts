@@ -1,0 +1,238 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { CloseCode, Deferred, type Client, type Room } from "@colyseus/core";
+import { DoOverError, messageOf } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import type { Controller } from "../control/controller.js";
+import type { Gateway } from "../control/gateway.js";
+import {
+  TIMED_OUT,
+  isPromise,
+  start,
+  wait,
+  within,
+  type Maybe,
+  type Task,
+} from "../control/task.js";
+import { outside } from "../match/globals.js";
+import { enrol, newSeat, type Presence, type Roster, type Seat } from "./seats.js";
+import type { Turns } from "./turns.js";
+import { wrap } from "./wrap.js";
+
+type Hook = (client: Client, ...rest: unknown[]) => unknown;
+type HookName = "onJoin" | "onDrop" | "onReconnect" | "onLeave";
+type AllowReconnection = (client: Client, seconds: number | "manual") => Deferred<Client>;
+
+/** Calls `then` once `result` has come, or failed, and passes the result on. */
+function afterwards(result: unknown, then: () => void): unknown {
+  if (isPromise(result)) return Promise.resolve(result).finally(then);
+  then();
+  return result;
+}
+
+/** Joins, drops, reconnections and leaves, which are facts of the present whatever is shown (C5). */
+export class Connections {
+  readonly roster: Roster = new Map();
+  private readonly hooks: Partial<Record<HookName, Hook>> = {};
+  /** In a hook that is being run again: what its `allowReconnection` gets. */
+  private readonly repeated = new AsyncLocalStorage<() => Promise<Client>>();
+
+  constructor(
+    room: Room,
+    private readonly controller: Controller,
+    private readonly turns: Turns,
+    private readonly gateway: Gateway<Client>,
+    private readonly seats: Map<string, Seat>,
+    private readonly identify: ((client: Client) => string) | undefined,
+  ) {
+    const replace = (name: HookName, hook: Hook): void =>
+      wrap<Hook | undefined>(room, name, (original) => ((this.hooks[name] = original), hook));
+    replace("onJoin", (client, options, auth) => this.join(client, options, auth));
+    replace("onReconnect", (client) => turns.atHead(() => this.hooks.onReconnect?.(client)));
+    replace("onLeave", (client, code) => this.part("onLeave", client, code as number));
+    // Colyseus goes by whether a room has this one at all.
+    if (room.onDrop)
+      replace("onDrop", (client, code) => this.part("onDrop", client, code as number));
+    wrap<AllowReconnection>(
+      room,
+      "allowReconnection",
+      (original) => (client: Client, seconds: number) => {
+        const answer = this.repeated.getStore();
+        return answer
+          ? new Deferred(answer())
+          : outside(() => this.hold(client, original(client, seconds)));
+      },
+    );
+  }
+
+  get replaying(): boolean {
+    return this.repeated.getStore() !== undefined;
+  }
+
+  /** After a commit: tells the game of everyone whose connection is not as it was at that tick. */
+  reconcile(): Maybe<void> {
+    return start(this.catchUp());
+  }
+
+  private join(client: Client, options: unknown, auth: unknown): unknown {
+    return this.turns.atHead(() => {
+      const presence: Presence = { client, identity: client.sessionId, options, held: false };
+      this.roster.set(client.sessionId, presence);
+      this.seats.set(client.sessionId, newSeat(presence));
+      enrol(this.roster, client);
+      // `identify` and `authorize` may read what the game's hook puts on the client.
+      return afterwards(this.hooks.onJoin?.(client, options, auth), () =>
+        outside(() => this.welcome(presence)),
+      );
+    });
+  }
+
+  private welcome(presence: Presence): void {
+    const { client } = presence;
+    if (this.roster.get(client.sessionId) !== presence) return;
+    try {
+      presence.identity = String(this.identify?.(client) ?? client.sessionId);
+    } catch (cause) {
+      const message = `\`identify\` threw, so the session id stands in: ${messageOf(cause)}`;
+      this.controller.core.reporter.fault(new DoOverError("listener_failed", message, { cause }));
+    }
+    const seat = this.seats.get(client.sessionId);
+    if (seat) seat.identity = presence.identity;
+    this.controller.machine.session?.addPlayer(presence.identity);
+    this.connect(presence);
+  }
+
+  private connect(presence: Presence): void {
+    const { client, identity } = presence;
+    this.disconnect(presence);
+    presence.peer = {
+      client,
+      identity,
+      send: (type, payload) => outside(() => client.send(type, payload)),
+    };
+    this.gateway.add(presence.peer);
+  }
+
+  private disconnect(presence: Presence): void {
+    if (presence.peer) this.gateway.remove(presence.peer);
+    presence.peer = undefined;
+  }
+
+  private part(name: "onDrop" | "onLeave", client: Client, code: number): unknown {
+    const presence = this.roster.get(client.sessionId);
+    return this.turns.atHead((leaveEarly) => {
+      if (!presence) return this.hooks[name]?.(client, code);
+      outside(() => this.disconnect(presence));
+      presence.dropCode = code;
+      const hook: Presence["hook"] = (presence.hook = { leaveEarly });
+      const finish = (): void => {
+        if (presence.hook === hook) presence.hook = undefined;
+        if (name === "onLeave" && !presence.held && presence.client === client)
+          this.remove(presence);
+      };
+      try {
+        return (hook.result = afterwards(this.hooks[name]?.(client, code), finish));
+      } catch (error) {
+        finish();
+        throw error;
+      }
+    });
+  }
+
+  private remove({ client: { sessionId } }: Presence): void {
+    this.roster.delete(sessionId);
+    this.seats.delete(sessionId);
+    outside(() => this.gateway.refresh(null));
+  }
+
+  /** A hook that waits for a reconnection must not keep the head on stage all that time. */
+  private hold(client: Client, reconnection: Deferred<Client>): Deferred<Client> {
+    const presence = this.roster.get(client.sessionId);
+    if (!presence || presence.held) return reconnection;
+    presence.held = true;
+    this.markSeat(presence);
+    if (presence.hook) queueMicrotask(presence.hook.leaveEarly);
+    const settled = (returned?: Client): void => {
+      const leave = this.controller.visitHead();
+      presence.held = false;
+      if (returned) {
+        presence.client = returned;
+        enrol(this.roster, returned);
+        this.connect(presence);
+      }
+      this.markSeat(presence);
+      if (!returned && !presence.hook && !this.hooks.onDrop) this.remove(presence);
+      // The game's own continuation comes next, and it too belongs at the head.
+      const done = (): void => {
+        this.turns.finish();
+        leave();
+      };
+      const running = presence.hook?.result;
+      if (isPromise(running)) running.then(done, done);
+      else setImmediate(done);
+    };
+    reconnection.then(settled, () => settled());
+    return reconnection;
+  }
+
+  private markSeat({ client, held }: Presence): void {
+    const seat = this.seats.get(client.sessionId);
+    if (seat) Object.assign(seat, { client, dropped: held });
+  }
+
+  private *catchUp(): Task<void> {
+    const { hooks, roster, seats } = this;
+    const dropHook = hooks.onDrop ? "onDrop" : "onLeave";
+    const gone = (): Promise<Client> => {
+      const refusal = Promise.reject(new Error("This player has left."));
+      refusal.catch(() => undefined);
+      return refusal;
+    };
+    for (const [sessionId, { client, userData }] of [...seats]) {
+      if (roster.has(sessionId)) continue;
+      client.userData = userData;
+      yield* this.repeat(hooks.onLeave ? "onLeave" : "onDrop", gone, client, CloseCode.CONSENTED);
+      seats.delete(sessionId);
+    }
+    for (const [sessionId, presence] of [...roster]) {
+      const { client, held, options, dropCode } = presence;
+      const seat = seats.get(sessionId);
+      if (roster.get(sessionId) !== presence) continue;
+      if (!seat) {
+        seats.set(sessionId, newSeat(presence));
+        yield* this.repeat("onJoin", gone, client, options, client.auth);
+      }
+      if (held && !seat?.dropped) {
+        // The first call is still waiting for them, and deals with whatever comes of it.
+        const waiting = (): Promise<Client> => new Promise(() => undefined);
+        yield* this.repeat(dropHook, waiting, client, dropCode);
+      } else if (!held && seat?.dropped) {
+        const back = (): Promise<Client> => Promise.resolve(client);
+        yield* this.repeat(hooks.onReconnect ? "onReconnect" : dropHook, back, client, dropCode);
+      }
+      this.markSeat(presence);
+    }
+    // While enabled it slows every promise of the process.
+    this.repeated.disable();
+  }
+
+  private *repeat(
+    name: HookName,
+    answer: () => Promise<Client>,
+    client: Client,
+    ...rest: unknown[]
+  ): Task<void> {
+    const waitsForEver = this.roster.get(client.sessionId)?.held && name !== "onJoin";
+    try {
+      const result = this.repeated.run(answer, () =>
+        this.turns.run(() => this.hooks[name]?.(client, ...rest)),
+      );
+      if (!isPromise(result)) return;
+      if (waitsForEver) return void result.then(undefined, () => undefined);
+      if ((yield* wait(within(limits.prepareMs, result))) === TIMED_OUT)
+        throw new Error("it did not finish");
+    } catch (cause) {
+      const message = `${name} failed when it was run again for ${client.sessionId} after the commit: ${messageOf(cause)}`;
+      this.controller.core.reporter.fault(new DoOverError("listener_failed", message, { cause }));
+    }
+  }
+}

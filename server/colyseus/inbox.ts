@@ -1,0 +1,137 @@
+import { Protocol, ResponseStatus, getMessageBytes, type Client, type Room } from "@colyseus/core";
+import { decode } from "@colyseus/schema";
+import { limits } from "../../shared/limits.js";
+import { MESSAGE } from "../../shared/protocol.js";
+import { unpack } from "msgpackr";
+import type { Controller } from "../control/controller.js";
+import type { Gateway } from "../control/gateway.js";
+import { RECEIVE, clientInternals } from "../graph/internals.js";
+import { outside } from "../match/globals.js";
+import type { Publisher } from "./publisher.js";
+import type { Roster } from "./seats.js";
+import type { Turns } from "./turns.js";
+import { wrap, type Method } from "./wrap.js";
+
+type Receive = (client: Client, buffer: Uint8Array) => void;
+
+/** The low bits of a frame's first byte. The rest are modifiers. */
+const CODE_MASK = 0x1f;
+/** Every command that is not over-long fits, at four bytes a character. */
+const LONGEST_COMMAND_BYTES = limits.commandLength * 4 + 64;
+
+interface Envelope {
+  type: string | number;
+  /** Set for a request. */
+  requestId?: number;
+  /** Where the payload starts. */
+  offset: number;
+}
+
+function openEnvelope(code: number, buffer: Uint8Array): Envelope | undefined {
+  if (
+    code !== Protocol.ROOM_DATA &&
+    code !== Protocol.ROOM_REQUEST &&
+    code !== Protocol.ROOM_DATA_BYTES
+  ) {
+    return undefined;
+  }
+  const at = { offset: 1 };
+  const requestId = code === Protocol.ROOM_REQUEST ? decode.number(buffer, at) : undefined;
+  const type = decode.stringCheck(buffer, at)
+    ? decode.string(buffer, at)
+    : decode.number(buffer, at);
+  return { type, requestId, offset: at.offset };
+}
+
+function readPayload(bytes: Uint8Array): unknown {
+  try {
+    const payload: unknown = bytes.length > 0 ? unpack(bytes) : undefined;
+    // An over-long command is still answered, but its text is never looked at.
+    if (bytes.length <= LONGEST_COMMAND_BYTES) return payload;
+    return { id: Object(payload).id, text: " ".repeat(limits.commandLength + 1) };
+  } catch {
+    return undefined;
+  }
+}
+
+export interface InboxParts {
+  controller: Controller;
+  gateway: Gateway<Client>;
+  turns: Turns;
+  publisher: Publisher;
+  roster: Roster;
+  allowWhileFrozen: (string | number)[];
+}
+
+/** Sorts what clients send: DoOver's own messages, the game's, and those that a pause holds off (C4). */
+export class Inbox {
+  private readonly allowed: Set<string>;
+  /** When each client's second of `maxMessagesPerSecond` ends, on the wall clock. */
+  private readonly secondEndsAt = new WeakMap<Client, number>();
+  private deliver!: Receive;
+
+  constructor(
+    room: Room,
+    private readonly parts: InboxParts,
+  ) {
+    this.allowed = new Set(parts.allowWhileFrozen.map(String));
+    wrap<Receive>(room, RECEIVE, (original) => {
+      this.deliver = original;
+      return (client: Client, buffer: Uint8Array) => outside(() => this.receive(client, buffer));
+    });
+    // Each handler is wrapped too, because only it returns the promise of an async one.
+    const asTurn =
+      (handler: Method): Method =>
+      (...args) => {
+        const run = (): unknown => handler(...args);
+        return parts.controller.machine.frozen ? parts.turns.atHead(run) : parts.turns.run(run);
+      };
+    for (const name of ["onMessage", "onMessageBytes"]) {
+      wrap<(...args: unknown[]) => unknown>(room, name, (register) => (...args: unknown[]) => {
+        const last = args.findLastIndex((arg) => typeof arg === "function");
+        return register(...args.map((arg, i) => (i === last ? asTurn(arg as Method) : arg)));
+      });
+    }
+  }
+
+  private receive(client: Client, buffer: Uint8Array): void {
+    const { controller, publisher, turns } = this.parts;
+    const code = buffer?.[0] & CODE_MASK;
+    const envelope = openEnvelope(code, buffer);
+    if (envelope?.type === MESSAGE.command || envelope?.type === MESSAGE.hello) {
+      return this.command(client, envelope.type, buffer.subarray(envelope.offset));
+    }
+    // This frame asks for the whole state, which must not be the head's while that is on stage unseen.
+    if (code === Protocol.JOIN_ROOM && publisher.holding) {
+      return publisher.afterHold(() => this.receive(client, buffer));
+    }
+    const { frozen } = controller.machine;
+    if (envelope && frozen && !this.allowed.has(String(envelope.type))) {
+      if (envelope.requestId === undefined) return;
+      const refusal = getMessageBytes[Protocol.ROOM_RESPONSE](
+        envelope.requestId,
+        ResponseStatus.REJECTED,
+        "frozen",
+      );
+      return client.enqueueRaw(refusal);
+    }
+    this.keepRateOnWallClock(client);
+    const deliver = (): void => this.deliver(client, buffer);
+    if (!envelope) deliver();
+    else if (frozen) turns.atHead(deliver);
+    else turns.run(deliver);
+  }
+
+  private command(client: Client, type: string, bytes: Uint8Array): void {
+    const peer = this.parts.roster.get(client.sessionId)?.peer;
+    if (peer?.client === client) this.parts.gateway.receive(peer, type, readPayload(bytes));
+  }
+
+  /** Colyseus counts messages by `room.clock`, on which a pause is one endless second. */
+  private keepRateOnWallClock(client: Client): void {
+    const now = performance.now();
+    const isNewSecond = now >= (this.secondEndsAt.get(client) ?? -Infinity);
+    if (isNewSecond) this.secondEndsAt.set(client, now + 1000);
+    clientInternals(client)._messageCountResetsAt = isNewSecond ? -Infinity : Infinity;
+  }
+}

@@ -1,0 +1,2 @@
+export { hostOnly } from "./host-only.js";
+export { DoOver, type DoOverOptions } from "./plugin.js";

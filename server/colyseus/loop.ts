@@ -1,0 +1,154 @@
+import { TimedEventException, type Room, type StepContext } from "@colyseus/core";
+import { messageOf } from "../../shared/errors.js";
+import type { Controller } from "../control/controller.js";
+import { clientInternals, internalsOf } from "../graph/internals.js";
+import { outside } from "../match/globals.js";
+import type { RoomClock } from "./room-clock.js";
+import type { Turns } from "./turns.js";
+import { wrap } from "./wrap.js";
+
+/** A call of `setTimestep` or `setFixedTimestep`. It is journaled, so a rewind can undo a later one. */
+export interface LoopSetting {
+  fixed: boolean;
+  callback: ((deltaOrContext: never) => unknown) | undefined;
+  /** The interval in milliseconds, or the fixed rate in Hz. */
+  pace: number | undefined;
+  subSteps: number | undefined;
+  /** The match clock's reading when it was set, from which the fixed step's `tick` counts. */
+  sinceMs: number;
+}
+
+type SetTimestep = (callback?: (deltaMs: number) => unknown, delayMs?: number) => void;
+type SetFixedTimestep = (
+  step: (context: StepContext) => unknown,
+  rate?: number,
+  options?: { subSteps?: number },
+) => void;
+
+/** Runs the room's step loop, or its timers if it has none, on match time. */
+export class Loop {
+  private installed: LoopSetting | undefined;
+  private setTimestep!: SetTimestep;
+  private setFixedTimestep!: SetFixedTimestep;
+  private wallMs: number;
+  /** Wall time that has passed, unfrozen, since the last variable step. */
+  private owedMs = 0;
+
+  constructor(
+    private readonly room: Room,
+    private readonly controller: Controller,
+    private readonly turns: Turns,
+    private readonly clock: RoomClock,
+    private readonly machinery: { loop: LoopSetting | undefined },
+  ) {
+    this.wallMs = this.readWall();
+    const set =
+      (fixed: boolean): SetFixedTimestep =>
+      (callback, pace, options) => {
+        const sinceMs = controller.core.clock.elapsedMs;
+        machinery.loop = { fixed, callback, pace, subSteps: options?.subSteps, sinceMs };
+        this.install();
+      };
+    wrap<SetTimestep>(
+      room,
+      "setTimestep",
+      (original) => ((this.setTimestep = original), set(false)),
+    );
+    wrap<SetFixedTimestep>(
+      room,
+      "setFixedTimestep",
+      (original) => ((this.setFixedTimestep = original), set(true)),
+    );
+    wrap(room.clock, "tick", () => () => this.onClockTick());
+    controller.core.reporter.on("resumed", () => {
+      this.discardInputs();
+      // Without a loop, nothing has looked at the wall since the last patch.
+      if (!turns.stepping) this.wallMs = this.readWall();
+    });
+  }
+
+  /** Makes the running loop the one that the world says is set. */
+  install(): void {
+    const { loop } = this.machinery;
+    const same = (key: keyof LoopSetting): boolean => loop?.[key] === this.installed?.[key];
+    if ((["fixed", "callback", "pace", "subSteps", "sinceMs"] as const).every(same)) return;
+    this.installed = loop && { ...loop };
+    this.turns.stepping = loop?.callback !== undefined;
+    outside(() => {
+      if (loop?.fixed) this.setFixedTimestep((context) => this.fixedStep(context), loop.pace, loop);
+      else this.setTimestep(loop?.callback && (() => this.variableStep()), loop?.pace);
+      // With no interval left, Colyseus goes back to ticking the clock at each patch.
+      if (!loop) internalsOf(this.room)._simulationInterval = undefined;
+    });
+  }
+
+  /** One step of the game, `deltaMs` long. `argument` is what its callback is given. */
+  step(deltaMs: number, argument: number | StepContext): unknown {
+    return this.turns.step(() => {
+      const callback = this.machinery.loop?.callback;
+      this.clock.advance(deltaMs);
+      this.clock.runTimers(this.onTimerThrow);
+      return callback?.(argument as never);
+    });
+  }
+
+  /** In a room with no step loop: lets time pass, and runs the timers that it makes due. */
+  pass(deltaMs: number): void {
+    this.clock.advance(deltaMs);
+    const runTimers = (): void => this.clock.runTimers(this.onTimerThrow);
+    if (this.clock.hasDueTimer()) this.turns.run(runTimers);
+    else runTimers();
+  }
+
+  private readWall(): number {
+    return outside(() => (this.room.clock as unknown as { now(): number }).now());
+  }
+
+  /** Colyseus's loops read `deltaTime` right after this, to decide what to run. */
+  private onClockTick(): void {
+    // Some games still tick the clock themselves, inside their step.
+    if (this.turns.running) return;
+    const now = this.readWall();
+    const { frozen } = this.controller.machine;
+    const deltaMs = frozen ? 0 : Math.max(0, now - this.wallMs);
+    this.wallMs = now;
+    this.room.clock.deltaTime = deltaMs;
+    if (frozen) this.discardInputs();
+    else if (this.turns.stepping) this.owedMs += deltaMs;
+    else this.pass(deltaMs);
+  }
+
+  private variableStep(): unknown {
+    const deltaMs = this.owedMs;
+    this.owedMs = 0;
+    return this.controller.machine.frozen ? undefined : this.step(deltaMs, deltaMs);
+  }
+
+  /** Each fixed step is exactly one step of match time, so the wall's jitter never reaches the game. */
+  private fixedStep(context: StepContext): unknown {
+    const { machine, core } = this.controller;
+    const { loop } = this.machinery;
+    this.owedMs = 0;
+    if (machine.frozen || !loop?.fixed) return undefined;
+    (context as { tick: number }).tick = Math.round(
+      (core.clock.elapsedMs - loop.sinceMs) / context.dtMs,
+    );
+    return this.step(context.dtMs, context);
+  }
+
+  /** Inputs are taken at the pace of the steps, so that clients go on measuring the same round trip (C4). */
+  private discardInputs(): void {
+    for (const client of this.room.clients) {
+      const buffer = clientInternals(client)._inputBuffer;
+      if (buffer?.size) buffer.drain({ idle: false });
+    }
+  }
+
+  private readonly onTimerThrow = (error: unknown): void => {
+    if (!this.room.onUncaughtException) throw error;
+    this.room.onUncaughtException(
+      new TimedEventException(error as Error, messageOf(error)),
+      "setTimeout",
+    );
+  };
+}

@@ -1,0 +1,42 @@
+import type { Client, Room, RoomPlugin } from "@colyseus/core";
+import { DoOverError } from "../../shared/errors.js";
+import { Controls } from "../control/controls.js";
+import {
+  ROOM_SCHEMA,
+  checkOptions,
+  type CommonOptions,
+  type RoomOnlyOptions,
+  type RoomSettings,
+} from "../control/options.js";
+import { install } from "./install.js";
+
+export interface DoOverOptions extends CommonOptions<Client>, RoomOnlyOptions<Client> {}
+
+/** `RoomPlugin` is only a type to Colyseus: it has no behaviour to inherit. */
+const PluginControls = Controls as unknown as new (settings: object) => Controls & RoomPlugin;
+
+/** Gives a Colyseus room a rewind: `plugins = definePlugins([new DoOver({ authorize: hostOnly() })])`. */
+export class DoOver extends PluginControls {
+  override readonly pluginName = "doover" as const;
+
+  constructor(options: DoOverOptions = {}) {
+    const settings = checkOptions<RoomSettings<Client>>(ROOM_SCHEMA, options, "DoOver");
+    super(settings);
+    let attached: Room | undefined;
+    // Colyseus sets `room` exactly once for each room, before any of the game's hooks.
+    Object.defineProperty(this, "room", {
+      get: () => attached,
+      set: (room: Room) => {
+        if (attached === room) return;
+        if (attached) {
+          throw new DoOverError(
+            "bad_option",
+            "One DoOver cannot serve two rooms. Write `new DoOver(…)` in the room's `plugins` field.",
+          );
+        }
+        attached = room;
+        install(room, this.controller, settings);
+      },
+    });
+  }
+}

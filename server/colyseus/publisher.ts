@@ -1,0 +1,231 @@
+import { ClientState, type Client, type Room } from "@colyseus/core";
+import {
+  $changes,
+  assignKeepingSerializer,
+  collectionOf,
+  fieldsOf,
+  internalsOf,
+  treeOf,
+  type Encoder,
+  type Synced,
+  type Tree,
+} from "../graph/internals.js";
+import { relink, resetDetached, reshapesSchema, typeCollections } from "../graph/relink.js";
+import type { SchemaInstance } from "../graph/internals.js";
+import type { Write } from "../graph/restore.js";
+import { outside } from "../match/globals.js";
+import { viewOf } from "./seats.js";
+import { hasBit, viewersOf, type Views } from "./views.js";
+import { identify } from "./wire/identify.js";
+import { patchBetween } from "./wire/patch.js";
+import { NO_VIEW, takeSnapshot, type Snapshot } from "./wire/snapshot.js";
+import { wrap, wrapSetter } from "./wrap.js";
+
+/** What the clients had when they were last told anything. */
+interface Told {
+  encoder: Encoder;
+  snapshot: Snapshot;
+  viewIds: Map<Client, number>;
+}
+
+const viewIdOf = (client: Client): number => viewOf(client)?.id ?? NO_VIEW;
+
+/** Whether Schema's own tracking would get a write to the clients. */
+function isTrackable(write: Write): boolean {
+  const { binding, from, to } = write;
+  if (reshapesSchema(write)) return false;
+  const tree = treeOf(binding.object);
+  if (!tree) return true;
+  const isLost = (
+    { unreliable, fullStateOnly }: ReturnType<typeof fieldsOf>[number],
+    i: number,
+  ): boolean =>
+    (unreliable || fullStateOnly || tree.paused || tree.isFullStateOnly) &&
+    !Object.is(from.values[i], to.values[i]);
+  return !fieldsOf(tree.ref.constructor).some(isLost);
+}
+
+/** Every element that a view sees counts as sent, since the patch that follows a restore sends it. */
+function settleStreams({ root }: Encoder): void {
+  for (const { [$changes]: tree } of root.streamTrees) {
+    const stream = collectionOf(tree.ref)._stream;
+    if (!stream) continue;
+    const elements: [Tree, number][] = [];
+    tree.forEachChild((child, index) => elements.push([child, index]));
+    const sentTo = (viewId: number): Set<number> =>
+      new Set(
+        elements
+          .filter(([child]) => hasBit(viewersOf(child, []), viewId))
+          .map(([, index]) => index),
+      );
+    stream.sentByView = new Map(
+      [...root.activeViews.keys()].map((viewId) => [viewId, sentTo(viewId)]),
+    );
+    stream.sentBroadcast = new Set(
+      root.activeViews.size === 0 ? elements.map(([, index]) => index) : [],
+    );
+    stream.pendingByView.clear();
+    stream.broadcastPending.clear();
+    stream.broadcastDeletes.clear();
+  }
+}
+
+/**
+ * Tells clients what a restore changed. A change of values goes through Schema's tracking. Anything
+ * more is written behind its back, and each client gets one patch made by comparing before with after.
+ */
+export class Publisher {
+  private holds = 0;
+  private told: Told | undefined;
+  private readonly waiting: (() => void)[] = [];
+  private assignState!: (state: unknown) => void;
+
+  constructor(
+    private readonly room: Room,
+    private readonly views: Views,
+  ) {
+    for (const name of ["broadcastPatch", "broadcastUnreliablePatch"]) {
+      wrap<() => boolean>(room, name, (broadcast) => () => !this.holding && outside(broadcast));
+    }
+    wrapSetter(room, "state", (assign) => {
+      this.assignState = (state) => outside(() => assign(state));
+      return (state) => {
+        if (!this.canSwap(state) || state === room.state) return this.assignState(state);
+        const release = this.hold();
+        this.setState(state);
+        release();
+      };
+    });
+  }
+
+  /** Nothing may be sent: the live state is not what clients should see. */
+  get holding(): boolean {
+    return this.holds > 0;
+  }
+
+  private get encoder(): Encoder | undefined {
+    return internalsOf(this.room)._serializer.encoder;
+  }
+
+  afterHold(work: () => void): void {
+    this.waiting.push(work);
+  }
+
+  /** Puts another state in the room. If it is of the same class, clients can be patched to it. */
+  setState(state: unknown): void {
+    if (!this.canSwap(state)) return this.assignState(state);
+    assignKeepingSerializer(this.room, () => this.assignState(state));
+    (this.encoder as Encoder).state = state as Synced;
+  }
+
+  /** `valuesOnly` says that no write touches the seats, the grants or which state the room has. */
+  restore(writes: readonly Write[], valuesOnly: boolean, write: () => void): void {
+    if (!this.holding && valuesOnly && writes.every(isTrackable)) {
+      try {
+        return write();
+      } finally {
+        if (writes.length > 0) this.flush();
+      }
+    }
+    const end = this.begin();
+    try {
+      write();
+    } finally {
+      try {
+        this.relink(true);
+        for (const { binding } of writes) this.tidy(treeOf(binding.object));
+      } finally {
+        end();
+      }
+    }
+  }
+
+  /** Sends nothing until the result is called, and then only the net change. */
+  hold(): () => void {
+    const end = this.begin();
+    return () => {
+      try {
+        this.relink(false);
+      } finally {
+        end();
+      }
+    };
+  }
+
+  private canSwap(state: unknown): boolean {
+    return (
+      treeOf(state) !== undefined &&
+      this.encoder?.state.constructor === (state as object).constructor
+    );
+  }
+
+  private flush(): void {
+    const { room } = this;
+    const { _serializer: serializer, _inputController: inputs } = internalsOf(room);
+    if (serializer.encoder)
+      serializer.applyPatches(room.clients, room.state, inputs && { sNow: room.clock.elapsedTime });
+  }
+
+  private begin(): () => void {
+    const { encoder } = this;
+    if (this.holds === 0 && encoder) {
+      this.flush();
+      const joined = this.room.clients.filter((client) => client.state === ClientState.JOINED);
+      const viewIds = new Map([...joined].map((client) => [client, viewIdOf(client)]));
+      this.told = { encoder, snapshot: takeSnapshot(encoder.root, encoder.state), viewIds };
+    }
+    this.holds++;
+    return () => {
+      if (--this.holds > 0) return;
+      const { told } = this;
+      this.told = undefined;
+      if (told && told.encoder === this.encoder) this.send(told);
+      for (const work of this.waiting.splice(0)) work();
+    };
+  }
+
+  private relink(withViews: boolean): void {
+    const { encoder, told } = this;
+    if (!encoder) return;
+    const { root, state } = encoder;
+    const trees = relink(
+      root,
+      state,
+      told?.encoder === encoder ? (all) => identify(all, told.snapshot) : undefined,
+    );
+    if (withViews && root.types.hasFilters) this.views.write(root, trees);
+    for (const view of root.activeViews.values()) view.deref()?.changes.clear();
+    settleStreams(encoder);
+    // Encoding is what has Schema work out the filters of objects with several parents.
+    if (root.pendingFilterRefresh.length > 0) {
+      encoder.encode();
+      encoder.discardChanges();
+    }
+    internalsOf(this.room)._serializer.needFullEncode = true;
+  }
+
+  /** An object that is in the world but not in the state must be whole when the game attaches it. */
+  private tidy(tree: Tree | undefined): void {
+    if (!tree || tree.root) return;
+    if (tree._isSchema) typeCollections(tree.ref as SchemaInstance);
+    resetDetached(tree);
+  }
+
+  private send({ encoder, snapshot, viewIds }: Told): void {
+    if (viewIds.size === 0) return;
+    const now = takeSnapshot(encoder.root, encoder.state);
+    const patches = new Map<string, Uint8Array | undefined>();
+    for (const [client, viewId] of viewIds) {
+      if (client.state !== ClientState.JOINED) continue;
+      const key = `${viewId}/${viewIdOf(client)}`;
+      if (!patches.has(key)) {
+        patches.set(
+          key,
+          patchBetween(encoder, { snapshot, viewId }, { snapshot: now, viewId: viewIdOf(client) }),
+        );
+      }
+      const patch = patches.get(key);
+      if (patch) client.raw(patch);
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import type { Room } from "@colyseus/core";
+import { DoOverError } from "../../shared/errors.js";
+import type { Core } from "../control/core.js";
+import type { Delayed } from "../graph/internals.js";
+import { isResolver } from "../match/clock.js";
+import { wrap } from "./wrap.js";
+
+/** The journaled part of `room.clock`. */
+export interface ClockMachinery {
+  timers: Delayed[];
+  /** The match clock's reading when `room.clock` was last started. */
+  clockZeroMs: number;
+}
+
+const AWAITED_DURATION = 2;
+
+/** Puts `room.clock` and its timers on match time (T1, T2). */
+export class RoomClock {
+  private readonly clock: Room["clock"];
+
+  constructor(
+    room: Room,
+    private readonly core: Core,
+    private readonly machinery: ClockMachinery,
+  ) {
+    this.clock = room.clock;
+    wrap<() => void>(room.clock, "start", (start) => () => {
+      start();
+      machinery.clockZeroMs = core.clock.elapsedMs;
+      this.show();
+    });
+  }
+
+  private get timers(): Delayed[] {
+    return this.clock.delayed as unknown as Delayed[];
+  }
+
+  /** Lets match time pass. Timers are not run. */
+  advance(deltaMs: number): void {
+    const before = this.clock.elapsedTime;
+    this.core.clock.pendingMs += deltaMs;
+    this.show();
+    this.clock.deltaTime = this.clock.elapsedTime - before;
+  }
+
+  /** Whether `runTimers` would run any of the game's code. */
+  hasDueTimer(): boolean {
+    const isDue = (timer: Delayed): boolean => this.isDue(timer);
+    return this.core.clock.due() !== undefined || this.timers.some(isDue);
+  }
+
+  /** Ages the timers by the last advance, and runs those that are due, in Colyseus's own order. */
+  runTimers(onThrow: (error: unknown) => void): void {
+    const { timers } = this;
+    const match = this.core.clock;
+    const { deltaTime } = this.clock;
+    for (let i = timers.length - 1; i >= 0; i--) {
+      const timer = timers[i];
+      if (!timer.active) continue;
+      if (this.isDue(timer) && isResolver(timer.handler)) match.awaited.add(timer);
+      timer.tick(deltaTime);
+    }
+    for (let timer = match.due(); timer; timer = match.due()) {
+      try {
+        const result = match.fire(timer);
+        if (result instanceof Promise) result.catch(onThrow);
+      } catch (error) {
+        onThrow(error);
+      }
+    }
+  }
+
+  /** Spent timers go now, so that their going is never a change of its own later. */
+  beforeCapture(): void {
+    const { timers } = this;
+    this.machinery.timers = timers;
+    for (let i = timers.length - 1; i >= 0; i--) {
+      if (timers[i].active) continue;
+      if (timers[i].type === AWAITED_DURATION) this.core.clock.awaited.add(timers[i]);
+      timers.splice(i, 1);
+    }
+  }
+
+  afterRestore(): void {
+    Object.assign(this.clock, { delayed: this.machinery.timers });
+    this.show();
+  }
+
+  /** After a commit: says so if a timer is pending again whose `await` has already gone on. */
+  reportSpentAwaits(): void {
+    const { clock, reporter } = this.core;
+    const spent = [...this.timers, ...clock.state.timers].filter((timer) =>
+      clock.awaited.has(timer),
+    );
+    if (spent.length === 0) return;
+    const message = `${spent.length} awaited timer(s) had already finished, so the code after the \`await\` will not run again. Use a timer with a callback there.`;
+    reporter.fault(new DoOverError("not_rewound", message), "warn");
+  }
+
+  private isDue({ active, paused, elapsedTime, time }: Delayed): boolean {
+    return active && !paused && elapsedTime + this.clock.deltaTime >= time;
+  }
+
+  /** Colyseus's clock counts whole milliseconds. */
+  private show(): void {
+    const match = this.core.clock;
+    this.clock.elapsedTime = Math.round(match.elapsedMs - this.machinery.clockZeroMs);
+    this.clock.currentTime = match.now();
+  }
+}

@@ -1,0 +1,183 @@
+import { Delayed, Rewind, type Client, type Room } from "@colyseus/core";
+import {
+  ArraySchema,
+  CollectionSchema,
+  MapSchema,
+  SetSchema,
+  StreamSchema,
+} from "@colyseus/schema";
+import type { World } from "../../shared/world/node.js";
+import type { Controller } from "../control/controller.js";
+import { Gateway } from "../control/gateway.js";
+import type { Host } from "../control/host.js";
+import type { RoomSettings } from "../control/options.js";
+import type { Maybe } from "../control/task.js";
+import {
+  checkRoom,
+  clientInternals,
+  dropLagHistory,
+  internalsOf,
+  type LagCompensation,
+} from "../graph/internals.js";
+import type { Casting } from "../graph/rebuild.js";
+import type { Write } from "../graph/restore.js";
+import type { Adapter } from "../graph/tracker.js";
+import { Caster } from "./casting.js";
+import { Connections } from "./connections.js";
+import { Inbox } from "./inbox.js";
+import { Loop, type LoopSetting } from "./loop.js";
+import { Publisher } from "./publisher.js";
+import { RoomClock, type ClockMachinery } from "./room-clock.js";
+import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room-world.js";
+import { readClients, writeClients, type Seat } from "./seats.js";
+import { Turns } from "./turns.js";
+import { Views, type Grants } from "./views.js";
+
+/** The room's own part of the recorded root. docs/tape-format.md describes it. */
+interface Machinery extends ClockMachinery {
+  loop: LoopSetting | undefined;
+  readonly seats: Map<string, Seat>;
+  readonly grants: Grants;
+}
+
+/** Fits the controller to one Colyseus room. */
+export class RoomHost implements Host {
+  readonly world: RoomWorld;
+  readonly machinery: Machinery = {
+    timers: [],
+    clockZeroMs: 0,
+    loop: undefined,
+    seats: new Map(),
+    grants: new Map(),
+  };
+  readonly gateway: Gateway<Client>;
+  readonly turns: Turns;
+  readonly loop: Loop;
+  readonly connections: Connections;
+  private readonly clock: RoomClock;
+  private readonly views: Views;
+  private readonly publisher: Publisher;
+  private readonly caster: Caster;
+
+  constructor(
+    readonly target: Room,
+    controller: Controller,
+    settings: RoomSettings<Client>,
+  ) {
+    const { machinery } = this;
+    const { core } = controller;
+    const room = target;
+    const gateway = (this.gateway = new Gateway(controller, settings));
+    const turns = (this.turns = new Turns(controller, settings.captureGlobals));
+    this.clock = new RoomClock(room, core, machinery);
+    this.loop = new Loop(room, controller, turns, this.clock, machinery);
+    this.connections = new Connections(
+      room,
+      controller,
+      turns,
+      gateway,
+      machinery.seats,
+      settings.identify,
+    );
+    this.views = new Views(machinery.grants, machinery.seats);
+    const publisher = (this.publisher = new Publisher(room, this.views));
+    const { roster } = this.connections;
+    this.caster = new Caster(roster);
+    this.world = new RoomWorld(room, (state) => publisher.setState(state));
+    new Inbox(room, {
+      controller,
+      gateway,
+      turns,
+      publisher,
+      roster,
+      allowWhileFrozen: settings.allowWhileFrozen,
+    });
+    controller.machine.replaying = () => this.connections.replaying;
+    core.reporter.on("rewindCancelled", () => this.afterRewind());
+  }
+
+  readonly custom = (object: object): Adapter | string | undefined => {
+    if (object === this.world) return roomWorldAdapter;
+    if (isTimer(object)) return timerAdapter;
+    const inputs = internalsOf(this.target)._inputController;
+    if (!inputs) return undefined;
+    if (object === inputs.api) return "Inputs";
+    // Inputs are sent as changes to this object, so rewinding it would corrupt those that follow.
+    return this.target.clients.some((client) => clientInternals(client)._input === object)
+      ? "Input"
+      : undefined;
+  };
+
+  describe(): ReturnType<Host["describe"]> {
+    const { target: room } = this;
+    checkRoom(room);
+    return { kind: "room", roomId: room.roomId, roomName: room.roomName };
+  }
+
+  players(): string[] {
+    return [...this.connections.roster.values()].map((presence) => presence.identity);
+  }
+
+  isSecret(object: object): boolean {
+    for (const { client } of this.connections.roster.values())
+      if (client.auth === object) return true;
+    return false;
+  }
+
+  beforeCapture(): void {
+    const encoder = internalsOf(this.target)._serializer.encoder;
+    this.clock.beforeCapture();
+    readClients(this.machinery.seats, this.connections.roster);
+    if (encoder?.root.types.hasFilters) this.views.read(encoder.state);
+  }
+
+  restore(writes: readonly Write[], write: () => void): void {
+    const { seats, grants } = this.machinery;
+    const ours = new Set<unknown>([seats, grants, ...seats.values()]);
+    const changesSight = ({ binding: { object }, from, to }: Write): boolean =>
+      ours.has(object) || (object === this.world && from.values[0] !== to.values[0]);
+    this.publisher.restore(writes, !writes.some(changesSight), () => {
+      try {
+        write();
+      } finally {
+        this.clock.afterRestore();
+        writeClients(seats, this.connections.roster);
+      }
+    });
+  }
+
+  hold(): () => void {
+    return this.publisher.hold();
+  }
+
+  committed(): Maybe<void> {
+    this.loop.install();
+    this.afterRewind();
+    this.clock.reportSpentAwaits();
+    return this.connections.reconcile();
+  }
+
+  cast(world: World): Casting {
+    const { target: room } = this;
+    return this.caster.cast(
+      world,
+      new Map<string, unknown>([
+        ["Room", room],
+        ["Clock", room.clock],
+      ]),
+    );
+  }
+
+  classes(): object[] {
+    const schemas = internalsOf(this.target)._serializer.encoder?.root.types.schemas.keys() ?? [];
+    return [...schemas, MapSchema, ArraySchema, SetSchema, CollectionSchema, StreamSchema, Delayed];
+  }
+
+  /** Players have been looking at a still world, so that is all that lag compensation may rewind to. */
+  private afterRewind(): void {
+    const lag = Rewind.get(this.target) as unknown as LagCompensation;
+    for (const group of lag.groups) for (const entity of group.entities()) dropLagHistory(entity);
+    lag.record(this.target.clock.elapsedTime);
+    this.caster.forget();
+  }
+}

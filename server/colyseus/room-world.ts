@@ -1,0 +1,58 @@
+import { Delayed, Room } from "@colyseus/core";
+import { readFields, writeFields, type Fields } from "../graph/adapters/objects.js";
+import { LATE_ROOM_FIELDS } from "../graph/internals.js";
+import type { Adapter } from "../graph/tracker.js";
+
+/** Stands for a room's part of the world: its state, and the fields that the game gave it. */
+export class RoomWorld {
+  constructor(
+    readonly room: Room,
+    readonly setState: (state: unknown) => void,
+  ) {}
+}
+
+let colyseusFields: Set<string> | undefined;
+
+function gameFields(room: Room): string[] {
+  const theirs = (colyseusFields ??= new Set([
+    ...Object.keys(new Room()),
+    ...LATE_ROOM_FIELDS,
+    "state",
+  ]));
+  return Object.keys(room).filter((key) => !theirs.has(key));
+}
+
+export const roomWorldAdapter: Adapter = {
+  type: { kind: "object", name: "(room)" },
+  read(object, keys, values) {
+    const { room } = object as RoomWorld;
+    keys.push("state");
+    values.push(room.state);
+    readFields(room, gameFields(room), keys, values);
+  },
+  write(object, keys, values) {
+    const { room, setState } = object as RoomWorld;
+    const current: unknown[] = [];
+    readFields(room, gameFields(room), current, []);
+    writeFields(room, current, keys.slice(1), values.slice(1));
+    // Colyseus cannot go back to having no state.
+    if (values[0] && values[0] !== room.state) setState(values[0]);
+  },
+};
+
+/** `elapsedTime` is last, because it drifts. */
+const TIMER_FIELDS = ["handler", "args", "time", "type", "active", "paused", "elapsedTime"];
+
+export const timerAdapter: Adapter = {
+  type: { kind: "object", name: "Delayed" },
+  drifts: true,
+  read(object, keys, values) {
+    keys.push(...TIMER_FIELDS);
+    for (const field of TIMER_FIELDS) values.push((object as Fields)[field]);
+  },
+  write(object, keys, values) {
+    keys.forEach((key, i) => ((object as Fields)[key as string] = values[i]));
+  },
+};
+
+export const isTimer = (object: object): boolean => object instanceof Delayed;

@@ -1,0 +1,67 @@
+import type { Controller } from "../control/controller.js";
+import { isPromise } from "../control/task.js";
+import { inMatch, outside } from "../match/globals.js";
+
+/** Runs the game's callbacks: on match time, with commands held back until each has finished. */
+export class Turns {
+  /** Whether a step loop makes the ticks. Without one, each turn that changes the world does (T4). */
+  stepping = false;
+  private depth = 0;
+
+  constructor(
+    private readonly controller: Controller,
+    private readonly captureGlobals: boolean,
+  ) {}
+
+  get running(): boolean {
+    return this.depth > 0;
+  }
+
+  /** A message, a hook or a timer. It is followed to the end of any promise that it returns. */
+  run<T>(work: () => T): T {
+    const result = this.enter(work, false);
+    return isPromise(result) ? (Promise.resolve(result).finally(() => this.finish()) as T) : result;
+  }
+
+  /** A step, which always makes a tick. */
+  step<T>(work: () => T): T {
+    return this.enter(work, true);
+  }
+
+  /** Like `run`, against the head even while a position is shown (C5). */
+  atHead<T>(work: (leaveEarly: () => void) => T): T {
+    const leave = this.controller.visitHead();
+    let result: T;
+    try {
+      result = this.run(() => work(leave));
+    } catch (error) {
+      leave();
+      throw error;
+    }
+    if (isPromise(result)) return Promise.resolve(result).finally(leave) as T;
+    leave();
+    return result;
+  }
+
+  /** For game code that ran outside any turn, such as the end of an async one. */
+  finish(): void {
+    if (!this.stepping && this.depth === 0) outside(() => this.controller.lifecycle.capture(false));
+  }
+
+  private enter<T>(work: () => T, isStep: boolean): T {
+    const { machine, lifecycle, core } = this.controller;
+    const began = isStep ? performance.now() : 0;
+    machine.queue.block();
+    this.depth++;
+    try {
+      return this.captureGlobals ? inMatch(core.clock, work) : work();
+    } finally {
+      this.depth--;
+      if (isStep) {
+        machine.session?.noteSpan("step", performance.now() - began);
+        lifecycle.capture(true);
+      } else this.finish();
+      machine.queue.unblock();
+    }
+  }
+}

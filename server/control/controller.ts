@@ -1,0 +1,231 @@
+import { DoOverError, asDoOverError } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import type { Command, Status, TapeSummary } from "../../shared/protocol.js";
+import { outside } from "../match/globals.js";
+import type { Core } from "./core.js";
+import { Lifecycle } from "./lifecycle.js";
+import { Machine, SERVER } from "./machine.js";
+import { checkState } from "./phase.js";
+import type { Reel } from "./reel.js";
+import { readableTapes, type MayRead } from "./review.js";
+import { Rewinds } from "./rewinds.js";
+import { isSeek, targetOf, type Seek } from "./seeks.js";
+import type { Session } from "./session.js";
+import { watchShutdown } from "./shutdown.js";
+import { isPromise, wait, type Maybe, type Task } from "./task.js";
+import { Throttle } from "./throttle.js";
+
+export type Result = Status | TapeSummary[];
+
+/** Who gives a command. Server code has only a name. */
+export interface Commander {
+  readonly by: string;
+  /** Throws unless the command is allowed. Such a commander's seeks are also coalesced. */
+  permit?(command: Command): Maybe<void>;
+  readonly mayRead?: MayRead;
+}
+
+/** Takes commands from anywhere, and runs them in turn. */
+export class Controller {
+  readonly machine: Machine;
+  readonly lifecycle: Lifecycle;
+  private readonly rewinds: Rewinds;
+  private readonly throttle: Throttle;
+  private disposed = false;
+
+  constructor(readonly core: Core) {
+    this.machine = new Machine(core);
+    this.lifecycle = new Lifecycle(this.machine);
+    this.rewinds = new Rewinds(this.machine, this.lifecycle);
+    this.throttle = new Throttle(() => this.machine.settle());
+    watchShutdown(this.machine);
+  }
+
+  execute(command: Command, commander: Commander = { by: SERVER }): Promise<Result> {
+    return this.machine.queue.add(() => this.perform(command, commander));
+  }
+
+  /** Marks the head as a position that no commit may go back past. */
+  barrier(label: string): Promise<Status> {
+    const { machine, lifecycle } = this;
+    return machine.queue.add(function* () {
+      checkState("mark", machine.phase.state);
+      // What the game has just done, such as a payout, has to lie before the barrier.
+      lifecycle.capture(false);
+      machine.session?.mark(label, machine.session.headTick, true);
+      yield* wait(machine.announce());
+      return machine.status();
+    });
+  }
+
+  /**
+   * Runs game code that belongs to the present: a join, a leave, or a message that is allowed while
+   * frozen. Call the result when it has finished.
+   */
+  visitHead(): () => void {
+    const { machine, core } = this;
+    let leave: (() => void) | undefined;
+    try {
+      leave = outside(() => machine.stage.visitHead());
+    } catch (error) {
+      core.reporter.fault(asDoOverError(error, "restore_failed", "The head could not be restored"));
+    }
+    let timer: NodeJS.Timeout | undefined;
+    const done = (): void =>
+      outside(() => {
+        if (!leave) return;
+        clearTimeout(timer);
+        if (machine.stage.reel) this.lifecycle.capture(false);
+        leave();
+        leave = undefined;
+        if (machine.stage.reel) this.settleQuietly();
+      });
+    // A hook that never finishes must not keep the match from being scrubbed.
+    outside(() => (timer = setTimeout(done, limits.prepareMs).unref()));
+    return done;
+  }
+
+  /** Cancels any scrub, stops, and saves. Nothing can be commanded afterwards. */
+  async dispose(): Promise<void> {
+    const { machine, lifecycle, core } = this;
+    lifecycle.disposing = true;
+    await machine.queue
+      .add(() => this.leave())
+      .catch((error: unknown) => core.reporter.fault(error));
+    await lifecycle.dispose();
+  }
+
+  private *leave(): Task<void> {
+    const { machine } = this;
+    this.disposed = true;
+    try {
+      if (machine.phase.state === "reviewing") yield* this.rewinds.cancel();
+      if (machine.session) yield* this.stop();
+    } finally {
+      // Even a world that cannot be put back has a tape worth keeping.
+      machine.stage.keep();
+      if (machine.session) this.lifecycle.end(machine.session);
+    }
+  }
+
+  private settleQuietly(): void {
+    // `settle` has reported any failure.
+    try {
+      const result = this.machine.settle();
+      if (isPromise(result)) result.then(undefined, () => undefined);
+    } catch {
+      return;
+    }
+  }
+
+  private *perform(given: Command, commander: Commander): Task<Maybe<Result>> {
+    const { machine } = this;
+    const { by } = commander;
+    const before = machine.by;
+    try {
+      if (this.disposed) throw new DoOverError("wrong_state", "The room has been disposed.");
+      if (commander.permit)
+        yield* wait(commander.permit({ ...given, ...(yield* this.landing(given)) }));
+      checkState(given.name, machine.phase.state);
+      if (given.name !== "status" && given.name !== "list") machine.by = by;
+      const result = yield* this.dispatch(given, commander);
+      return result ?? machine.status();
+    } catch (error) {
+      machine.by = before;
+      throw asDoOverError(error, "internal", `\`${given.name}\` failed`);
+    } finally {
+      if (machine.by !== before || !commander.permit || !isSeek(given)) machine.announce();
+    }
+  }
+
+  /** Where a command would land, for whoever authorizes it. */
+  private *landing(command: Command): Task<{ targetTick?: number }> {
+    const { stage } = this.machine;
+    if (command.name === "commit" && stage.reel) return { targetTick: stage.wantedTick };
+    try {
+      return isSeek(command) && this.machine.session
+        ? { targetTick: yield* this.targetOf(command) }
+        : {};
+    } catch {
+      // It is refused again, with the reason, if the client is allowed to know.
+      return {};
+    }
+  }
+
+  private targetOf(command: Seek): Task<number> {
+    const { stage, session } = this.machine;
+    const reel = stage.reel ?? (session as Session);
+    return targetOf(command, reel, stage.reel ? stage.wantedTick : reel.headTick);
+  }
+
+  /** What it returns, if anything, is the command's result in place of the status. */
+  private *dispatch(command: Command, commander: Commander): Task<Maybe<Result> | void> {
+    const { machine, lifecycle, rewinds, core } = this;
+    const { by, mayRead = () => true } = commander;
+    if (isSeek(command)) return yield* this.seek(command, commander);
+    switch (command.name) {
+      case "arm":
+        return lifecycle.arm();
+      case "stop":
+        return yield* this.stop();
+      case "pause":
+        return rewinds.pause(by);
+      case "resume":
+        return rewinds.resume();
+      case "commit":
+        return yield* rewinds.commit(by);
+      case "cancel":
+        return yield* rewinds.cancel();
+      case "mark":
+        return yield* this.mark(command.args[0]);
+      case "status":
+        return;
+      case "save":
+        if (machine.session) lifecycle.capture(false);
+        return lifecycle.save((machine.phase as { session: Session }).session, command.args[0]);
+      case "discard":
+        return lifecycle.discard();
+      case "list":
+        return readableTapes(core.store, mayRead);
+      case "load":
+        return yield* rewinds.load(command.args[0], by, mayRead);
+      case "play":
+        return machine.playback.play(machine.stage.reel as Reel);
+      case "speed":
+        machine.playback.speed = command.args[0];
+        return;
+      default:
+        throw new DoOverError(
+          "wrong_state",
+          `This match has no policy that uses \`${command.name}\`.`,
+        );
+    }
+  }
+
+  private *seek(command: Seek, commander: Commander): Task<Maybe<Status>> {
+    const { machine } = this;
+    // Found first, so that a seek to an unknown marker does not pause the match.
+    let tick = yield* this.targetOf(command);
+    if (!machine.stage.reel) {
+      this.rewinds.beginScrub(commander.by);
+      tick = yield* this.targetOf(command);
+    }
+    machine.stage.request(tick);
+    const shown = commander.permit ? this.throttle.run() : machine.settle();
+    return isPromise(shown) ? shown.then(() => machine.status()) : machine.status();
+  }
+
+  private *mark(label: string): Task<void> {
+    const { stage } = this.machine;
+    yield* wait(this.machine.settle());
+    const { session } = this.machine;
+    session?.mark(label, stage.reel ? stage.tick : session.headTick);
+  }
+
+  private *stop(): Task<void> {
+    const { machine, lifecycle } = this;
+    if (machine.stage.reel) yield* this.rewinds.cancel();
+    lifecycle.capture(false, true);
+    if (machine.session) lifecycle.end(machine.session);
+  }
+}

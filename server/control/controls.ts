@@ -1,0 +1,250 @@
+import "../platform.js";
+import { checkCommand, parseCommand } from "../../shared/commands.js";
+import { DoOverError } from "../../shared/errors.js";
+import type { Command, CommandName, Status, TapeSummary } from "../../shared/protocol.js";
+import { keepOutOfWorlds } from "../graph/opaque.js";
+import type { Slice } from "../graph/slices.js";
+import { costliestPaths } from "../graph/survey.js";
+import { outside } from "../match/globals.js";
+import type { MatchTimer } from "../match/timer.js";
+import { Controller } from "./controller.js";
+import { Core } from "./core.js";
+import type { Events } from "./events.js";
+import type { Stats } from "./meter.js";
+import type { Settings } from "./options.js";
+
+/** What a `Recording` and the `DoOver` plugin can both do. Commands reject with a `DoOverError`. */
+export class Controls {
+  /** @internal */
+  readonly controller: Controller;
+
+  /** @internal */
+  constructor(settings: Settings) {
+    this.controller = new Controller(new Core(settings));
+    keepOutOfWorlds(this);
+  }
+
+  /** True while paused, scrubbing or reviewing: no step or match timer runs. */
+  get frozen(): boolean {
+    return this.controller.machine.frozen;
+  }
+
+  /** True in hooks that are run again after a commit, and in a replay. Guard side effects with it. */
+  get replaying(): boolean {
+    return this.controller.machine.replaying();
+  }
+
+  /** Begins a recording. Tick 0 is the world as it stands now. */
+  arm(): Promise<Status> {
+    return this.command("arm");
+  }
+
+  /** Ends the recording, cancelling any scrub, and unfreezes the match. */
+  stop(): Promise<Status> {
+    return this.command("stop");
+  }
+
+  /** Freezes the match. It also halts a countdown or a playback. */
+  pause(): Promise<Status> {
+    return this.command("pause");
+  }
+
+  /** Starts the countdown after which play goes on. */
+  resume(): Promise<Status> {
+    return this.command("resume");
+  }
+
+  /** Shows the position this many seconds before the shown one. */
+  back(seconds: number): Promise<Status> {
+    return this.command("back", seconds);
+  }
+
+  /** Moves the shown position by ticks: negative is back. */
+  step(ticks: number): Promise<Status> {
+    return this.command("step", ticks);
+  }
+
+  /** Shows the latest marker with this label, or a match time in seconds. */
+  to(markerOrSeconds: string | number): Promise<Status> {
+    return this.command("to", markerOrSeconds);
+  }
+
+  /** Shows an exact tick. */
+  seek(tick: number): Promise<Status> {
+    return this.command("seek", tick);
+  }
+
+  /** Keeps the shown position and drops what came after. The match stays paused. */
+  commit(): Promise<Status> {
+    return this.command("commit");
+  }
+
+  /** Returns to the head, or from a review to the room's own world. */
+  cancel(): Promise<Status> {
+    return this.command("cancel");
+  }
+
+  /** Labels the shown position. Called during a step, it labels the tick that the step makes. */
+  mark(label: string): Promise<Status> {
+    return this.command("mark", label);
+  }
+
+  status(): Status {
+    return this.controller.machine.status();
+  }
+
+  /** Resolves once the tape is safe in the store. After `stop`, it also closes the tape. */
+  save(name?: string): Promise<Status> {
+    return name === undefined ? this.command("save") : this.command("save", name);
+  }
+
+  /** Deletes the tape of a recording that has ended. */
+  discard(): Promise<Status> {
+    return this.command("discard");
+  }
+
+  /** The tapes in the store, newest first. */
+  list(): Promise<TapeSummary[]> {
+    return this.command("list");
+  }
+
+  /** Reviews a saved tape here. `commit` then starts a match from the shown tick. */
+  load(id: string): Promise<Status> {
+    return this.command("load", id);
+  }
+
+  /** Moves the shown position by itself, in a scrub or a review. */
+  play(): Promise<Status> {
+    return this.command("play");
+  }
+
+  /** Sets how fast `play` goes, from 0.25 to 4. */
+  speed(times: number): Promise<Status> {
+    return this.command("speed", times);
+  }
+
+  /** Runs a command as a host types it, with or without a leading `/rewind`. */
+  run(text: "list"): Promise<TapeSummary[]>;
+  run(text: string): Promise<Status>;
+  run(text: string): Promise<Status | TapeSummary[]> {
+    return this.submit(() => this.controller.execute(parseCommand(text)));
+  }
+
+  /** Marks the present as a position that no commit may go back past: after a payout, say. */
+  barrier(label: string): Promise<Status> {
+    return this.submit(() =>
+      this.controller.barrier(checkCommand("mark", [label]).args[0] as string),
+    );
+  }
+
+  /** The match's `Date.now()`. It stands still in a pause, and goes back with a rewind. */
+  now(): number {
+    return this.controller.core.clock.now();
+  }
+
+  /** The match's `Math.random()`, from its seed. */
+  random(): number {
+    return this.controller.core.clock.random();
+  }
+
+  /** Runs `work` on the real clock, timers and random numbers, in spite of `captureGlobals`. */
+  outside<T>(work: () => T): T {
+    return outside(work);
+  }
+
+  /** Calls a method of the room, or of the world, after some match time. Unlike a closure, it survives on a tape. */
+  after(delayMs: number, method: string, ...args: unknown[]): MatchTimer {
+    return this.controller.core.clock.schedule(method, delayMs, args, false);
+  }
+
+  /** Like `after`, again and again. */
+  every(intervalMs: number, method: string, ...args: unknown[]): MatchTimer {
+    return this.controller.core.clock.schedule(method, intervalMs, args, true);
+  }
+
+  /** Puts an event on the tape, at the tick that is being made. `data` is copied. */
+  event(name: string, data?: unknown): void {
+    if (typeof name !== "string" || name === "")
+      throw new DoOverError("bad_argument", "An event needs a name.");
+    const { session } = this.controller.machine;
+    outside(() => session?.note("event", name, data));
+  }
+
+  /** Runs `work`, and puts how long it took on the tape. */
+  span<T>(name: string, work: () => T): T {
+    const began = outside(() => performance.now());
+    try {
+      return work();
+    } finally {
+      outside(() =>
+        this.controller.machine.session?.noteSpan(String(name), performance.now() - began),
+      );
+    }
+  }
+
+  /** Adds state that DoOver cannot reach to the world. */
+  slice<Value>(name: string, slice: Slice<Value>): void {
+    this.controller.core.slices.add(name, slice as Slice);
+  }
+
+  /** Says that an object, and all under it, does not change unless `changed` is called. It is then not compared. */
+  still<T extends object>(object: T): T {
+    const { core, machine } = this.controller;
+    core.stills.add(checkObject(object, "still"));
+    machine.session?.journal.still(object);
+    return object;
+  }
+
+  /** Says that a still object, or one under it, changed in this tick. */
+  changed(object: object): void {
+    checkObject(object, "changed");
+    this.controller.machine.session?.journal.changed(object);
+  }
+
+  /** What the recording costs. All zero when there is none. */
+  stats(): Stats {
+    const { session } = this.controller.machine;
+    return {
+      captureMs: session?.meter.meanMs ?? 0,
+      objects: session?.journal.registry.live.size ?? 0,
+      windowBytes: session?.recorder.windowBytes ?? 0,
+      tapeBytes: session?.tape?.byteLength ?? 0,
+      costliestPaths: session ? costliestPaths(session.journal) : [],
+    };
+  }
+
+  /** Adds a listener, and returns what removes it. A listener that throws is reported as an `error`. */
+  on<Name extends keyof Events>(
+    name: Name,
+    listener: (payload: Events[Name]) => unknown,
+  ): () => void {
+    return this.controller.core.reporter.on(name, listener);
+  }
+
+  private command<Result>(name: CommandName, ...args: unknown[]): Promise<Result> {
+    return this.submit(() =>
+      this.controller.execute(checkCommand(name, args) as Command),
+    ) as Promise<Result>;
+  }
+
+  /** A refusal that nobody awaits, such as `mark` after the match, is logged and must not end the process. */
+  private submit<Result>(work: () => Promise<Result>): Promise<Result> {
+    const { core } = this.controller;
+    const result = new Promise<Result>((resolve) => {
+      if (core.host) return resolve(work());
+      throw new DoOverError(
+        "wrong_state",
+        "The plugin has no room yet. Give commands from `onCreate` on.",
+      );
+    });
+    result.catch((error: DoOverError) =>
+      core.reporter.log("debug", { code: error.code }, error.message),
+    );
+    return result;
+  }
+}
+
+function checkObject(value: object, method: string): object {
+  if (typeof value === "object" && value !== null) return value;
+  throw new DoOverError("bad_argument", `\`${method}\` takes an object, not ${String(value)}.`);
+}

@@ -1,0 +1,70 @@
+import { DoOverError } from "../../shared/errors.js";
+import { opaqueAdapter } from "../graph/classify.js";
+import { Journal } from "../graph/journal.js";
+import { Slices } from "../graph/slices.js";
+import { MatchClock } from "../match/clock.js";
+import { newSeed, seedFrom } from "../match/random.js";
+import { FileTapeStore } from "../stores/file.js";
+import type { TapeStore } from "../stores/store.js";
+import { Reporter, defaultLogger } from "./events.js";
+import type { Host } from "./host.js";
+import type { Settings } from "./options.js";
+
+/** What a match has for its whole life, whether or not it is being recorded. */
+export class Core {
+  readonly clock: MatchClock;
+  readonly slices = new Slices();
+  readonly stills = new WeakSet<object>();
+  readonly reporter: Reporter;
+  readonly store: TapeStore;
+  /** Set once the plugin has its room. */
+  host!: Host;
+  /** Parts of the world that belong to helpers such as `Match`, by name. */
+  readonly extras: Record<string, unknown> = {};
+
+  constructor(readonly settings: Settings) {
+    const seed = settings.seed === undefined ? newSeed() : seedFrom(settings.seed);
+    this.clock = new MatchClock(seed, () => this.host.target);
+    this.reporter = new Reporter(settings.logger ?? defaultLogger());
+    this.store = settings.store ?? new FileTapeStore("tapes");
+  }
+
+  /** Brings the parts of the world that are kept by DoOver up to date. */
+  beforeCapture(journal: Journal): void {
+    this.slices.capture();
+    this.host.beforeCapture?.(journal);
+  }
+
+  /** A journal that has read the world as it stands. shared/tape/layout.ts describes the root. */
+  beginJournal(): Journal {
+    const { host, settings, clock } = this;
+    const root = {
+      world: host.world,
+      slices: this.slices.values,
+      match: clock.state,
+      extras: this.extras,
+      ...(host.machinery && { room: host.machinery }),
+    };
+    const journal = new Journal(root, {
+      exclude: settings.exclude,
+      include: settings.include,
+      redact: settings.redact,
+      stills: this.stills,
+      custom: (object) =>
+        object === clock ? opaqueAdapter("MatchClock", "DoOver") : host.custom?.(object),
+      isSecret: (object) => host.isSecret?.(object) === true,
+      onSharedChange: (path) => {
+        const message = `${path} is shared with another recording and has changed. It is never rewound: add it to \`exclude\`.`;
+        this.reporter.fault(new DoOverError("not_rewound", message), "warn");
+      },
+    });
+    try {
+      this.beforeCapture(journal);
+      journal.begin(0);
+    } catch (error) {
+      journal.registry.clear();
+      throw error;
+    }
+    return journal;
+  }
+}

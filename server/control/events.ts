@@ -1,0 +1,105 @@
+import { pino, type Logger } from "pino";
+import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
+import type { Status } from "../../shared/protocol.js";
+import { nearest } from "../../shared/suggest.js";
+import { outside } from "../match/globals.js";
+import { isPromise } from "./task.js";
+
+/** What each event's listeners are given. */
+export interface Events {
+  recordingStarted: Status;
+  recordingStopped: Status;
+  paused: Status;
+  resumed: Status;
+  rewindBegan: Status;
+  /** `fromTick` is where the discarded take ended. */
+  rewindCommitted: Status & { fromTick: number };
+  rewindCancelled: Status;
+  tapeSaved: Status & { id: string; name: string | null };
+  status: Status;
+  error: DoOverError;
+}
+
+const NAMES: (keyof Events)[] = [
+  "recordingStarted",
+  "recordingStopped",
+  "paused",
+  "resumed",
+  "rewindBegan",
+  "rewindCommitted",
+  "rewindCancelled",
+  "tapeSaved",
+  "status",
+  "error",
+];
+
+let processLogger: Logger | undefined;
+
+export function defaultLogger(): Logger {
+  return (processLogger ??= pino({
+    name: "doover",
+    level: process.env.DOOVER_LOG_LEVEL ?? "info",
+  }));
+}
+
+/** Logs and listeners. Neither can throw into the match (C9). */
+export class Reporter {
+  private readonly listeners = new Map<string, Set<(payload: never) => unknown>>();
+
+  constructor(public logger: Logger) {}
+
+  on<Name extends keyof Events>(
+    name: Name,
+    listener: (payload: Events[Name]) => unknown,
+  ): () => void {
+    if (!NAMES.includes(name)) {
+      const hint = nearest(String(name), NAMES).map((near) => `Did you mean "${near}"?`)[0];
+      throw new DoOverError(
+        "bad_argument",
+        `There is no event "${name}". ${hint ?? `Events: ${NAMES.join(", ")}.`}`,
+      );
+    }
+    const listeners = this.listeners.get(name) ?? new Set();
+    this.listeners.set(name, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+
+  emit<Name extends keyof Events>(name: Name, payload: Events[Name]): void {
+    const failed = (cause: unknown): void => {
+      const error = new DoOverError(
+        "listener_failed",
+        `A "${name}" listener threw: ${messageOf(cause)}`,
+        { cause },
+      );
+      if (name === "error") this.log("error", { err: error }, error.message);
+      else this.fault(error);
+    };
+    for (const listener of [...(this.listeners.get(name) ?? [])]) {
+      try {
+        const result = outside(() => listener(payload as never));
+        if (isPromise(result)) result.then(undefined, failed);
+      } catch (error) {
+        failed(error);
+      }
+    }
+  }
+
+  log(level: "debug" | "info" | "warn" | "error", details: object, message: string): void {
+    try {
+      outside(() => this.logger[level](details, message));
+    } catch {
+      // There is nowhere left to report a broken logger.
+    }
+  }
+
+  /** Logs a failure, emits it as `error` and so shows it to the host. */
+  fault(cause: unknown, level: "warn" | "error" = "error"): void {
+    const error = asDoOverError(cause, "internal", "DoOver failed");
+    this.log(
+      level,
+      level === "error" ? { code: error.code, err: error } : { code: error.code },
+      error.message,
+    );
+    this.emit("error", error);
+  }
+}

@@ -1,0 +1,245 @@
+import { COMMAND_NAMES, parseCommand } from "../../shared/commands.js";
+import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import {
+  MESSAGE,
+  type Command,
+  type CommandMessage,
+  type CommandName,
+  type ReplyMessage,
+  type Status,
+  type StatusMessage,
+  type TapeSummary,
+} from "../../shared/protocol.js";
+import type { Controller, Result } from "./controller.js";
+import type { Settings } from "./options.js";
+import { isSeek } from "./seeks.js";
+import { TIMED_OUT, isPromise, start, wait, within, type Task } from "./task.js";
+
+/** A connected client, on any transport. */
+export interface Peer<Client> {
+  /** What `authorize` and `canRead` are given. */
+  readonly client: Client;
+  readonly identity: string;
+  send(type: string, payload: unknown): void;
+}
+
+/** A command that is waiting its turn, and the messages that it will answer. */
+interface Waiting {
+  command: Command;
+  ids: number[];
+}
+
+interface Visitor {
+  can: CommandName[];
+  /** Its own commands go to the controller one at a time, so that a flood cannot crowd others out. */
+  waiting: Waiting[];
+  busy: boolean;
+  allowance: number;
+  allowanceAt: number;
+  probes: number;
+}
+
+const AUTHORIZE_MS = 10_000;
+
+/** Speaks the wire protocol to clients: takes their commands, and keeps them told of the status (C7). */
+export class Gateway<Client> {
+  private readonly visitors = new Map<Peer<Client>, Visitor>();
+  private lastState: Status["state"] = "idle";
+
+  constructor(
+    private readonly controller: Controller,
+    private readonly settings: Settings<Client>,
+  ) {
+    const { reporter } = controller.core;
+    reporter.on("status", (status) => {
+      if (status.state !== this.lastState) this.refresh();
+      else for (const peer of this.visitors.keys()) this.sendStatus(peer, status);
+      this.lastState = status.state;
+    });
+    reporter.on("error", ({ code, message }) => {
+      for (const [peer, { can }] of this.visitors) {
+        if (can.includes("stop") || can.includes("commit"))
+          peer.send(MESSAGE.error, { code, message });
+      }
+    });
+  }
+
+  add(peer: Peer<Client>): void {
+    const allowance = limits.commandsPerSecond;
+    this.visitors.set(peer, {
+      can: [],
+      waiting: [],
+      busy: false,
+      allowance,
+      allowanceAt: performance.now(),
+      probes: 0,
+    });
+    this.refresh(peer);
+  }
+
+  remove(peer: Peer<Client>): void {
+    if (this.visitors.delete(peer)) this.refresh(null);
+  }
+
+  /** Asks `authorize` again what each client may do. `only` is who must be told even if that is the same. */
+  refresh(only?: Peer<Client> | null): void {
+    for (const [peer, visitor] of this.visitors)
+      void start(this.probe(peer, visitor, only === undefined || only === peer));
+  }
+
+  /** Takes one of DoOver's own messages from a client. */
+  receive(peer: Peer<Client>, type: string, payload: unknown): void {
+    const visitor = this.visitors.get(peer);
+    if (!visitor) return;
+    if (type === MESSAGE.hello && this.spend(visitor)) void start(this.probe(peer, visitor, true));
+    if (type !== MESSAGE.command) return;
+    const { id, text } = Object(payload) as Partial<CommandMessage>;
+    const replyId = typeof id === "number" ? id : -1;
+    try {
+      this.enqueue(visitor, parseCommand(text), replyId);
+    } catch (error) {
+      this.refuse(peer, [replyId], error);
+    }
+    if (!visitor.busy) void start(this.drain(peer, visitor));
+  }
+
+  private enqueue(visitor: Visitor, command: Command, id: number): void {
+    const last = visitor.waiting.at(-1);
+    const isAbsolute =
+      command.name === "seek" || (command.name === "to" && typeof command.args[0] === "number");
+    if (
+      isAbsolute &&
+      last &&
+      isSeek(last.command) &&
+      last.ids.length < limits.queuedCommands ** 2
+    ) {
+      last.command = command;
+      last.ids.push(id);
+    } else if (
+      visitor.waiting.length >= limits.queuedCommands ||
+      !(isSeek(command) || this.spend(visitor))
+    ) {
+      throw new DoOverError(
+        "rate_limited",
+        "Too many commands at once. Wait a second, then try again.",
+      );
+    } else {
+      visitor.waiting.push({ command, ids: [id] });
+    }
+  }
+
+  private *drain(peer: Peer<Client>, visitor: Visitor): Task<void> {
+    visitor.busy = true;
+    for (let next = visitor.waiting.shift(); next; next = visitor.waiting.shift()) {
+      const { command, ids } = next;
+      this.controller
+        .execute(command, {
+          by: peer.identity,
+          permit: (landing) => start(this.permit(peer, landing)),
+          mayRead: (tape) => this.mayRead(peer, tape),
+        })
+        .then(
+          (result) => this.reply(peer, ids, result),
+          (error: unknown) => this.refuse(peer, ids, error),
+        );
+      yield* wait(this.controller.machine.queue.turn());
+    }
+    visitor.busy = false;
+  }
+
+  private spend(visitor: Visitor): boolean {
+    const now = performance.now();
+    const earned = ((now - visitor.allowanceAt) / 1000) * limits.commandsPerSecond;
+    visitor.allowance = Math.min(limits.commandsPerSecond, visitor.allowance + earned);
+    visitor.allowanceAt = now;
+    return visitor.allowance >= 1 && visitor.allowance-- > 0;
+  }
+
+  /** Throws a DoOverError of `authorize`'s own, and takes any other failure as a no. */
+  private *isAllowed(peer: Peer<Client>, command: Command): Task<boolean> {
+    const { authorize, save } = this.settings;
+    if (save === "always" && (command.name === "stop" || command.name === "discard")) return false;
+    try {
+      const answer = authorize?.(peer.client, command);
+      const allowed = isPromise(answer) ? yield* wait(within(AUTHORIZE_MS, answer)) : answer;
+      if (allowed === TIMED_OUT) throw new Error(`it gave no answer in ${AUTHORIZE_MS / 1000} s`);
+      return allowed === true;
+    } catch (cause) {
+      if (cause instanceof DoOverError) throw cause;
+      const error = new DoOverError(
+        "listener_failed",
+        `\`authorize\` failed: ${messageOf(cause)}`,
+        { cause },
+      );
+      if (!command.probe) this.controller.core.reporter.fault(error);
+      return false;
+    }
+  }
+
+  private *permit(peer: Peer<Client>, command: Command): Task<void> {
+    if (yield* this.isAllowed(peer, command)) return;
+    throw new DoOverError(
+      "unauthorized",
+      `You are not allowed to ${command.name} in this match. Ask its host.`,
+    );
+  }
+
+  private async mayRead(peer: Peer<Client>, tape: TapeSummary): Promise<boolean> {
+    const { canRead } = this.settings;
+    return canRead
+      ? (await canRead(peer.client, tape)) === true
+      : this.controller.machine.tapeIds.has(tape.id);
+  }
+
+  private *probe(peer: Peer<Client>, visitor: Visitor, tell: boolean): Task<void> {
+    const turn = ++visitor.probes;
+    const ask = (name: CommandName): boolean | Promise<boolean> => start(this.mayOffer(peer, name));
+    const asked = COMMAND_NAMES.map(ask);
+    const slow = asked.some(isPromise);
+    // The status does not wait for a slow `authorize`. What it permits follows.
+    if (slow && tell) this.sendStatus(peer);
+    const answers = slow ? yield* wait(Promise.all(asked)) : asked;
+    const can = COMMAND_NAMES.filter((_, i) => answers[i]);
+    const changed = String(can) !== String(visitor.can);
+    if (turn !== visitor.probes) return;
+    visitor.can = can;
+    if (changed || (tell && !slow)) this.sendStatus(peer);
+  }
+
+  private *mayOffer(peer: Peer<Client>, name: CommandName): Task<boolean> {
+    if (["propose", "vote", "ready"].includes(name)) return false;
+    try {
+      return yield* this.isAllowed(peer, { name, args: [], probe: true } as Command);
+    } catch {
+      return false;
+    }
+  }
+
+  private sendStatus(peer: Peer<Client>, status = this.controller.machine.status()): void {
+    const visitor = this.visitors.get(peer);
+    const nowMs = this.controller.core.clock.now();
+    if (visitor)
+      peer.send(MESSAGE.status, {
+        status,
+        you: peer.identity,
+        can: visitor.can,
+        nowMs,
+      } satisfies StatusMessage);
+  }
+
+  private reply(peer: Peer<Client>, ids: number[], result: Result): void {
+    const answer = Array.isArray(result)
+      ? { status: this.controller.machine.status(), tapes: result }
+      : { status: result };
+    if (this.visitors.has(peer))
+      for (const id of ids) peer.send(MESSAGE.reply, { id, ...answer } satisfies ReplyMessage);
+  }
+
+  private refuse(peer: Peer<Client>, ids: number[], cause: unknown): void {
+    const { code, message } = asDoOverError(cause, "internal", "The command failed");
+    if (this.visitors.has(peer))
+      for (const id of ids)
+        peer.send(MESSAGE.reply, { id, error: { code, message } } satisfies ReplyMessage);
+  }
+}

@@ -1,0 +1,40 @@
+import type { TapeHeader } from "../../shared/tape/facts.js";
+import type { World } from "../../shared/world/node.js";
+import type { CustomAdapters } from "../graph/classify.js";
+import type { Journal } from "../graph/journal.js";
+import type { Casting } from "../graph/rebuild.js";
+import { relinkOwnEncoders } from "../graph/relink.js";
+import type { Write } from "../graph/restore.js";
+import type { Maybe } from "./task.js";
+
+/** Where a match runs: a Colyseus room, or any loop over any world. */
+export interface Host {
+  /** The game's part of the recorded root. */
+  readonly world: object;
+  /** The host's own part of it. */
+  readonly machinery?: object;
+  /** What has the methods that timers name. */
+  readonly target: object;
+  readonly custom?: CustomAdapters;
+  /** What a new tape says about where it was made. It throws if this cannot be recorded. */
+  describe(): Pick<TapeHeader, "kind" | "roomId" | "roomName" | "setup">;
+  /** The identities of those who are here. */
+  players?(): string[];
+  isSecret?(object: object): boolean;
+  /** Brings `machinery` up to date. */
+  beforeCapture?(journal: Journal): void;
+  /** Calls `write`, which applies `writes` or throws having undone them, and tells the clients. */
+  restore(writes: readonly Write[], write: () => void): void;
+  /** Keeps restores from the clients until the returned function sends them the net change. */
+  hold?(): () => void;
+  /** The shown position has become the present. */
+  committed?(): Maybe<void>;
+  /** How a tape from another room maps onto this one at some tick. */
+  cast?(world: World): Casting;
+  /** Classes that a rebuild may need, besides those in the `classes` option. */
+  classes?(): object[];
+}
+
+export function plainHost(world: object): Host {
+  return { world, target: world, describe: () => ({ kind: "world" }), restore: relinkOwnEncoders };
+}

@@ -1,0 +1,70 @@
+import { DoOverError } from "../../shared/errors.js";
+import type { CommandName, State } from "../../shared/protocol.js";
+import type { Review } from "./review.js";
+import type { Session } from "./session.js";
+
+export interface Countdown {
+  /** On `performance.now()`. */
+  endsAt: number;
+  timer: NodeJS.Timeout;
+}
+
+export type Phase =
+  | { state: "idle" }
+  | { state: "recording"; session: Session }
+  | { state: "paused"; session: Session; pausedBy: string; countdown?: Countdown }
+  | { state: "scrubbing"; session: Session; pausedBy: string }
+  /** `closing` is set while the tape is being saved or discarded. */
+  | { state: "ended"; session: Session; closing?: Promise<void> }
+  /** From `idle`, the session has no tape and only serves to put the world back. */
+  | {
+      state: "reviewing";
+      session: Session;
+      pausedBy: string;
+      review: Review;
+      from: "idle" | "paused";
+    };
+
+const LIVE: State[] = ["recording", "paused", "scrubbing"];
+const SHOWN: State[] = ["scrubbing", "reviewing"];
+const SEEKABLE: State[] = [...LIVE, "reviewing"];
+const ANY: State[] = [...SEEKABLE, "idle", "ended"];
+
+const WORKS_IN: Record<CommandName, State[]> = {
+  arm: ["idle"],
+  stop: LIVE,
+  pause: SEEKABLE,
+  resume: ["paused"],
+  back: SEEKABLE,
+  step: SEEKABLE,
+  to: SEEKABLE,
+  seek: SEEKABLE,
+  commit: SHOWN,
+  cancel: SHOWN,
+  mark: LIVE,
+  status: ANY,
+  save: [...LIVE, "ended"],
+  discard: ["ended"],
+  list: ANY,
+  load: ["idle", "paused"],
+  play: SHOWN,
+  speed: SEEKABLE,
+  propose: LIVE,
+  vote: ["scrubbing"],
+  ready: ["paused"],
+};
+
+const ADVICE: Record<State, string> = {
+  idle: "nothing is being recorded. Start with `arm`",
+  recording: "the match is running. Use `pause`, a seek such as `back 5`, or `stop` first",
+  paused: "the match is paused at its head. Seek first, as with `back 5`, or `resume` or `stop` it",
+  scrubbing: "a rewind is being shown. `commit` or `cancel` it first",
+  ended: "the recording has ended. `save` or `discard` its tape first",
+  reviewing: "a tape is being reviewed. `commit` or `cancel` first",
+};
+
+export function checkState(name: CommandName, state: State): void {
+  if (!WORKS_IN[name].includes(state)) {
+    throw new DoOverError("wrong_state", `Cannot ${name} now: ${ADVICE[state]}.`);
+  }
+}

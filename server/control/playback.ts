@@ -1,0 +1,66 @@
+import type { Reel } from "./reel.js";
+import type { Stage } from "./stage.js";
+import { start, wait, type Maybe, type Task } from "./task.js";
+
+const FRAME_MS = 1000 / 30;
+/** After a stall, play goes on from where it was rather than skip. */
+const LONGEST_FRAME_MS = 250;
+
+/** Moves the shown position by itself: an instant replay, or a tape being watched. */
+export class Playback {
+  speed = 1;
+  private timer: NodeJS.Timeout | undefined;
+  private timeMs = 0;
+  /** The tick that playback last asked for. Any other position means that somebody has sought. */
+  private tick = -1;
+  private busy = false;
+
+  /** `show` settles the stage and reports the status. */
+  constructor(
+    private readonly stage: Stage,
+    private readonly show: () => Maybe<void>,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  get playing(): boolean {
+    return this.timer !== undefined;
+  }
+
+  play(reel: Reel): void {
+    if (this.timer) return;
+    let last = performance.now();
+    this.tick = -1;
+    this.timer = setInterval(() => {
+      const now = performance.now();
+      const passedMs = Math.min(now - last, LONGEST_FRAME_MS);
+      last = now;
+      if (!this.busy) void start(this.frame(reel, passedMs));
+    }, FRAME_MS);
+  }
+
+  halt(): void {
+    clearInterval(this.timer);
+    this.timer = undefined;
+  }
+
+  private *frame(reel: Reel, passedMs: number): Task<void> {
+    const { stage } = this;
+    const from = stage.wantedTick;
+    this.busy = true;
+    try {
+      if (from !== this.tick) this.timeMs = yield* wait(reel.timeAt(from));
+      this.timeMs += passedMs * this.speed;
+      const tick = Math.max(from, yield* wait(reel.tickAt(this.timeMs)));
+      if (!this.playing || stage.wantedTick !== from) return;
+      this.tick = tick;
+      if (tick >= reel.headTick) this.halt();
+      if (tick !== from) stage.request(tick);
+      yield* wait(this.show());
+    } catch (error) {
+      this.halt();
+      this.onError(error);
+    } finally {
+      this.busy = false;
+    }
+  }
+}

@@ -1,0 +1,241 @@
+import { limits } from "../../shared/limits.js";
+import type { Steps } from "../../shared/steps.js";
+import type { Fact } from "../../shared/tape/facts.js";
+import { NotesBuilder, type Note } from "../../shared/tape/notes.js";
+import { SegmentBuilder, type SegmentTimes } from "../../shared/timeline/builder.js";
+import type { NumberLog } from "../../shared/timeline/number-log.js";
+import { tickAtTime, timeOfTick, TIME_SLACK_MS } from "../../shared/timeline/timeline.js";
+import type { World } from "../../shared/world/node.js";
+import type { ChangeLog } from "../graph/comparer.js";
+import type { Journal } from "../graph/journal.js";
+import { Pipeline } from "./pipeline.js";
+import type { TapeOutput } from "./tape-output.js";
+import { Window, type WindowPart } from "./window.js";
+
+/** With the time to seal and write, this keeps what a kill can lose under 5 s. */
+const SEGMENT_MS = 4500;
+const SEGMENT_SIZE = 4_000_000;
+const CHECKSUM_TICKS = 60;
+/** A tiny world need not have a keyframe after every segment. */
+const LIGHTEST_KEYFRAME = 8192;
+
+export interface RecorderOptions {
+  windowSeconds: number;
+  windowBytes: number;
+  onError(error: unknown): void;
+}
+
+const sizeOf = ({ open, vault }: ChangeLog): number => open.size + vault.size;
+const weightOf = ({ open, vault }: ChangeLog): number => open.weight + vault.weight;
+
+/** Turns the journal's scans into ticks, and ticks into the parts of the window and the tape. */
+export class Recorder {
+  readonly window = new Window();
+  headTick = 0;
+  headMs = 0;
+  take = 1;
+  /** Set while a position is shown, so that it cannot be evicted from under the match. */
+  holdsWindow = false;
+  private log: ChangeLog = { open: new SegmentBuilder(), vault: new SegmentBuilder() };
+  /** The log of the segment before, to be used again once it has been sealed. */
+  private spare: NumberLog | undefined;
+  private deltasMs = [0];
+  private checksums: SegmentTimes["checksums"] = [];
+  private notes = new NotesBuilder();
+  private readonly pipeline: Pipeline;
+  private deadline: NodeJS.Timeout | undefined;
+  private keyframeWeight = 0;
+  private weightSinceKeyframe = 0;
+
+  /** The journal has just begun, and what it read is tick 0. */
+  constructor(
+    readonly journal: Journal,
+    readonly tape: TapeOutput | undefined,
+    private readonly options: RecorderOptions,
+  ) {
+    this.pipeline = new Pipeline(options.onError);
+    this.addKeyframe();
+    this.pipeline.drain();
+  }
+
+  get windowBytes(): number {
+    return this.window.byteLength + this.journal.registry.removedBytes;
+  }
+
+  get oldestTick(): number {
+    return Math.max(
+      this.window.oldestTick,
+      this.tickAt(this.headMs - this.options.windowSeconds * 1000),
+    );
+  }
+
+  /** Records a tick. Unless `always`, it does so only if the world changed, and says whether it did. */
+  capture(deltaMs: number, always: boolean, thorough = false): boolean {
+    const { log, journal } = this;
+    const size = sizeOf(log);
+    log.open.tick = log.vault.tick = this.deltasMs.length;
+    try {
+      journal.scan(log, this.headTick + 1, thorough);
+    } catch (error) {
+      // Half a tick is in the log. The segment gets a place for it, beyond its extent.
+      this.closeSegment(true);
+      throw error;
+    }
+    if (!always && sizeOf(log) === size) return false;
+    journal.settleDrift();
+    const ticks = this.deltasMs.push(deltaMs) - 1;
+    this.headTick++;
+    this.headMs += deltaMs;
+    if (this.headTick % CHECKSUM_TICKS === 0) this.checksums.push([ticks, journal.checksum()]);
+    const isFull =
+      this.headMs - this.window.timeline.last.toMs >= SEGMENT_MS ||
+      ticks === limits.segmentTicks - 1 ||
+      sizeOf(log) > SEGMENT_SIZE ||
+      weightOf(log) > Math.max(this.options.windowBytes / 8, this.keyframeWeight / 4);
+    if (isFull) this.closeSegment();
+    else this.keepDeadline();
+    return true;
+  }
+
+  /** Notes something on the way to the next tick. */
+  note(kind: Note["kind"], name: string, data: unknown): void {
+    if (!this.tape) return;
+    this.notes.add({ kind, tick: this.headTick + 1, name, data });
+    if (this.notes.byteLength > SEGMENT_SIZE) this.closeNotes();
+    else this.keepDeadline();
+  }
+
+  /** Puts a fact on the tape, behind the ticks that are still being sealed. */
+  fact(fact: Fact): void {
+    if (this.tape) this.pipeline.add(this.writeFact(fact));
+  }
+
+  /** Sends what has been recorded on its way to the store, between ticks. */
+  flushSoon(): void {
+    this.closeSegment();
+  }
+
+  /** Seals everything now, so that any tick of the window can be read. */
+  flush(): void {
+    this.closeSegment();
+    this.pipeline.drain();
+  }
+
+  /** Seals everything, with a last checksum. */
+  finish(): void {
+    const ticks = this.deltasMs.length - 1;
+    if (ticks > 0 && this.checksums.at(-1)?.[0] !== ticks)
+      this.checksums.push([ticks, this.journal.checksum()]);
+    this.flush();
+  }
+
+  /** Begins the next take from a tick that the live world has been restored to. */
+  branch(world: World, tick: number): void {
+    this.flush();
+    this.window.evictBefore(this.oldestTick);
+    this.headMs = this.timeAt(tick);
+    this.headTick = tick;
+    this.take++;
+    this.journal.rebase(world, tick);
+    this.addKeyframe();
+    this.pipeline.drain();
+  }
+
+  timeAt(tick: number): number {
+    if (tick <= this.window.timeline.last.toTick) return this.window.timeAt(tick);
+    return timeOfTick(this.openPart(), this.deltasMs, tick);
+  }
+
+  /** The last tick at or before a match time. */
+  tickAt(timeMs: number): number {
+    if (timeMs + TIME_SLACK_MS < this.window.timeline.last.toMs) return this.window.tickAt(timeMs);
+    return tickAtTime(this.openPart(), this.deltasMs, timeMs + TIME_SLACK_MS);
+  }
+
+  private openPart(): WindowPart {
+    const { toTick: fromTick, toMs: fromMs } = this.window.timeline.last;
+    const { take, headTick: toTick, headMs: toMs, deltasMs } = this;
+    const empty = sizeOf(this.log) === 0;
+    return { kind: "segment", take, fromTick, toTick, fromMs, toMs, empty, deltasMs, sealed: {} };
+  }
+
+  /** A room whose ticks are far apart must reach the store within seconds too. */
+  private keepDeadline(): void {
+    this.deadline ??= setTimeout(() => this.closeSegment(), SEGMENT_MS + 100).unref();
+  }
+
+  private closeSegment(torn = false): void {
+    clearTimeout(this.deadline);
+    this.deadline = undefined;
+    if (this.deltasMs.length === 1) return this.closeNotes();
+    // At most one segment is ever waiting, which bounds memory in a loop that never yields.
+    this.pipeline.drain();
+    this.closeNotes();
+    const { log, checksums } = this;
+    const part = this.openPart();
+    const deltasMs = [...this.deltasMs.slice(1), ...(torn ? [0] : [])];
+    this.log = {
+      open: new SegmentBuilder(this.spare?.recycled(), log.open),
+      vault: new SegmentBuilder(undefined, log.vault),
+    };
+    this.spare = log.open.log;
+    this.deltasMs = [0];
+    this.checksums = [];
+    this.window.timeline.add(part);
+    this.pipeline.add(this.seal(part, log, { deltasMs, checksums }));
+    if (!part.empty) this.weightSinceKeyframe += weightOf(log);
+    const keyframeIsDue =
+      this.weightSinceKeyframe > Math.max(this.keyframeWeight, LIGHTEST_KEYFRAME) ||
+      this.window.openBytes > this.options.windowBytes / 4 ||
+      this.journal.registry.removedBytes > this.options.windowBytes / 2 ||
+      this.tape?.wantsKeyframe;
+    if (keyframeIsDue && !torn) this.addKeyframe();
+  }
+
+  private closeNotes(): void {
+    if (this.notes.byteLength === 0) return;
+    this.pipeline.add(this.sealNotes(this.notes, this.take));
+    this.notes = new NotesBuilder();
+  }
+
+  private addKeyframe(): void {
+    const log = { open: new SegmentBuilder(), vault: new SegmentBuilder() };
+    this.journal.writeKeyframe(log);
+    this.keyframeWeight = weightOf(log);
+    this.weightSinceKeyframe = 0;
+    const { take, headTick: tick, headMs: ms } = this;
+    const extent = { take, fromTick: tick, toTick: tick, fromMs: ms, toMs: ms, empty: false };
+    const part: WindowPart = { kind: "keyframe", ...extent, deltasMs: [0], sealed: {} };
+    this.window.timeline.add(part);
+    this.pipeline.add(this.seal(part, log, { deltasMs: [], checksums: [] }));
+  }
+
+  private *seal(part: WindowPart, { open, vault }: ChangeLog, times: SegmentTimes): Steps<void> {
+    part.sealed.open = (yield* open.seal(times)).bytes;
+    if (vault.size > 0) part.sealed.vault = (yield* vault.seal({ ...times, checksums: [] })).bytes;
+    this.tape?.add({ ...part, empty: open.size === 0 }, part.sealed.open);
+    this.evict();
+  }
+
+  private *sealNotes(notes: NotesBuilder, take: number): Steps<void> {
+    const { fromTick, toTick } = notes;
+    const body = yield* notes.seal();
+    this.tape?.add(
+      { kind: "notes", take, fromTick, toTick, fromMs: 0, toMs: 0, empty: false },
+      body,
+    );
+  }
+
+  private *writeFact(fact: Fact): Steps<void> {
+    this.tape?.fact(fact);
+    yield;
+  }
+
+  private evict(): void {
+    const { window, journal } = this;
+    if (this.holdsWindow) return;
+    window.evictBefore(Math.min(this.oldestTick, window.timeline.last.toTick));
+    do journal.registry.forgetUntil(window.oldestTick);
+    while (this.windowBytes > this.options.windowBytes && window.evictOldest());
+  }
+}

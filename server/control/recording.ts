@@ -1,0 +1,84 @@
+import { DoOverError } from "../../shared/errors.js";
+import { Controls } from "./controls.js";
+import { Gateway, type Peer } from "./gateway.js";
+import { plainHost } from "./host.js";
+import { RECORDING_SCHEMA, checkOptions, type CommonOptions, type Settings } from "./options.js";
+
+/** A client of a `Recording`, on any transport. */
+export interface RecordingClient {
+  /** Who this is, as `pausedBy` shows it. */
+  id: string;
+  send(type: string, payload: unknown): void;
+}
+
+/** The server's end of one client's `connect`. */
+export interface Connection {
+  /** Hand it every message from the client. It takes DoOver's own, and says whether this was one. */
+  receive(type: string, payload: unknown): boolean;
+  close(): void;
+}
+
+export interface RecordingOptions<Client = RecordingClient> extends CommonOptions<Client> {
+  /** Any object graph. */
+  world: object;
+}
+
+/** A rewind for any loop over any world. Call `capture` after each step, unless `frozen`. */
+export class Recording<Client extends RecordingClient = RecordingClient> extends Controls {
+  private readonly gateway: Gateway<Client>;
+
+  constructor(options: RecordingOptions<Client>) {
+    const settings = checkOptions<Settings<Client>>(RECORDING_SCHEMA, options, "Recording");
+    super(settings);
+    this.controller.core.host = plainHost(options.world);
+    this.gateway = new Gateway(this.controller, settings);
+  }
+
+  /** Lets `deltaMs` of match time pass, runs the timers that are due, and records one tick. */
+  capture(deltaMs: number): void {
+    if (!(deltaMs >= 0 && deltaMs < Infinity) || typeof deltaMs !== "number") {
+      throw new DoOverError(
+        "bad_argument",
+        `A tick cannot last ${String(deltaMs)} ms. Give \`capture\` its length.`,
+      );
+    }
+    const { machine, lifecycle, core } = this.controller;
+    const { clock } = core;
+    if (machine.frozen) return;
+    clock.pendingMs += deltaMs;
+    machine.queue.block();
+    try {
+      for (let timer = clock.due(); timer; timer = clock.due()) clock.fire(timer);
+    } finally {
+      lifecycle.capture(true);
+      machine.queue.unblock();
+    }
+  }
+
+  /** Serves one client, whose `connect()` and `<doover-bar>` then work as they do with Colyseus. */
+  connect(client: Client): Connection {
+    const { gateway, controller } = this;
+    const send = (type: string, payload: unknown): void => {
+      try {
+        client.send(type, payload);
+      } catch (error) {
+        controller.core.reporter.log(
+          "debug",
+          { err: error, client: client.id },
+          "A client could not be sent to",
+        );
+      }
+    };
+    const peer: Peer<Client> = { client, identity: String(client.id), send };
+    controller.machine.session?.addPlayer(peer.identity);
+    gateway.add(peer);
+    return {
+      receive(type, payload) {
+        const isOurs = typeof type === "string" && type.startsWith("__doover:");
+        if (isOurs) gateway.receive(peer, type, payload);
+        return isOurs;
+      },
+      close: () => gateway.remove(peer),
+    };
+  }
+}

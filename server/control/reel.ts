@@ -1,0 +1,32 @@
+import type { Marker } from "../../shared/protocol.js";
+import type { Moved } from "../../shared/timeline/cursor.js";
+import type { World } from "../../shared/world/node.js";
+import type { Resolver } from "../graph/restore.js";
+import type { Maybe } from "./task.js";
+
+/** A stretch of history that can be shown in the live world: the match's own, or a loaded tape. */
+export interface Reel {
+  readonly tapeId: string | null;
+  readonly take: number;
+  readonly headTick: number;
+  readonly headMs: number;
+  readonly oldestTick: number;
+  readonly oldestMs: number;
+  readonly markers: readonly Marker[];
+  readonly resolver: Resolver;
+  /** The last tick at or before a match time. */
+  tickAt(timeMs: number): Maybe<number>;
+  timeAt(tick: number): Maybe<number>;
+  /** The closest tick that is held. */
+  clamp(tick: number): number;
+  frameAt(tick: number): Maybe<Frame>;
+}
+
+/** A recorded world, good until the reel's next frame. */
+export interface Frame {
+  readonly tick: number;
+  readonly timeMs: number;
+  readonly world: World;
+  /** What differs from the reel's last frame. */
+  readonly moved: Moved;
+}

@@ -1,0 +1,222 @@
+import { DoOverError, asDoOverError } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import type { Marker } from "../../shared/protocol.js";
+import type { TapeHeader } from "../../shared/tape/facts.js";
+import type { Note } from "../../shared/tape/notes.js";
+import { Cursor } from "../../shared/timeline/cursor.js";
+import type { Journal } from "../graph/journal.js";
+import { skippedIn } from "../graph/survey.js";
+import { newSeed } from "../match/random.js";
+import { newTapeId } from "../stores/tape-id.js";
+import type { Core } from "./core.js";
+import { CaptureMeter } from "./meter.js";
+import { Recorder } from "./recorder.js";
+import type { Frame, Reel } from "./reel.js";
+import { TapeOutput } from "./tape-output.js";
+import type { WindowPart } from "./window.js";
+
+export interface SessionOptions {
+  /** False when the world is journaled only so that it can be put back after a review. */
+  taped: boolean;
+  parent?: TapeHeader["parent"];
+  onDurable(): void;
+}
+
+/** One recording, from `arm` to `stop`: its ticks, its markers and its tape. */
+export class Session implements Reel {
+  readonly journal: Journal;
+  readonly recorder: Recorder;
+  readonly tape: TapeOutput | undefined;
+  readonly meter: CaptureMeter;
+  /** The latest position that no commit may go back past. */
+  barrier: Marker | undefined;
+  name: string | null = null;
+  /** Somebody asked for the tape, so it is kept whatever else happens. */
+  wanted = false;
+  private allMarkers: Marker[] = [];
+  private readonly players = new Set<string>();
+  private cursor: Cursor<WindowPart> | undefined;
+
+  constructor(
+    private readonly core: Core,
+    { taped, parent, onDurable }: SessionOptions,
+  ) {
+    const { settings, reporter, host, clock } = core;
+    const described = host.describe();
+    const onError = (error: unknown): void => reporter.fault(error);
+    clock.restart();
+    this.journal = core.beginJournal();
+    try {
+      const createdAt = Date.now();
+      const header = {
+        id: newTapeId(createdAt),
+        createdAt,
+        ...described,
+        metadata: settings.metadata,
+        parent,
+      };
+      if (taped) this.tape = new TapeOutput(core.store, header, { onError, onDurable });
+      this.recorder = new Recorder(this.journal, this.tape, { ...settings, onError });
+    } catch (error) {
+      this.journal.registry.clear();
+      throw error;
+    }
+    this.meter = new CaptureMeter(reporter, this.journal);
+    for (const identity of host.players?.() ?? []) this.addPlayer(identity);
+    const skipped = skippedIn(this.journal);
+    if (skipped.length > 0) reporter.log("info", { skipped }, "Held by reference, and not rewound");
+  }
+
+  get tapeId(): string | null {
+    return this.tape?.id ?? null;
+  }
+
+  get take(): number {
+    return this.recorder.take;
+  }
+
+  get headTick(): number {
+    return this.recorder.headTick;
+  }
+
+  get headMs(): number {
+    return this.recorder.headMs;
+  }
+
+  get oldestTick(): number {
+    return this.recorder.oldestTick;
+  }
+
+  get oldestMs(): number {
+    return this.timeAt(this.oldestTick);
+  }
+
+  get markers(): Marker[] {
+    const { oldestTick } = this;
+    if (this.allMarkers[0]?.tick < oldestTick) {
+      this.allMarkers = this.allMarkers.filter((marker) => marker.tick >= oldestTick);
+    }
+    return this.allMarkers;
+  }
+
+  get resolver(): Journal {
+    return this.journal;
+  }
+
+  get hadPlayers(): boolean {
+    return this.players.size > 0;
+  }
+
+  tickAt(timeMs: number): number {
+    return this.clamp(this.recorder.tickAt(timeMs));
+  }
+
+  timeAt(tick: number): number {
+    return this.recorder.timeAt(tick);
+  }
+
+  clamp(tick: number): number {
+    return Math.max(this.oldestTick, Math.min(tick, this.headTick));
+  }
+
+  frameAt(tick: number): Frame {
+    const { window } = this.recorder;
+    this.recorder.flush();
+    this.recorder.holdsWindow = true;
+    const cursor = (this.cursor ??= new Cursor(window.timeline));
+    const moved = cursor.seek(tick, window.load);
+    return { tick, timeMs: cursor.timeMs, world: cursor.world, moved };
+  }
+
+  /** Frees what scrubbing decoded. */
+  closeFrames(): void {
+    this.cursor = undefined;
+    this.recorder.holdsWindow = false;
+    this.recorder.window.dropDecoded();
+  }
+
+  /** Records the time that has passed as one tick: `always`, or only if the world changed. */
+  capture(always: boolean, thorough = false): void {
+    const { core, recorder } = this;
+    const deltaMs = core.clock.pendingMs;
+    const began = performance.now();
+    try {
+      core.beforeCapture(this.journal);
+      if (!recorder.capture(deltaMs, always, thorough)) return;
+    } catch (error) {
+      throw asDoOverError(error, "capture_failed", "The world could not be read");
+    }
+    core.clock.settle();
+    this.meter.add(performance.now() - began, always ? deltaMs : 0);
+  }
+
+  mark(label: string, tick: number, barrier = false): void {
+    const marker = { label, tick, timeMs: this.timeAt(tick) };
+    const after = this.allMarkers.findLastIndex((other) => other.tick <= tick) + 1;
+    this.allMarkers = this.allMarkers.toSpliced(after, 0, marker).slice(-limits.markers);
+    if (barrier && tick >= (this.barrier?.tick ?? 0)) this.barrier = marker;
+    this.recorder.flushSoon();
+    this.recorder.fact({ kind: "marker", take: this.take, ...marker, ...(barrier && { barrier }) });
+  }
+
+  /** Game code must not fail because its note cannot be kept, so that is only reported. */
+  note(kind: Note["kind"], name: string, data: unknown): void {
+    try {
+      this.recorder.note(kind, name, data);
+    } catch (error) {
+      this.core.reporter.fault(error, "warn");
+    }
+  }
+
+  /** Kept to a tenth of a millisecond, so that a quick step costs the tape nothing. */
+  noteSpan(name: string, tookMs: number): void {
+    const tenths = Math.floor(tookMs * 10);
+    if (tenths > 0) this.note("span", name, tenths / 10);
+  }
+
+  addPlayer(identity: string): void {
+    if (!this.players.has(identity)) this.recorder.fact({ kind: "player", identity });
+    this.players.add(identity);
+  }
+
+  rename(name: string | undefined): void {
+    if (name === undefined || name === this.name) return;
+    this.name = name;
+    this.recorder.fact({ kind: "name", name });
+  }
+
+  checkBarrier(tick: number): void {
+    if (!this.barrier || tick >= this.barrier.tick) return;
+    const message = `No do-over can go back past "${this.barrier.label}" (tick ${this.barrier.tick}). Seek to there or later, or cancel.`;
+    throw new DoOverError("barrier", message);
+  }
+
+  /** Drops everything after `tick`, which the live world has been restored to. */
+  branch(tick: number, by: string): void {
+    const { core, recorder } = this;
+    const { world, timeMs } = this.frameAt(tick);
+    const seed = core.settings.random === "reseed" ? newSeed() : undefined;
+    if (seed !== undefined) core.clock.reseed(seed);
+    const take = this.take + 1;
+    recorder.fact({
+      kind: "take",
+      take,
+      tick,
+      timeMs,
+      by,
+      at: Date.now(),
+      ...(seed !== undefined && { seed }),
+    });
+    this.allMarkers = this.allMarkers.filter((marker) => marker.tick <= tick);
+    recorder.branch(world, tick);
+    this.closeFrames();
+  }
+
+  /** Ends the recording, makes the tape complete and lets go of the world. */
+  finish(): void {
+    this.recorder.finish();
+    this.tape?.writeIndex();
+    this.closeFrames();
+    this.journal.registry.clear();
+  }
+}

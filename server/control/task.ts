@@ -1,0 +1,44 @@
+export type Maybe<T> = T | PromiseLike<T>;
+
+/**
+ * Work written like an async function, which runs synchronously for as long as nothing makes it
+ * wait. It lets `pause()` freeze the match before it returns, while a restore may still take time.
+ */
+export type Task<T> = Generator<PromiseLike<unknown>, T, unknown>;
+
+export function isPromise<T>(value: Maybe<T>): value is PromiseLike<T> {
+  return typeof (value as PromiseLike<T> | undefined)?.then === "function";
+}
+
+/** `yield* wait(x)` is a task's `await x`. */
+export function* wait<T>(value: Maybe<T>): Task<T> {
+  return isPromise(value) ? ((yield value) as T) : value;
+}
+
+export function start<T>(task: Task<T>): T | Promise<T> {
+  const proceed = (step: IteratorResult<PromiseLike<unknown>, T>): T | Promise<T> =>
+    step.done
+      ? step.value
+      : Promise.resolve(step.value).then(
+          (value) => proceed(task.next(value)),
+          (error: unknown) => proceed(task.throw(error)),
+        );
+  return proceed(task.next());
+}
+
+export const TIMED_OUT = Symbol("timed out");
+
+export async function within<T>(
+  limitMs: number,
+  work: PromiseLike<T>,
+): Promise<T | typeof TIMED_OUT> {
+  let timer: NodeJS.Timeout | undefined;
+  const limit = new Promise<typeof TIMED_OUT>(
+    (resolve) => (timer = setTimeout(resolve, limitMs, TIMED_OUT)),
+  );
+  try {
+    return await Promise.race([work, limit]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

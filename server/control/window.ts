@@ -1,0 +1,94 @@
+import { readStreamsNow } from "../../shared/timeline/blocks.js";
+import { SegmentCache } from "../../shared/timeline/cache.js";
+import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
+import { Segment } from "../../shared/timeline/segment.js";
+import {
+  TIME_SLACK_MS,
+  Timeline,
+  tickAtTime,
+  timeOfTick,
+  type Part,
+} from "../../shared/timeline/timeline.js";
+
+/** What sealing makes of a part: the half that also goes on the tape, and the redacted half. */
+export interface SealedPart {
+  open: Uint8Array;
+  vault?: Uint8Array;
+}
+
+export interface WindowPart extends Part {
+  /** The length of each tick, from index 1. */
+  readonly deltasMs: readonly number[];
+  /** Filled in once the part has been sealed. */
+  readonly sealed: Partial<SealedPart>;
+}
+
+const PART_BYTES = 300;
+
+function bytesOf({ sealed, deltasMs }: WindowPart): number {
+  return (
+    PART_BYTES + deltasMs.length * 8 + (sealed.open?.length ?? 0) + (sealed.vault?.length ?? 0)
+  );
+}
+
+/** The recent past of a live match, in memory and encoded as on the tape. */
+export class Window {
+  readonly timeline = new Timeline<WindowPart>();
+  /** It only ever moves forward: the objects removed before it have been let go. */
+  oldestTick = 0;
+  private readonly cache = new SegmentCache<object>();
+
+  get byteLength(): number {
+    return this.timeline.parts.reduce((sum, part) => sum + bytesOf(part), 0);
+  }
+
+  /** The bytes since the last keyframe, which cannot be evicted until there is another. */
+  get openBytes(): number {
+    const { parts } = this.timeline;
+    const since = parts.slice(this.timeline.keyframeBefore(parts.length - 1) + 1);
+    return since.reduce((sum, part) => sum + bytesOf(part), 0);
+  }
+
+  readonly load = ({ sealed }: WindowPart): Segment => {
+    const cached = this.cache.get(sealed);
+    if (cached) return cached;
+    const decode = (bytes: Uint8Array): Segment =>
+      new Segment(readStreamsNow(bytes, SEGMENT_STREAMS));
+    const segment = decode(sealed.open as Uint8Array);
+    if (sealed.vault) segment.absorb(decode(sealed.vault));
+    return this.cache.add(sealed, segment);
+  };
+
+  dropDecoded(): void {
+    this.cache.clear();
+  }
+
+  timeAt(tick: number): number {
+    const part = this.timeline.parts[this.timeline.locate(tick)];
+    return timeOfTick(part, part.deltasMs, tick);
+  }
+
+  /** The last tick at or before a match time, or the first that is held. */
+  tickAt(timeMs: number): number {
+    const part = this.timeline.partAtTime(timeMs + TIME_SLACK_MS);
+    return tickAtTime(part, part.deltasMs, timeMs + TIME_SLACK_MS);
+  }
+
+  /** Gives up what lies before a tick. The keyframe before it stays, with all that was built earlier. */
+  evictBefore(tick: number): void {
+    if (tick <= this.oldestTick) return;
+    const { timeline } = this;
+    this.oldestTick = tick;
+    timeline.parts.splice(0, timeline.keyframeBefore(timeline.locate(tick)));
+  }
+
+  /** Gives up the oldest keyframe and its segments. False when it is the only one. */
+  evictOldest(): boolean {
+    const { parts } = this.timeline;
+    const next = parts.findIndex((part, i) => i > 0 && part.kind === "keyframe");
+    if (next < 0) return false;
+    parts.splice(0, next);
+    this.oldestTick = Math.max(this.oldestTick, parts[0].fromTick);
+    return true;
+  }
+}

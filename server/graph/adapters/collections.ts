@@ -1,0 +1,168 @@
+import { HOLE, type Kind, type NodeType } from "../../../shared/world/node.js";
+import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
+import { fieldsAdapter } from "./objects.js";
+
+type AnyMap = Map<unknown, unknown>;
+
+/** More objects than this out of place, in a list of the same length, have probably shifted. */
+const MOST_REPLACED = 2;
+
+export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unknown[]): boolean {
+  const { length } = list;
+  if (length !== tracker.values.length) return false;
+  let first = -1;
+  let last = -1;
+  let replaced = 0;
+  for (let i = 0; i < length; i++) {
+    const value = list[i];
+    if (!differs(tracker, i, value === undefined && !(i in list) ? HOLE : value)) continue;
+    if (first < 0) first = i;
+    last = i;
+    if (typeof value === "object" && value !== null && ++replaced > MOST_REPLACED) return false;
+  }
+  for (let i = first; i >= 0 && i <= last; i++) {
+    const value = list[i] === undefined && !(i in list) ? HOLE : list[i];
+    if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
+  }
+  return true;
+}
+
+// One walk at a time, through `forEach`, because an iterator would be garbage in every tick.
+let walked: Tracker;
+let reporter: Scanner | undefined;
+let position = 0;
+let keysMatch = true;
+let valuesMatch = true;
+
+function visitEntry(value: unknown, key: unknown): void {
+  if (walked.keys.length > 0 && key !== walked.keys[position]) keysMatch = false;
+  else if (differs(walked, position, value)) {
+    valuesMatch = false;
+    reporter?.cell(walked, position, value);
+  }
+  position++;
+}
+
+function walk(
+  tracker: Tracker,
+  forEach: AnyMap["forEach"],
+  entries: object,
+  scanner?: Scanner,
+): void {
+  walked = tracker;
+  reporter = scanner;
+  position = 0;
+  keysMatch = valuesMatch = true;
+  forEach.call(entries, visitEntry);
+  walked = reporter = undefined as never;
+}
+
+// Taken from the prototypes, so that a subclass's overrides never run.
+const { forEach: mapForEach, set: mapSet, clear: mapClear } = Map.prototype;
+const { forEach: setForEach, add: setAdd, clear: setClear } = Set.prototype;
+
+export function scanMap(tracker: Tracker, scanner: Scanner, map: AnyMap): boolean {
+  if (map.size !== tracker.values.length) return false;
+  walk(tracker, mapForEach, map);
+  if (keysMatch && !valuesMatch) walk(tracker, mapForEach, map, scanner);
+  return keysMatch;
+}
+
+/** Whether a set, or the values of a map, are still those of the shadow. */
+export function sameMembers(tracker: Tracker, members: AnyMap | Set<unknown>): boolean {
+  if (members.size !== tracker.values.length) return false;
+  walk(tracker, (members instanceof Map ? mapForEach : setForEach) as AnyMap["forEach"], members);
+  return valuesMatch;
+}
+
+export function readMap(map: object, keys: unknown[], values: unknown[]): void {
+  mapForEach.call(map, (value, key) => {
+    keys.push(key);
+    values.push(value);
+  });
+}
+
+export function writeMap(map: object, keys: unknown[], values: unknown[]): void {
+  mapClear.call(map);
+  keys.forEach((key, i) => mapSet.call(map, key, values[i]));
+}
+
+type CollectionKind = Extract<Kind, "array" | "map" | "set" | "date">;
+
+const COLLECTIONS: Record<CollectionKind, Omit<Adapter, "type">> = {
+  array: {
+    read(object, _keys, values) {
+      const list = object as unknown[];
+      for (let i = 0; i < list.length; i++) values.push(i in list ? list[i] : HOLE);
+    },
+    write(object, _keys, values) {
+      const list = object as unknown[];
+      for (let i = 0; i < values.length; i++) {
+        if (values[i] === HOLE) delete list[i];
+        else if (!(i in list) || !Object.is(list[i], values[i])) list[i] = values[i];
+      }
+      if (list.length !== values.length) list.length = values.length;
+    },
+    scan: (tracker, scanner) => scanList(tracker, scanner, tracker.object as unknown[]),
+  },
+  map: {
+    read: readMap,
+    write: writeMap,
+    scan: (tracker, scanner) => scanMap(tracker, scanner, tracker.object as AnyMap),
+  },
+  set: {
+    read: (object, _keys, values) => setForEach.call(object, (value) => values.push(value)),
+    write(object, _keys, values) {
+      setClear.call(object);
+      for (const value of values) setAdd.call(object, value);
+    },
+    scan: (tracker) => sameMembers(tracker, tracker.object as Set<unknown>),
+  },
+  date: {
+    read: (object, _keys, values) => void values.push(Date.prototype.getTime.call(object)),
+    write: (object, _keys, [time]) => void Date.prototype.setTime.call(object, time as number),
+    scan(tracker, scanner) {
+      const time = (tracker.object as Date).getTime();
+      if (differs(tracker, 0, time)) scanner.cell(tracker, 0, time);
+      return true;
+    },
+  },
+};
+
+/** Stands for the fields that a collection has besides its entries. */
+export class OwnFields {
+  private static readonly known = new WeakMap<object, OwnFields>();
+
+  private constructor(readonly target: object) {}
+
+  static of(target: object): OwnFields {
+    if (!this.known.has(target)) this.known.set(target, new OwnFields(target));
+    return this.known.get(target) as OwnFields;
+  }
+}
+
+export function ownFieldNames(collection: object): string[] {
+  const keys = Object.keys(collection);
+  return Array.isArray(collection) ? keys.filter((key) => !/^(0|[1-9]\d*)$/.test(key)) : keys;
+}
+
+export const ownFieldsAdapter = fieldsAdapter(
+  { kind: "object", name: "(fields)" },
+  ownFieldNames,
+  (object) => (object as OwnFields).target,
+);
+
+export function collectionAdapter(kind: CollectionKind, name: string, props: boolean): Adapter {
+  const base = COLLECTIONS[kind];
+  if (!props) return { type: { kind, name }, ...base };
+  const type: NodeType = { kind, name, props };
+  return {
+    type,
+    read(object, keys, values) {
+      if (kind === "map") keys.push(undefined);
+      values.push(OwnFields.of(object));
+      base.read(object, keys, values);
+    },
+    write: (object, keys, values) => base.write(object, keys.slice(1), values.slice(1)),
+  };
+}

@@ -1,0 +1,155 @@
+import type { NodeType } from "../../../shared/world/node.js";
+import { setOwn } from "../../../shared/world/plain.js";
+import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
+
+export type Fields = Record<PropertyKey, unknown>;
+type CompiledScan = (object: object, tracker: Tracker, scanner: Scanner) => boolean;
+
+const MOST_COMPILED_KEYS = 48;
+const MOST_SHAPES = 4096;
+/** Compiling pays once a shape has been scanned this often, across all its objects. */
+const SCANS_BEFORE_COMPILING = 200;
+
+interface Shape {
+  scans: number;
+  scan?: CompiledScan;
+}
+
+const shapes = new Map<string, Shape>();
+
+/** A scan with its own inline caches, about four times faster than a shared loop. */
+function compile(keys: string[]): CompiledScan | undefined {
+  const cells = keys.map(
+    (key, i) => `{ const v = o[${JSON.stringify(key)}];
+      if (typeof v === "number" ? v !== n[${i}] || (v === 0 && 1 / v !== 1 / n[${i}]) : v !== t.values[${i}])
+        s.cell(t, ${i}, v); }`,
+  );
+  const body = `return function (o, t, s) {
+    let i = 0;
+    for (const key in o) if (key !== keys[i++]) return false;
+    if (i !== ${keys.length}) return false;
+    const n = t.numbers;
+    ${cells.join("\n")}
+    return true;
+  }`;
+  try {
+    return new Function("keys", body)(keys) as CompiledScan;
+  } catch {
+    return undefined; // The process forbids generated code.
+  }
+}
+
+function shapeOf(keys: unknown[]): Shape {
+  if (keys.length > MOST_COMPILED_KEYS) return { scans: -Infinity };
+  const signature = JSON.stringify(keys);
+  let shape = shapes.get(signature);
+  if (!shape) {
+    if (shapes.size === MOST_SHAPES) shapes.clear();
+    shapes.set(signature, (shape = { scans: 0 }));
+  }
+  return shape;
+}
+
+/** Compares an object's own keys, which are the tracker's from `start` on. */
+export function scanFields(tracker: Tracker, scanner: Scanner, start: number): boolean {
+  const object = tracker.object as Fields;
+  const keys = Object.keys(object);
+  if (keys.length !== tracker.keys.length - start) return false;
+  for (let i = 0; i < keys.length; i++) if (keys[i] !== tracker.keys[start + i]) return false;
+  for (let i = 0; i < keys.length; i++) {
+    const value = object[keys[i]];
+    if (differs(tracker, start + i, value)) scanner.cell(tracker, start + i, value);
+  }
+  return true;
+}
+
+function scanCompiled(tracker: Tracker, scanner: Scanner): boolean {
+  const shape = (tracker.memo ??= shapeOf(tracker.keys)) as Shape;
+  if (shape.scan) return shape.scan(tracker.object as object, tracker, scanner);
+  if (++shape.scans === SCANS_BEFORE_COMPILING) shape.scan = compile([...tracker.keys] as string[]);
+  return scanFields(tracker, scanner, 0);
+}
+
+/** Reads data properties through their descriptors, so that no getter runs. */
+export function readFields(
+  object: object,
+  names: readonly PropertyKey[],
+  keys: unknown[],
+  values: unknown[],
+): void {
+  for (const name of names) {
+    const descriptor = Object.getOwnPropertyDescriptor(object, name);
+    if (!descriptor || !("value" in descriptor)) continue;
+    keys.push(name);
+    values.push(descriptor.value);
+  }
+}
+
+/** Makes an object's fields, which are now `current`, these and in this order. No setter runs. */
+export function writeFields(
+  object: object,
+  current: readonly unknown[],
+  keys: readonly unknown[],
+  values: readonly unknown[],
+): void {
+  const wanted = new Set(keys);
+  const staying: unknown[] = [];
+  for (const key of current) {
+    if (wanted.has(key)) staying.push(key);
+    else delete (object as Fields)[key as PropertyKey];
+  }
+  let inOrder = true;
+  keys.forEach((key, i) => {
+    const name = key as PropertyKey;
+    const descriptor = Object.getOwnPropertyDescriptor(object, name);
+    inOrder &&= staying[i] === key;
+    if (descriptor && (inOrder || !descriptor.configurable)) {
+      if (!Object.is(descriptor.value, values[i])) setOwn(object, name, values[i]);
+      return;
+    }
+    delete (object as Fields)[name];
+    const usual = { enumerable: true, writable: true, configurable: true };
+    const flags = descriptor && "value" in descriptor ? descriptor : usual;
+    Object.defineProperty(object, name, { ...flags, value: values[i] });
+  });
+}
+
+/** An adapter for the data properties that `names` lists, of the object or of what it stands for. */
+export function fieldsAdapter(
+  type: NodeType,
+  names: (object: object) => readonly PropertyKey[],
+  targetOf: (object: object) => object = (object) => object,
+): Adapter {
+  const read: Adapter["read"] = (object, keys, values) => {
+    const target = targetOf(object);
+    readFields(target, names(target), keys, values);
+  };
+  return {
+    type,
+    read,
+    write(object, keys, values) {
+      const current: unknown[] = [];
+      read(object, current, []);
+      writeFields(targetOf(object), current, keys, values);
+    },
+  };
+}
+
+/** For objects whose own properties are all ordinary: enumerable, named by strings, with no getter. */
+export function ordinaryAdapter(type: NodeType, prototype: object | null): Adapter {
+  let inheritsKeys = false;
+  for (const _key in prototype) inheritsKeys = true;
+  const scan: Adapter["scan"] = inheritsKeys
+    ? (tracker, scanner) => scanFields(tracker, scanner, 0)
+    : scanCompiled;
+  return { ...fieldsAdapter(type, Object.keys), scan };
+}
+
+export function hasGetter(object: object, keys: readonly PropertyKey[]): boolean {
+  return keys.some((key) => !("value" in (Object.getOwnPropertyDescriptor(object, key) ?? {})));
+}
+
+export function isOrdinary(object: object): boolean {
+  const keys = Object.keys(object);
+  return keys.length === Reflect.ownKeys(object).length && !hasGetter(object, keys);
+}

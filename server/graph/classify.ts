@@ -1,0 +1,143 @@
+import { types } from "node:util";
+import { hashText } from "../../shared/world/checksum.js";
+import { TYPED_ARRAYS, type ElementName, type NodeType } from "../../shared/world/node.js";
+import {
+  OwnFields,
+  collectionAdapter,
+  ownFieldNames,
+  ownFieldsAdapter,
+} from "./adapters/collections.js";
+import { fieldsAdapter, hasGetter, isOrdinary, ordinaryAdapter } from "./adapters/objects.js";
+import { isSchemaInstance, schemaAdapter, schemaCollectionAdapter } from "./adapters/schema.js";
+import { typedAdapter } from "./adapters/typed.js";
+import { treeOf } from "./internals.js";
+import { LISTENER_KEYS, classNameOf, classReason, isEmitter, objectReason } from "./opaque.js";
+import type { Selection, Selector } from "./rules.js";
+import type { Adapter } from "./tracker.js";
+
+/** An adapter for something that is held by reference and never entered. */
+export interface OpaqueAdapter extends Adapter {
+  readonly reason: string;
+}
+
+/** Lets a host or the match clock say how its own classes are journaled, or why they are not. */
+export type CustomAdapters = (object: object) => Adapter | string | undefined;
+
+/** Finding a list's other keys costs as much as the list, so a long one is taken to have none. */
+const LONGEST_LIST_WITH_FIELDS = 256;
+const MOST_OPAQUE_TYPES = 4096;
+
+const nothing = (): void => undefined;
+const opaqueAdapters = new Map<string, OpaqueAdapter>();
+
+export function opaqueAdapter(name: string, reason: string, source?: number): OpaqueAdapter {
+  const key = `${reason}/${source}/${name}`;
+  let adapter = opaqueAdapters.get(key);
+  if (!adapter) {
+    if (opaqueAdapters.size === MOST_OPAQUE_TYPES) opaqueAdapters.clear();
+    const type: NodeType = { kind: "opaque", name, ...(source !== undefined && { source }) };
+    opaqueAdapters.set(key, (adapter = { type, reason, read: nothing, write: nothing }));
+  }
+  return adapter;
+}
+
+export function functionAdapter(value: unknown): Adapter {
+  const name: unknown = Object.getOwnPropertyDescriptor(value, "name")?.value;
+  const source = hashText(Function.prototype.toString.call(value));
+  return opaqueAdapter(
+    `function ${typeof name === "string" ? name : ""}`.trim(),
+    "function",
+    source,
+  );
+}
+
+/** What is known about one class. Its instances are ordinary, or need the careful adapter. */
+interface ClassInfo {
+  reason: string | undefined;
+  isCareful(object: object): boolean;
+  make(object: object, careful: boolean): Adapter;
+  adapters: [Adapter?, Adapter?];
+}
+
+function describeClass(sample: object): Pick<ClassInfo, "isCareful" | "make"> {
+  const name = classNameOf(sample);
+  const never = (): boolean => false;
+  if (isSchemaInstance(sample)) {
+    return { isCareful: (object) => hasGetter(object, Object.keys(object)), make: schemaAdapter };
+  }
+  if (treeOf(sample)) return { isCareful: never, make: schemaCollectionAdapter };
+  if (ArrayBuffer.isView(sample) || types.isAnyArrayBuffer(sample)) {
+    const tag = String((sample as Uint8Array)[Symbol.toStringTag]);
+    const element = (Object.hasOwn(TYPED_ARRAYS, tag) ? tag : "Uint8Array") as ElementName;
+    return { isCareful: never, make: () => typedAdapter(name, element) };
+  }
+  const tests = { array: Array.isArray, map: types.isMap, set: types.isSet, date: types.isDate };
+  for (const kind of ["array", "map", "set", "date"] as const) {
+    if (!tests[kind](sample)) continue;
+    const isSubclass = name.toLowerCase() !== kind;
+    const isLong = (object: object): boolean =>
+      kind === "array" && (object as unknown[]).length > LONGEST_LIST_WITH_FIELDS;
+    return {
+      isCareful: (object) => isSubclass || (!isLong(object) && ownFieldNames(object).length > 0),
+      make: (_object, props) => collectionAdapter(kind, name, props),
+    };
+  }
+  const type: NodeType = { kind: "object", name };
+  const names = (object: object): PropertyKey[] =>
+    isEmitter(object)
+      ? Object.keys(object).filter((key) => !LISTENER_KEYS.has(key))
+      : Reflect.ownKeys(object);
+  return {
+    isCareful: (object) => isEmitter(object) || !isOrdinary(object),
+    make: (object, careful) =>
+      careful ? fieldsAdapter(type, names) : ordinaryAdapter(type, Object.getPrototypeOf(object)),
+  };
+}
+
+const classes = new WeakMap<object, ClassInfo>();
+const NULL_PROTOTYPE = {};
+
+function classInfoOf(object: object): ClassInfo {
+  const prototype = (Object.getPrototypeOf(object) as object | null) ?? NULL_PROTOTYPE;
+  let info = classes.get(prototype);
+  if (!info) {
+    const plain = prototype === Object.prototype || prototype === NULL_PROTOTYPE;
+    const reason = plain || treeOf(object) ? undefined : classReason(object);
+    classes.set(
+      prototype,
+      (info = { reason, ...describeClass(plain ? {} : object), adapters: [] }),
+    );
+  }
+  return info;
+}
+
+const named = (selectors: Selector[], object: object): boolean =>
+  selectors.some((selector) => typeof selector === "function" && object instanceof selector);
+
+/** Decides how each value in a world is journaled. */
+export class Classifier {
+  constructor(
+    private readonly selection: Selection,
+    private readonly custom: CustomAdapters,
+  ) {}
+
+  excludesClass(object: object): boolean {
+    return named(this.selection.exclude, object) && !named(this.selection.include, object);
+  }
+
+  /** `value` is an object, a function or a symbol. `included` enters what would be skipped. */
+  adapterFor(value: unknown, included = false): Adapter {
+    if (typeof value === "function") return functionAdapter(value);
+    if (typeof value !== "object" || value === null) return opaqueAdapter(String(value), "symbol");
+    if (value instanceof OwnFields) return ownFieldsAdapter;
+    const custom = this.custom(value);
+    if (typeof custom === "object") return custom;
+    const info = classInfoOf(value);
+    const skipped = custom ?? objectReason(value) ?? info.reason;
+    if (skipped && !included && !named(this.selection.include, value)) {
+      return opaqueAdapter(/^[A-Z]/.test(skipped) ? skipped : classNameOf(value), skipped);
+    }
+    const careful = info.isCareful(value);
+    return (info.adapters[careful ? 1 : 0] ??= info.make(value, careful));
+  }
+}

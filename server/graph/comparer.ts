@@ -1,0 +1,254 @@
+import { DoOverError } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import type { SegmentBuilder } from "../../shared/timeline/builder.js";
+import { spliceInto } from "../../shared/timeline/track.js";
+import { hashCell, hashNode } from "../../shared/world/checksum.js";
+import { isKeyed, type Value } from "../../shared/world/node.js";
+import { formatPath } from "../../shared/world/path.js";
+import { shadowTyped } from "./adapters/typed.js";
+import { REDACTED_VALUE, type Linker } from "./linker.js";
+import { isReference } from "./registry.js";
+import { editsBetween } from "./splices.js";
+import { NUMBER, differs, type Scanner, type Tracker, type TypedShadow } from "./tracker.js";
+
+/** Where changes go: to the tape and the window, or, for what is redacted, to the window alone. */
+export interface ChangeLog {
+  readonly open: SegmentBuilder;
+  readonly vault: SegmentBuilder;
+}
+
+const nothings = (length: number): undefined[] => new Array<undefined>(length).fill(undefined);
+
+/** Compares objects with their shadows, logs what differs, and brings the shadows up to date. */
+export class Comparer implements Scanner {
+  idle = false;
+  /** Without a log, shadows are brought up to date in silence. */
+  log: ChangeLog | undefined;
+  /** A reference was overwritten, so something may have left the world. */
+  dropped = false;
+  /** A reference changed in something that is otherwise not compared. */
+  relinkedHeld = false;
+  /** Objects whose last value drifts, with that value as it is now. */
+  readonly drifting = new Map<Tracker, unknown>();
+  private readonly stale: Tracker[] = [];
+  private sum = 0;
+
+  constructor(
+    private readonly linker: Linker,
+    private readonly onChange: (tracker: Tracker) => void,
+  ) {}
+
+  compare(tracker: Tracker): void {
+    const { adapter } = tracker;
+    if (tracker.fresh || tracker.revised) this.fill(tracker);
+    else if (adapter.type.kind === "typed") {
+      if (!adapter.scan?.(tracker, this)) this.fill(tracker);
+    } else if (tracker.rules?.excludesKeys || !adapter.scan?.(tracker, this)) this.reread(tracker);
+  }
+
+  cell(tracker: Tracker, position: number, value: unknown): void {
+    const old = tracker.values[position];
+    if (old === NUMBER && typeof value === "number") {
+      const from = tracker.numbers[position];
+      if (Object.is(from, value)) return;
+      tracker.numbers[position] = value;
+      if (!tracker.stale) this.touch(tracker);
+      const builder = this.builderFor(tracker);
+      const { handles } = tracker;
+      if (builder)
+        handles[position] = builder.number(handles[position], tracker.id, position, from, value);
+    } else if (!Object.is(old, value)) {
+      if (tracker.links?.[position]) this.unlinked(tracker);
+      this.store(tracker, position, value);
+      this.touch(tracker);
+      this.builderFor(tracker)?.set(tracker.id, position, tracker.valueAt(position));
+    }
+  }
+
+  element(tracker: Tracker, index: number, from: number | bigint, to: number | bigint): void {
+    const { id } = tracker;
+    const { handles } = tracker.memo as TypedShadow;
+    const builder = this.builderFor(tracker);
+    if (!tracker.secret)
+      this.rehash(tracker, tracker.hash + hashCell(id, index, to) - hashCell(id, index, from));
+    this.onChange(tracker);
+    if (!builder) return;
+    if (typeof to === "bigint") return builder.set(id, index, to);
+    // Handles of earlier segments are of no use, and would grow to one for every cell.
+    if (handles.size > builder.log.columns) handles.clear();
+    handles.set(index, builder.number(handles.get(index) ?? -1, id, index, from as number, to));
+  }
+
+  /** Reads an object whole, as a new node. */
+  fill(tracker: Tracker): void {
+    if (!tracker.fresh) this.unlinked(tracker);
+    tracker.fresh = tracker.revised = false;
+    tracker.dropShadow();
+    if (tracker.adapter.type.kind === "typed") {
+      tracker.memo = shadowTyped(tracker);
+      this.rehash(tracker, tracker.secret ? 0 : hashNode(tracker.id, tracker.node()));
+    } else {
+      const [keys, values] = this.read(tracker);
+      tracker.keys = keys;
+      tracker.values = nothings(values.length);
+      tracker.numbers = values.map(() => NaN);
+      tracker.handles = values.map(() => -1);
+      for (let i = 0; i < values.length; i++) this.storeEntry(tracker, i, values[i]);
+      this.touch(tracker, true);
+    }
+    if (tracker.adapter !== REDACTED_VALUE)
+      this.builderFor(tracker)?.create(tracker.id, tracker.node());
+  }
+
+  remove(tracker: Tracker): void {
+    this.rehash(tracker, 0);
+    if (tracker.adapter !== REDACTED_VALUE) this.builderFor(tracker)?.remove(tracker.id);
+  }
+
+  /** Logs the drifting values, now that the tick is known to be recorded. */
+  settleDrift(): void {
+    for (const [tracker, value] of this.drifting)
+      this.cell(tracker, tracker.values.length - 1, value);
+  }
+
+  /** The checksum of what is on the tape. It costs in proportion to what changed since the last. */
+  checksum(): number {
+    for (const tracker of this.stale) {
+      tracker.stale = false;
+      if (!tracker.fresh)
+        this.rehash(tracker, tracker.secret ? 0 : hashNode(tracker.id, tracker.node()));
+    }
+    this.stale.length = 0;
+    return this.sum >>> 0;
+  }
+
+  /** For when every shadow has been dropped. */
+  reset(): void {
+    this.checksum();
+    this.sum = 0;
+  }
+
+  private linked(tracker: Tracker): void {
+    if (tracker.pins > 0 || tracker.held) this.relinkedHeld = true;
+  }
+
+  private unlinked(tracker: Tracker): void {
+    this.dropped = true;
+    this.linked(tracker);
+  }
+
+  private builderFor(tracker: Tracker): SegmentBuilder | undefined {
+    return tracker.secret ? this.log?.vault : this.log?.open;
+  }
+
+  private rehash(tracker: Tracker, hash: number): void {
+    this.sum = (this.sum - tracker.hash + (hash | 0)) | 0;
+    tracker.hash = hash | 0;
+  }
+
+  private touch(tracker: Tracker, isNew = false): void {
+    if (tracker.stale) return;
+    tracker.stale = true;
+    this.stale.push(tracker);
+    if (!isNew) this.onChange(tracker);
+  }
+
+  private read(tracker: Tracker): [keys: unknown[], values: unknown[]] {
+    const { object } = tracker;
+    const keys: unknown[] = [];
+    const values: unknown[] = [];
+    // Checked before reading too, because a sparse array can claim billions of entries.
+    const tooLong =
+      Array.isArray(object) &&
+      tracker.adapter.type.kind === "array" &&
+      object.length > limits.entries;
+    if (!tooLong) tracker.adapter.read(object as object, keys, values);
+    if (tooLong || values.length > limits.entries) {
+      const message = `${formatPath(tracker.path())} has more than ${limits.entries} entries. Exclude it, or use a typed array.`;
+      throw new DoOverError("limit", message);
+    }
+    if (tracker.rules?.excludesKeys) this.linker.filter(tracker, keys, values);
+    return [keys, values];
+  }
+
+  private store(tracker: Tracker, position: number, value: unknown): void {
+    const key = tracker.keys.length > 0 ? tracker.keys[position] : position;
+    const link = this.linker.link(tracker, position, key, value);
+    const isNumber = typeof value === "number";
+    tracker.values[position] = isNumber && !link ? NUMBER : value;
+    tracker.numbers[position] = isNumber ? value : NaN;
+    tracker.handles[position] = -1;
+    if (link || tracker.links) (tracker.links ??= nothings(tracker.values.length))[position] = link;
+    if (link) this.linked(tracker);
+  }
+
+  private storeEntry(tracker: Tracker, position: number, value: unknown): void {
+    const key = tracker.keys[position];
+    if (isReference(key)) {
+      tracker.keyLinks ??= nothings(tracker.values.length);
+      tracker.keyLinks[position] = this.linker.link(tracker, position, position, key);
+      this.linked(tracker);
+    }
+    this.store(tracker, position, value);
+  }
+
+  /** The slow way: read everything out, splice where keys or length changed, then compare cells. */
+  private reread(tracker: Tracker): void {
+    const [keys, values] = this.read(tracker);
+    const keyed = isKeyed(tracker.adapter.type.kind);
+    const old = keyed
+      ? tracker.keys
+      : tracker.values.map((value, i) => (value === NUMBER ? tracker.numbers[i] : value));
+    const edits =
+      tracker.adapter.type.kind === "date" ? [] : editsBetween(old, keyed ? keys : values);
+    if (edits.length > 0) {
+      if (keyed) tracker.keys = keys;
+      // Many small splices would each move the whole tail.
+      const whole = { from: 0, removed: old.length, to: 0, added: values.length };
+      const tooMany = edits.length > 64 && edits.length * old.length > 2 ** 24;
+      for (const edit of tooMany ? [whole] : edits)
+        this.splice(tracker, edit.to, edit.removed, edit.added, values);
+      tracker.handles.fill(-1);
+      tracker.memo = undefined;
+      this.touch(tracker);
+    }
+    if (tracker.adapter.drifts) this.drifting.set(tracker, values.pop());
+    for (let i = 0; i < values.length; i++) {
+      if (differs(tracker, i, values[i])) this.cell(tracker, i, values[i]);
+    }
+  }
+
+  private splice(
+    tracker: Tracker,
+    at: number,
+    removed: number,
+    added: number,
+    values: unknown[],
+  ): void {
+    const blank = nothings(added);
+    if (removed > 0 && (tracker.links ?? tracker.keyLinks)) this.unlinked(tracker);
+    for (const list of [tracker.values, tracker.links, tracker.keyLinks]) {
+      if (list) spliceInto(list, at, removed, blank);
+    }
+    spliceInto(
+      tracker.numbers,
+      at,
+      removed,
+      blank.map(() => NaN),
+    );
+    spliceInto(
+      tracker.handles,
+      at,
+      removed,
+      blank.map(() => -1),
+    );
+    const addedKeys: Value[] = [];
+    const addedValues: Value[] = [];
+    for (let i = at; i < at + added; i++) {
+      this.storeEntry(tracker, i, values[i]);
+      if (tracker.keys.length > 0) addedKeys.push(tracker.keyAt(i));
+      addedValues.push(tracker.valueAt(i));
+    }
+    this.builderFor(tracker)?.splice(tracker.id, at, removed, addedKeys, addedValues);
+  }
+}

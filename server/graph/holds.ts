@@ -1,0 +1,67 @@
+import type { Tracker } from "./tracker.js";
+
+/** Everything that can be reached from a tracker, apart from itself. */
+function reachableFrom(top: Tracker): Tracker[] {
+  const found = new Set([top]);
+  for (const tracker of found) for (const child of tracker.children()) found.add(child);
+  return [...found].slice(1);
+}
+
+function cannotChange({ adapter, object, rules }: Tracker): boolean {
+  const { kind, props } = adapter.type;
+  if (kind === "opaque") return true;
+  const plain = (kind === "object" || kind === "array") && !props && !rules?.excludesKeys;
+  return plain && adapter.scan !== undefined && Object.isFrozen(object);
+}
+
+/**
+ * The parts of a world that are not compared: what is frozen all the way down, and what the game
+ * has declared still. Such a tracker pins what it holds, so that it stays in the world unvisited.
+ */
+export class Holds {
+  /** Trackers that lost their last pin. */
+  readonly loosened: Tracker[] = [];
+  private readonly declared = new Set<Tracker>();
+
+  /** Holds each new tracker that can never change. Children come after their parents. */
+  holdFrozen(created: readonly Tracker[]): void {
+    const inert = (child: Tracker): boolean =>
+      child.held !== undefined && !this.declared.has(child);
+    for (let i = created.length - 1; i >= 0; i--) {
+      const tracker = created[i];
+      if (tracker.held || !cannotChange(tracker)) continue;
+      const children = tracker.children();
+      if (children.every(inert)) this.hold(tracker, children);
+    }
+  }
+
+  holdStill(tracker: Tracker): void {
+    this.declared.add(tracker);
+    this.hold(tracker, reachableFrom(tracker));
+  }
+
+  /** After a reference changed somewhere under a still object. */
+  refresh(): void {
+    for (const tracker of this.declared) this.holdStill(tracker);
+  }
+
+  isDeclared(tracker: Tracker): boolean {
+    return this.declared.has(tracker);
+  }
+
+  release(tracker: Tracker): void {
+    this.declared.delete(tracker);
+    this.hold(tracker, undefined);
+  }
+
+  clear(): void {
+    this.declared.clear();
+    this.loosened.length = 0;
+  }
+
+  private hold(tracker: Tracker, held: Tracker[] | undefined): void {
+    for (const member of held ?? []) member.pins++;
+    for (const member of tracker.held ?? []) if (--member.pins === 0) this.loosened.push(member);
+    tracker.held = held;
+  }
+}

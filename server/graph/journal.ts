@@ -1,0 +1,232 @@
+import { DoOverError } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import type { World } from "../../shared/world/node.js";
+import { formatPath } from "../../shared/world/path.js";
+import { Classifier, type CustomAdapters } from "./classify.js";
+import { Comparer, type ChangeLog } from "./comparer.js";
+import { Holds } from "./holds.js";
+import { Linker, REDACTED_VALUE } from "./linker.js";
+import { Registry } from "./registry.js";
+import { Rules, type Selection } from "./rules.js";
+import { isShared } from "./sharing.js";
+import type { Binding, Tracker } from "./tracker.js";
+
+export interface JournalOptions extends Selection {
+  custom: CustomAdapters;
+  /** Objects that stay off the tape wherever they are found. */
+  isSecret(object: object): boolean;
+  /** Objects that the game has declared still. */
+  stills: WeakSet<object>;
+  /** Called once, the first time that an object shared with another recording changes. */
+  onSharedChange(path: string): void;
+}
+
+/** Finds, each tick, how an object graph changed, by comparing it with a shadow of itself. */
+export class Journal {
+  readonly registry = new Registry();
+  readonly classifier: Classifier;
+  readonly root: Tracker;
+  private readonly linker: Linker;
+  private readonly comparer: Comparer;
+  private readonly holds = new Holds();
+  /** What this scan and the last one reached. They are overwritten in place, to make no garbage. */
+  private reached: (Tracker | undefined)[] = [];
+  private reachedBefore: (Tracker | undefined)[] = [];
+  private count = 0;
+  private visited = 0;
+  private epoch = 0;
+  private readonly created: Tracker[] = [];
+  private readonly touched = new Set<Tracker>();
+  private readonly declaring = new Set<object>();
+  private warnedOfSharing = false;
+
+  constructor(
+    root: object,
+    private readonly options: JournalOptions,
+  ) {
+    this.classifier = new Classifier(options, options.custom);
+    this.linker = new Linker(this.registry, this.classifier, options.isSecret);
+    this.comparer = new Comparer(this.linker, (tracker) => this.checkSharing(tracker));
+    this.root = this.registry.add(root, this.classifier.adapterFor(root), 0);
+    this.root.rules = Rules.from(options, ["world"]);
+  }
+
+  /** Reads the world as it stands, logging nothing: the start of a take. */
+  begin(tick: number): void {
+    this.scan(undefined, tick);
+    this.linker.unwritten = false;
+    this.sweep(tick + 1, [...this.registry.live]);
+    this.comparer.checksum();
+  }
+
+  /** Starts again from a world that has been restored to `tick`. Its objects keep their ids. */
+  rebase(world: World, tick: number): void {
+    this.registry.rewind(world, tick);
+    this.comparer.reset();
+    this.holds.clear();
+    this.touched.clear();
+    this.reached = [];
+    this.count = 0;
+    this.begin(tick);
+  }
+
+  /** Logs what changed since the last scan. `thorough` also compares what was declared still. */
+  scan(log: ChangeLog | undefined, tick: number, thorough = false): void {
+    const { comparer, reached: before, count: countBefore } = this;
+    const size = log ? log.open.size + log.vault.size : 0;
+    this.reached = this.reachedBefore;
+    this.reachedBefore = before;
+    this.count = this.visited = 0;
+    this.epoch++;
+    this.linker.tick = tick;
+    comparer.log = log;
+    if (comparer.drifting.size > 0) comparer.drifting.clear();
+
+    this.reach(this.root, undefined);
+    this.visitReached(thorough);
+    // What is touched counts as reached even if it has left, so the next scan has to look again.
+    const lookAgain = this.touched.size > 0;
+    if (lookAgain || this.linker.revised.length > 0) this.visitOutOfTurn();
+    if (this.created.length > 0 || this.declaring.size > 0) this.holdNew();
+    if (comparer.relinkedHeld) this.holds.refresh();
+    if (comparer.dropped || this.holds.loosened.length > 0) this.sweep(tick, before, countBefore);
+    if (countBefore > this.count) before.fill(undefined, this.count, countBefore);
+    comparer.dropped = lookAgain;
+    comparer.relinkedHeld = false;
+    comparer.idle = log !== undefined && log.open.size + log.vault.size === size;
+  }
+
+  /** Logs the values that run on with time alone. Call it when the scan is kept as a tick. */
+  settleDrift(): void {
+    if (this.comparer.drifting.size > 0) this.comparer.settleDrift();
+  }
+
+  /** The trackers whose last value ran on since the last tick, with that value at the last scan. */
+  get drift(): ReadonlyMap<Tracker, unknown> {
+    return this.comparer.drifting;
+  }
+
+  checksum(): number {
+    return this.comparer.checksum();
+  }
+
+  /** Creates every node in `log`, as it was at the last scan. */
+  writeKeyframe(log: ChangeLog): void {
+    for (const tracker of this.registry.live) {
+      if (tracker.adapter === REDACTED_VALUE) continue;
+      (tracker.secret ? log.vault : log.open).create(tracker.id, tracker.node());
+    }
+  }
+
+  /** Stops comparing an object, and what only it refers to, after the next scan. */
+  still(object: object): void {
+    this.declaring.add(object);
+    this.changed(object);
+  }
+
+  /** Has the next scan compare an object and what it refers to, even where they are still. */
+  changed(object: object): void {
+    const tracker = this.registry.find(object);
+    if (tracker) this.touched.add(tracker);
+  }
+
+  /** What the last scan compared, parents first. */
+  compared(): Tracker[] {
+    return (this.reached.slice(0, this.count) as Tracker[]).filter((tracker) => !tracker.held);
+  }
+
+  bindingOf(id: number): Binding | undefined {
+    return this.registry.withId(id);
+  }
+
+  isShared(object: object): boolean {
+    return isShared(object, this.registry);
+  }
+
+  private reach(tracker: Tracker, parent: Tracker | undefined): void {
+    tracker.seen = this.epoch;
+    this.reached[this.count++] = tracker;
+    if (!parent) return;
+    tracker.depth = parent.depth + 1;
+    if (tracker.parent !== parent && (tracker.pins === 0 || !tracker.parent))
+      tracker.parent = parent;
+    if (tracker.depth > limits.depth) {
+      const message = `The world is more than ${limits.depth} references deep at ${formatPath(tracker.path())}. Exclude that path, or keep the list in an array.`;
+      throw new DoOverError("limit", message);
+    }
+  }
+
+  private reachAll(links: (Tracker | undefined)[], parent: Tracker): void {
+    for (let i = 0; i < links.length; i++) {
+      const child = links[i];
+      if (child !== undefined && child.seen !== this.epoch) this.reach(child, parent);
+    }
+  }
+
+  private visit(tracker: Tracker): void {
+    if (tracker.fresh) this.created.push(tracker);
+    this.comparer.compare(tracker);
+    if (tracker.links) this.reachAll(tracker.links, tracker);
+    if (tracker.keyLinks) this.reachAll(tracker.keyLinks, tracker);
+  }
+
+  /** Breadth first, so that no depth of world can overflow the stack. */
+  private visitReached(thorough: boolean): void {
+    while (this.visited < this.count) {
+      const tracker = this.reached[this.visited++] as Tracker;
+      const wanted =
+        !tracker.held || this.touched.has(tracker) || (thorough && this.holds.isDeclared(tracker));
+      if (wanted) this.visit(tracker);
+    }
+  }
+
+  private visitOutOfTurn(): void {
+    for (const tracker of this.touched) {
+      if (tracker.seen !== this.epoch && this.registry.live.has(tracker))
+        this.reach(tracker, undefined);
+    }
+    this.visitReached(false);
+    this.touched.clear();
+    const { revised } = this.linker;
+    for (let tracker = revised.pop(); tracker; tracker = revised.pop()) {
+      if (!tracker.revised) continue;
+      this.holds.release(tracker);
+      this.created.push(tracker);
+      this.visit(tracker);
+      this.visitReached(false);
+    }
+  }
+
+  private holdNew(): void {
+    const declared = [...this.declaring].map((object) => this.registry.find(object));
+    for (const tracker of this.created) {
+      if (this.options.stills.has(tracker.object as object)) declared.push(tracker);
+    }
+    this.holds.holdFrozen(this.created);
+    for (const tracker of declared) if (tracker) this.holds.holdStill(tracker);
+    this.created.length = 0;
+    this.declaring.clear();
+  }
+
+  /** Removes those candidates, and what they held, that this scan did not reach. */
+  private sweep(
+    tick: number,
+    candidates: (Tracker | undefined)[],
+    count = candidates.length,
+  ): void {
+    const { loosened } = this.holds;
+    for (let i = 0; i < count || loosened.length > 0; i++) {
+      const tracker = (i < count ? candidates[i] : loosened.pop()) as Tracker;
+      if (tracker.seen === this.epoch || tracker.pins > 0 || tracker.goneAt !== Infinity) continue;
+      this.comparer.remove(tracker);
+      this.holds.release(tracker);
+      this.registry.remove(tracker, tick);
+    }
+  }
+
+  private checkSharing(tracker: Tracker): void {
+    if (this.warnedOfSharing || !this.isShared(tracker.object as object)) return;
+    this.warnedOfSharing = true;
+    this.options.onSharedChange(formatPath(tracker.path()));
+  }
+}

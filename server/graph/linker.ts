@@ -1,0 +1,103 @@
+import { HOLE } from "../../shared/world/node.js";
+import { opaqueAdapter, type Classifier } from "./classify.js";
+import { treeOf } from "./internals.js";
+import { classNameOf } from "./opaque.js";
+import { isReference, type Registry } from "./registry.js";
+import { namesCredential, type Rules } from "./rules.js";
+import type { Adapter, Tracker } from "./tracker.js";
+
+/** A redacted primitive is recorded as a reference to nothing. Its tracker remembers the value. */
+export const REDACTED_VALUE = opaqueAdapter("redacted", "redacted");
+
+function isSynced({ adapter: { type } }: Tracker, position: number): boolean {
+  return type.kind.startsWith("schema") && (!type.fields || position < type.fields.length);
+}
+
+/** Finds or makes the tracker for each value, and applies `exclude`, `include` and `redact`. */
+export class Linker {
+  tick = 0;
+  /** No tracker has been written to a tape yet. */
+  unwritten = true;
+  /** Revised trackers that cannot wait for the next tick. */
+  readonly revised: Tracker[] = [];
+  private readonly excluded = new WeakSet<object>();
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly classifier: Classifier,
+    private readonly isSecret: (object: object) => boolean,
+  ) {}
+
+  /** The tracker for the value at a position of `parent`, or nothing for plain data. */
+  link(parent: Tracker, position: number, key: unknown, value: unknown): Tracker | undefined {
+    if (value === HOLE) return undefined;
+    const rules = parent.rules?.at(key);
+    if (!isReference(value)) {
+      const credential =
+        typeof value === "string" && namesCredential(key) && !isSynced(parent, position);
+      if (parent.secret || !(credential || (rules?.redact && value != null))) return undefined;
+      const box = this.registry.add(value, REDACTED_VALUE, this.tick, parent);
+      box.secret = "named";
+      return box;
+    }
+    const named = rules?.redact || (typeof value === "object" && this.isSecret(value as object));
+    const known = this.registry.find(value);
+    if (known) {
+      this.revisit(known, parent, rules, named);
+      return known;
+    }
+    const leftAlone = typeof value === "object" && this.excludes(value as object, rules);
+    const child = this.registry.add(
+      value,
+      this.adapterFor(value, leftAlone, rules),
+      this.tick,
+      parent,
+    );
+    child.rules = rules?.joining(undefined);
+    child.kept = parent.kept || leftAlone;
+    child.secret = named ? "named" : parent.secret && "inherited";
+    return child;
+  }
+
+  /** Drops the excluded keys from what was read. A synced field stays, and is only never restored. */
+  filter(tracker: Tracker, keys: unknown[], values: unknown[]): void {
+    for (let i = keys.length - 1; i >= 0; i--) {
+      if (isSynced(tracker, i) || !tracker.rules?.at(keys[i])?.exclude) continue;
+      const [value] = values.splice(i, 1);
+      keys.splice(i, 1);
+      if (typeof value === "object" && value !== null) this.excluded.add(value);
+    }
+  }
+
+  private excludes(object: object, rules: Rules | undefined): boolean {
+    if (rules?.include) return false;
+    return (
+      rules?.exclude === true || this.excluded.has(object) || this.classifier.excludesClass(object)
+    );
+  }
+
+  private adapterFor(value: unknown, excluded: boolean, rules: Rules | undefined): Adapter {
+    // What clients are sent stays on the tape even when excluded, or the tape would not show it.
+    if (excluded && !treeOf(value)?.root)
+      return opaqueAdapter(classNameOf(value as object), "excluded");
+    return this.classifier.adapterFor(value, rules?.include);
+  }
+
+  /** An object that is reached by one more path takes on that path's rules. */
+  private revisit(child: Tracker, parent: Tracker, rules?: Rules, named?: boolean): void {
+    const before = [child.rules, child.secret, child.kept];
+    child.rules = rules?.joining(child.rules) ?? child.rules;
+    if (rules?.exclude || (parent.kept && child.parent === parent)) child.kept = true;
+    if (named && (this.unwritten || child.secret)) child.secret = "named";
+    else if (child.secret === "inherited" && !parent.secret) child.secret = false;
+    else if (!child.secret && parent.secret && this.unwritten && child.parent === parent) {
+      child.secret = "inherited";
+    }
+    const same =
+      before[0] === child.rules && before[1] === child.secret && before[2] === child.kept;
+    if (same || child.fresh) return;
+    child.revised = true;
+    // Otherwise it waits for its next turn: a node cannot be recorded anew after it has logged a change.
+    if (this.unwritten || child.held || (before[1] && !child.secret)) this.revised.push(child);
+  }
+}

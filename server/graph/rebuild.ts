@@ -1,0 +1,260 @@
+import type { Moved } from "../../shared/timeline/cursor.js";
+import {
+  ROOT,
+  Ref,
+  isKeyed,
+  type NodeType,
+  type Value,
+  type World,
+  type WorldNode,
+} from "../../shared/world/node.js";
+import { formatPath } from "../../shared/world/path.js";
+import { OwnFields, collectionAdapter } from "./adapters/collections.js";
+import type { ClassFinder } from "./class-finder.js";
+import { opaqueAdapter } from "./classify.js";
+import { collectionType, fieldsOf, treeOf } from "./internals.js";
+import type { Journal } from "./journal.js";
+import type { Contents, Resolver } from "./restore.js";
+import { namesCredential } from "./rules.js";
+import type { Binding, Tracker } from "./tracker.js";
+
+/** Who and what stands for the things that a tape could only name. */
+export interface Casting {
+  /** Session ids on the tape, and those of the same players here. */
+  renames: Map<string, string>;
+  /** Objects for particular nodes, such as a seat's client. */
+  byId: Map<number, unknown>;
+  /** Objects for whatever has one of these type names, such as the room. */
+  byName: Map<string, unknown>;
+}
+
+export interface RebuildOptions {
+  /** The journal of this room's own world, whose objects are used again where they fit. */
+  own: Journal;
+  classes: ClassFinder;
+  cast(world: World): Casting;
+  /** What has the methods that a recorded function may be. */
+  target: object;
+  /** Nodes with lower ids were there at the tape's first tick. */
+  firstIds: number;
+}
+
+interface Place {
+  id: number;
+  key?: Value;
+  parent?: Place;
+  /** What this room's own world has at the same path. */
+  own?: Tracker;
+  /** The Schema class that its field declares. */
+  declared?: unknown;
+}
+
+const HELD = opaqueAdapter("held", "rebuilt");
+
+function pathOf(place: Place): string {
+  const path: unknown[] = [];
+  for (let at = place; at.parent; at = at.parent) path.push(at.key);
+  return formatPath(path.reverse().slice(path[0] === "world" ? 1 : 0));
+}
+
+const sameClass = (a: NodeType, b: NodeType): boolean =>
+  a.kind === b.kind && a.name === b.name && a.element === b.element && a.props === b.props;
+
+/** Finds or makes a live object for each node of a tape that some other room recorded. */
+export class Rebuilder implements Resolver {
+  /** What could not be rebuilt at the last tick that was bound, by path. */
+  problems: string[] = [];
+  /** Redacted paths, which keep whatever this room has there. */
+  redacted: string[] = [];
+  private bindings = new Map<number, Binding>();
+  private renames = new Map<string, string>();
+  private renamePattern: RegExp | undefined;
+
+  constructor(private readonly options: RebuildOptions) {}
+
+  bindingOf(id: number): Binding | undefined {
+    return this.bindings.get(id);
+  }
+
+  isShared(object: object): boolean {
+    return this.options.own.isShared(object);
+  }
+
+  bind(world: World, moved: Moved): Moved {
+    const casting = this.options.cast(world);
+    if (String([...casting.renames]) !== String([...this.renames])) {
+      this.recast(casting.renames);
+      moved = "all";
+    }
+    if (moved === "all" || [...moved].some((id) => world.has(id) !== this.bindings.has(id))) {
+      this.bindAll(world, casting);
+    }
+    return moved;
+  }
+
+  /** Renames players, drops fields that the class has lost, and leaves those that it has gained. */
+  fit(binding: Binding, { type }: WorldNode, recorded: Contents, live: Contents): Contents {
+    const values = recorded.values.map((value) => this.renamed(value));
+    const keys = recorded.keys.map((key) => this.renamed(key));
+    const isInstance = type.kind === "schema" || (type.kind === "object" && type.name !== "Object");
+    if (!isInstance) return { keys, values };
+    const { fields = [] } = binding.adapter.type;
+    const entries = new Map(fields.map((field, i): [unknown, unknown] => [field, live.values[i]]));
+    keys.forEach((key, i) => {
+      if (entries.has(key) || i >= (type.fields?.length ?? 0)) entries.set(key, values[i]);
+    });
+    // A field that only the fresh object has is one that today's code added.
+    const fresh = this.options.own.registry.find(binding.object)?.keys ?? live.keys;
+    live.keys.forEach((key, i) => {
+      if (!entries.has(key) && fresh.includes(key)) entries.set(key, live.values[i]);
+    });
+    return { keys: [...entries.keys()], values: [...entries.values()] };
+  }
+
+  private recast(renames: Map<string, string>): void {
+    this.renames = renames;
+    this.bindings.clear();
+    // Ids are also found inside longer texts, such as `${sessionId}-3`, when too long to be there by chance.
+    const escape = (id: string): string => id.replace(/[^\w]/g, "\\$&");
+    const patterns = [...renames.keys()].map((id) =>
+      id.length >= 8 ? escape(id) : `^${escape(id)}$`,
+    );
+    this.renamePattern = patterns.length > 0 ? new RegExp(patterns.join("|"), "g") : undefined;
+  }
+
+  private renamed(value: unknown): unknown {
+    if (typeof value !== "string" || !this.renamePattern) return value;
+    return value.replace(this.renamePattern, (id) => this.renames.get(id) as string);
+  }
+
+  private bindAll(world: World, casting: Casting): void {
+    const old = this.bindings;
+    const taken = new Set([...old].filter(([id]) => world.has(id)).map(([, { object }]) => object));
+    const places = new Map<number, Place>([[ROOT.id, { id: ROOT.id, own: this.options.own.root }]]);
+    this.bindings = new Map();
+    this.problems = [];
+    this.redacted = [];
+    for (const place of places.values()) {
+      const node = world.get(place.id);
+      const binding = casting.byId.has(place.id)
+        ? { object: casting.byId.get(place.id), adapter: HELD }
+        : node
+          ? (old.get(place.id) ?? this.bindNode(node, place, casting, taken))
+          : this.bindRedacted(place);
+      if (!binding) continue;
+      this.bindings.set(place.id, binding);
+      if (!node || binding.adapter.type.kind === "opaque" || node.type.kind === "typed") continue;
+      for (const child of this.childrenOf(node, place, binding)) {
+        if (!places.has(child.id)) places.set(child.id, child);
+      }
+    }
+  }
+
+  private *childrenOf(node: WorldNode, parent: Place, { object }: Binding): Generator<Place> {
+    const keyed = isKeyed(node.type.kind);
+    const fields =
+      node.type.kind === "schema" ? fieldsOf((object as object).constructor) : undefined;
+    const ownPositions = new Map(parent.own?.keys.map((key, i) => [key, i]));
+    for (let i = 0; i < node.values.length; i++) {
+      const key = keyed ? node.keys[i] : i;
+      const value = node.values[i];
+      if (key instanceof Ref) yield { id: key.id, key: i, parent };
+      if (!(value instanceof Ref)) continue;
+      const type = fields?.find((field) => field.name === key)?.type;
+      // A field that the class has lost takes what it held with it.
+      if (fields && !type && i < (node.type.fields?.length ?? 0)) continue;
+      const declared = type
+        ? (collectionType(type)?.[1] ?? type)
+        : fields
+          ? undefined
+          : treeOf(object) && parent.declared;
+      const own = parent.own?.links?.[keyed ? (ownPositions.get(this.renamed(key)) ?? -1) : i];
+      yield { id: value.id, key, parent, own, declared };
+    }
+  }
+
+  private bindRedacted(place: Place): Binding | undefined {
+    const { own } = place;
+    if (own || namesCredential(place.key)) this.redacted.push(pathOf(place));
+    else this.problems.push(`${pathOf(place)} (redacted)`);
+    return own && { object: own.object, adapter: HELD };
+  }
+
+  private bindNode(
+    node: WorldNode,
+    place: Place,
+    casting: Casting,
+    taken: Set<unknown>,
+  ): Binding | undefined {
+    const { type } = node;
+    const { own, classes } = { own: place.own, classes: this.options.classes };
+    if (type.kind === "opaque") {
+      const object = casting.byName.get(type.name) ?? this.findHeld(type, place);
+      if (object !== undefined) return { object, adapter: HELD };
+      this.problems.push(`${pathOf(place)} (${type.name})`);
+      return undefined;
+    }
+    const reusable =
+      own &&
+      !taken.has(own.object) &&
+      sameClass(own.adapter.type, type) &&
+      (type.kind !== "schema" ||
+        (own.object as object).constructor === classes.find(type, place.declared)) &&
+      (type.kind !== "typed" || own.node().values.length === node.values.length);
+    const binding = reusable && type.name !== "(fields)" ? own : this.make(node, place);
+    if (!binding)
+      this.problems.push(`${pathOf(place)} (class ${type.name}: add it to \`classes\`)`);
+    else if (type.kind === "schema") classes.compare(type, (binding.object as object).constructor);
+    taken.add(binding?.object);
+    return binding;
+  }
+
+  private make(node: WorldNode, place: Place): Binding | undefined {
+    const { kind, name, props } = node.type;
+    const owner = place.parent && this.bindings.get(place.parent.id)?.object;
+    const object =
+      name === "(fields)"
+        ? OwnFields.of(owner as object)
+        : this.options.classes.make(node, place.declared);
+    if (!object) return undefined;
+    const isCollection = kind === "array" || kind === "map" || kind === "set" || kind === "date";
+    const adapter = isCollection
+      ? collectionAdapter(kind, name, props === true)
+      : this.options.own.classifier.adapterFor(object, true);
+    return adapter.type.kind === kind ? { object, adapter } : undefined;
+  }
+
+  /** A function or a handle of this room's that is surely the one that was recorded. */
+  private findHeld(type: NodeType, place: Place): unknown {
+    const { own, classes, target, firstIds } = this.options;
+    const alike = (tracker: Tracker): boolean =>
+      sameClass(tracker.adapter.type, type) && tracker.adapter.type.source === type.source;
+    const only = (trackers: Tracker[]): unknown =>
+      trackers.length === 1 ? trackers[0].object : undefined;
+    const registered = /^Symbol\((.*)\)$/.exec(type.name);
+    if (type.source === undefined) {
+      if (place.own && alike(place.own)) return place.own.object;
+      return (
+        only([...own.registry.live].filter(alike)) ??
+        (registered ? Symbol.for(registered[1]) : undefined)
+      );
+    }
+    // A closure made when the room was has its twin here. One made later holds variables that are lost.
+    if (place.id < firstIds) {
+      const isFirst = (tracker: Tracker): boolean =>
+        tracker.bornAt === 0 && tracker.adapter.type.source !== undefined;
+      const field =
+        place.parent?.own?.depth === 1 || place.parent?.own?.parent?.adapter.type.kind === "object";
+      if (place.own && isFirst(place.own) && (alike(place.own) || field)) return place.own.object;
+      const twin = only(
+        [...own.registry.live].filter((tracker) => isFirst(tracker) && alike(tracker)),
+      );
+      if (twin) return twin;
+    }
+    const name = type.name.replace(/^function ?/, "");
+    const method: unknown = Reflect.get(Object.getPrototypeOf(target) ?? {}, name, {});
+    return (
+      classes.named(name) ?? (typeof method === "function" && name !== "" ? method : undefined)
+    );
+  }
+}

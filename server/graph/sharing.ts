@@ -1,0 +1,18 @@
+/** Which journal has each live object, so that no room rewinds what another is using (W5). */
+const owners = new WeakMap<object, object>();
+const shared = new WeakSet<object>();
+
+export function claim(object: object, owner: object): void {
+  const other = owners.get(object);
+  if (other === undefined) owners.set(object, owner);
+  else if (other !== owner) shared.add(object);
+}
+
+export function release(object: object, owner: object): void {
+  if (owners.get(object) === owner) owners.delete(object);
+}
+
+/** Two live recordings have reached it, or it has passed from `owner` to another. */
+export function isShared(object: object, owner: object): boolean {
+  return shared.has(object) || (owners.get(object) ?? owner) !== owner;
+}

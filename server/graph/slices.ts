@@ -1,0 +1,117 @@
+import { isDeepStrictEqual, types } from "node:util";
+import { DoOverError, asDoOverError } from "../../shared/errors.js";
+import { valueAt, type World } from "../../shared/world/node.js";
+import { toPlain } from "../../shared/world/plain.js";
+
+/** State that DoOver cannot reach: a closure, `#private` fields, a WASM physics world. */
+export interface Slice<Value = unknown> {
+  /** Called every tick. It may return anything that a world may hold. */
+  capture(): Value;
+  /** Given what `capture` returned at the target tick. */
+  restore(value: Value): void;
+  /** Loads what `restore` needs, given a plain copy of its value. Return nothing when there is no wait. */
+  prepare?(target: Value): Promise<unknown> | void;
+}
+
+function sameBytesShape(a: unknown, b: Uint8Array): a is Uint8Array {
+  return types.isTypedArray(a) && a.constructor === b.constructor && a.length === b.length;
+}
+
+const copyOf = (cells: Uint8Array): Uint8Array =>
+  Buffer.isBuffer(cells) ? Buffer.from(cells) : cells.slice();
+
+/** The registered slices, and their latest values, which are journaled like the rest of the world. */
+export class Slices {
+  readonly values = new Map<string, unknown>();
+  private readonly slices = new Map<string, Slice>();
+
+  add(name: string, slice: Slice): void {
+    if (
+      typeof name !== "string" ||
+      typeof slice?.capture !== "function" ||
+      typeof slice.restore !== "function"
+    ) {
+      throw new DoOverError(
+        "bad_argument",
+        "A slice needs a name, and { capture, restore } functions.",
+      );
+    }
+    if (this.slices.has(name)) {
+      throw new DoOverError(
+        "bad_argument",
+        `There is already a slice "${name}". Give this one another name.`,
+      );
+    }
+    this.slices.set(name, slice);
+  }
+
+  capture(): void {
+    if (this.slices.size === 0) return;
+    for (const [name, slice] of this.slices) {
+      try {
+        this.keep(name, slice.capture());
+      } catch (error) {
+        throw asDoOverError(error, "capture_failed", `The slice "${name}" failed to capture`);
+      }
+    }
+  }
+
+  /** Hands each slice its value. After a failure, `lenient` gives the others theirs all the same. */
+  restore(lenient = false): void {
+    for (const [name, value] of this.values) {
+      try {
+        this.slices
+          .get(name)
+          ?.restore(types.isTypedArray(value) ? copyOf(value as Uint8Array) : value);
+      } catch (error) {
+        if (!lenient)
+          throw asDoOverError(error, "restore_failed", `The slice "${name}" failed to restore`);
+      }
+    }
+  }
+
+  /** The wait before `world` can be restored, by slice. */
+  prepare(world: World): Map<string, PromiseLike<unknown>> {
+    const waits = new Map<string, PromiseLike<unknown>>();
+    for (const [name, slice] of this.slices) {
+      const recorded = slice.prepare && valueAt(world, ["slices", name]);
+      const wait = recorded === undefined ? undefined : slice.prepare?.(toPlain(world, recorded));
+      if (typeof wait?.then === "function") waits.set(name, wait);
+    }
+    return waits;
+  }
+
+  /** A slice that makes a new value each tick must not count as changing each tick. */
+  private keep(name: string, value: unknown): void {
+    const last = this.values.get(name);
+    if (types.isTypedArray(value)) {
+      const cells = value as Uint8Array;
+      if (sameBytesShape(last, cells)) last.set(cells);
+      else this.values.set(name, copyOf(cells));
+    } else if (!this.values.has(name) || !sameCapture(last, value)) {
+      this.values.set(name, value);
+    }
+  }
+}
+
+/** Equal as data, in order too, with the same instances wherever a class is involved. */
+function sameCapture(last: unknown, value: unknown, depth = 0): boolean {
+  if (Object.is(last, value)) return true;
+  if (typeof last !== "object" || typeof value !== "object" || !last || !value || depth > 8)
+    return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype !== Object.getPrototypeOf(last)) return false;
+  if (types.isTypedArray(value) || types.isDate(value)) return isDeepStrictEqual(last, value);
+  const entriesOf = (object: object): unknown[] =>
+    Symbol.iterator in object ? [...(object as Iterable<unknown>)] : Object.entries(object).flat();
+  const plain = [Object.prototype, Array.prototype, Map.prototype, Set.prototype].includes(
+    prototype as object,
+  );
+  if (!plain) return false;
+  const before = entriesOf(last);
+  const after = entriesOf(value);
+  return (
+    before.length === after.length &&
+    before.every((item, i) => sameCapture(item, after[i], depth + 1))
+  );
+}

@@ -1,0 +1,127 @@
+import { DoOverError } from "../../shared/errors.js";
+import { TIME_SLACK_MS } from "../../shared/timeline/timeline.js";
+import { randomAt } from "./random.js";
+import { MatchTimer, type TimerHome } from "./timer.js";
+
+/** Numbers given to timers lie far above Node's own, so `clearTimeout(+handle)` can tell them apart. */
+const FIRST_TIMER_ID = 2 ** 30;
+
+/** The part of the clock that is journaled. Time itself is not: every tick already has its own. */
+export interface ClockState {
+  /** `Date.now()` and `performance.now()` when the clock began. */
+  epochMs: number;
+  performanceMs: number;
+  /** How long it had run when the recording began. */
+  originMs: number;
+  seed: number;
+  draws: number;
+  nextTimerId: number;
+  timers: MatchTimer[];
+}
+
+/** Whether a callback is the `resolve` of a promise, as in `new Promise((resolve) => setTimeout(resolve, 500))`. */
+export function isResolver(callback: unknown): boolean {
+  if (typeof callback !== "function" || callback.name !== "") return false;
+  return Function.prototype.toString.call(callback).endsWith("[native code] }");
+}
+
+/** Match time, the timers that run on it, and the match's random generator. */
+export class MatchClock implements TimerHome {
+  readonly state: ClockState;
+  /** The match time of the last tick, or of the shown one. */
+  tickMs = 0;
+  /** How much has passed since. */
+  pendingMs = 0;
+
+  /** Timers that have woken an `await`, which no rewind can put back to sleep (T2). */
+  readonly awaited = new WeakSet<object>();
+
+  /** `target` has the methods that timers name. */
+  constructor(
+    seed: number,
+    private readonly target: () => object,
+  ) {
+    const began = { epochMs: Date.now(), performanceMs: performance.now(), originMs: 0 };
+    this.state = { ...began, seed, draws: 0, nextTimerId: FIRST_TIMER_ID, timers: [] };
+  }
+
+  get elapsedMs(): number {
+    return this.state.originMs + (this.tickMs + this.pendingMs);
+  }
+
+  now(): number {
+    return this.state.epochMs + Math.round(this.elapsedMs);
+  }
+
+  random(): number {
+    return randomAt(this.state.seed, this.state.draws++);
+  }
+
+  reseed(seed: number): void {
+    Object.assign(this.state, { seed, draws: 0 });
+  }
+
+  /** Makes now the time of tick 0. */
+  restart(): void {
+    this.state.originMs = this.elapsedMs;
+    this.tickMs = this.pendingMs = 0;
+  }
+
+  /** Makes now the time of the last tick. */
+  settle(): void {
+    this.tickMs += this.pendingMs;
+    this.pendingMs = 0;
+  }
+
+  schedule(
+    callback: MatchTimer["callback"],
+    delayMs: unknown,
+    args: unknown[],
+    repeats: boolean,
+  ): MatchTimer {
+    if (typeof callback !== "function") this.methodNamed(callback);
+    const delay = Number(delayMs) >= 1 ? Number(delayMs) : 1;
+    const timer = new MatchTimer(this, this.state.nextTimerId++, callback, args, delay, repeats);
+    this.keep(timer);
+    return timer;
+  }
+
+  keep(timer: MatchTimer): void {
+    if (!this.state.timers.includes(timer)) this.state.timers.push(timer);
+  }
+
+  forget(timer: MatchTimer): void {
+    const index = this.state.timers.indexOf(timer);
+    if (index >= 0) this.state.timers.splice(index, 1);
+  }
+
+  /** The timer that is due first, if any is due by now. */
+  due(): MatchTimer | undefined {
+    const { timers } = this.state;
+    let first: MatchTimer | undefined;
+    for (let i = 0; i < timers.length; i++) {
+      if (timers[i].dueMs < (first?.dueMs ?? this.elapsedMs + TIME_SLACK_MS)) first = timers[i];
+    }
+    return first;
+  }
+
+  /** Runs a timer that is due, and returns what its callback did. */
+  fire(timer: MatchTimer): unknown {
+    const { callback, args } = timer;
+    if (timer.repeats) timer.dueMs += timer.delayMs;
+    else this.forget(timer);
+    if (isResolver(callback)) this.awaited.add(timer);
+    if (typeof callback === "function") return callback.apply(timer, args);
+    return this.methodNamed(callback).apply(this.target(), args);
+  }
+
+  private methodNamed(name: string): (...args: unknown[]) => unknown {
+    const method: unknown = Reflect.get(this.target(), name);
+    if (typeof method === "function" && name !== "constructor") return method as () => unknown;
+    const owner = this.target().constructor?.name ?? "The world";
+    throw new DoOverError(
+      "bad_argument",
+      `${owner} has no method "${String(name)}" for a timer to call.`,
+    );
+  }
+}

@@ -1,0 +1,129 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { MatchClock } from "./clock.js";
+import { MatchTimer } from "./timer.js";
+
+type Callable = (...args: never[]) => unknown;
+type AnyCall = (...args: unknown[]) => unknown;
+
+/** The match whose callback is running, through its async continuations too. */
+const current = new AsyncLocalStorage<MatchClock | undefined>();
+
+/** Timers that Colyseus, its transport or Node set on their own account stay on the wall clock. */
+const NOT_THE_GAME = /^node:|node_modules[\\/](@colyseus|ws|undici|ioredis)[\\/]/;
+
+/** The file, line and column from which `callee` was called. */
+export function callerOf(callee: Callable): NodeJS.CallSite | undefined {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const holder: { stack?: NodeJS.CallSite[] } = {};
+  Error.stackTraceLimit = 1;
+  Error.prepareStackTrace = (_error, sites) => sites;
+  Error.captureStackTrace(holder, callee);
+  const site = holder.stack?.[0];
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return site;
+}
+
+/** Runs `work`, and whatever it starts, on the real clock, timers and random numbers. */
+export function outside<T>(work: () => T): T {
+  return current.getStore() ? current.run(undefined, work) : work();
+}
+
+function timerSetter(real: AnyCall, repeats: boolean): Callable {
+  return function set(...args: unknown[]): unknown {
+    const clock = current.getStore();
+    if (!clock) return real(...args);
+    const [callback, delayMs, ...rest] = args;
+    if (typeof callback !== "function" || NOT_THE_GAME.test(callerOf(set)?.getFileName() ?? "")) {
+      return outside(() => real(...args));
+    }
+    return clock.schedule(callback as AnyCall, delayMs, rest, repeats);
+  };
+}
+
+function timerClearer(real: AnyCall): Callable {
+  return (handle: unknown): void => {
+    const byNumber = (timer: MatchTimer): boolean => timer.id === Number(handle);
+    const timer =
+      typeof handle === "object" ? handle : current.getStore()?.state.timers.find(byNumber);
+    if (timer instanceof MatchTimer) timer.clear();
+    else real(handle);
+  };
+}
+
+function matchDate(real: AnyCall): Callable {
+  const RealDate = real as unknown as DateConstructor;
+  function MatchDate(...args: unknown[]): unknown {
+    const clock = current.getStore();
+    const given = clock && (args.length === 0 || !new.target) ? [clock.now()] : args;
+    if (new.target) return Reflect.construct(RealDate, given, new.target);
+    return clock ? new RealDate(clock.now()).toString() : RealDate();
+  }
+  Object.defineProperty(MatchDate, "name", { value: "Date" });
+  MatchDate.prototype = RealDate.prototype;
+  MatchDate.now = (): number => current.getStore()?.now() ?? RealDate.now();
+  return MatchDate;
+}
+
+interface Patch {
+  owner(): object;
+  name: string;
+  wrap(real: AnyCall): Callable;
+  real?: unknown;
+  patched?: unknown;
+}
+
+const global = (): object => globalThis;
+
+const PATCHES: Patch[] = [
+  { owner: global, name: "setTimeout", wrap: (real) => timerSetter(real, false) },
+  { owner: global, name: "setInterval", wrap: (real) => timerSetter(real, true) },
+  { owner: global, name: "clearTimeout", wrap: timerClearer },
+  { owner: global, name: "clearInterval", wrap: timerClearer },
+  { owner: global, name: "Date", wrap: matchDate },
+  {
+    owner: () => Math,
+    name: "random",
+    wrap: (real) => () => current.getStore()?.random() ?? real(),
+  },
+  {
+    owner: () => performance,
+    name: "now",
+    wrap(real) {
+      const owner = performance;
+      return () => {
+        const clock = current.getStore();
+        return clock ? clock.state.performanceMs + clock.elapsedMs : real.call(owner);
+      };
+    },
+  },
+];
+
+/** Checked on every entry, because a test runner's fake timers replace the globals at any time. */
+function install(): void {
+  for (const patch of PATCHES) {
+    const real: unknown = Reflect.get(patch.owner(), patch.name);
+    if (real === patch.patched) continue;
+    patch.real = real;
+    // Inheriting keeps statics such as `Date.UTC`, and `util.promisify(setTimeout)`.
+    patch.patched = Object.setPrototypeOf(patch.wrap(real as AnyCall), real as object);
+    Reflect.set(patch.owner(), patch.name, patch.patched);
+  }
+}
+
+const users = new Set<MatchClock>();
+
+/** Runs `work` with `Date`, `performance.now`, `Math.random` and the global timers as the match's. */
+export function inMatch<T>(clock: MatchClock, work: () => T): T {
+  users.add(clock);
+  install();
+  return current.run(clock, work);
+}
+
+/** Gives the process its own globals back once no match needs them. */
+export function releaseGlobals(clock: MatchClock): void {
+  if (!users.delete(clock) || users.size > 0) return;
+  for (const { owner, name, real, patched } of PATCHES) {
+    if (Reflect.get(owner(), name) === patched) Reflect.set(owner(), name, real);
+  }
+  current.disable();
+}
