@@ -4,7 +4,7 @@ export { DoOverError, type ErrorCode } from "../shared/errors.js";
 export type { Command, Marker, Status, TapeSummary } from "../shared/protocol.js";
 export { Recording, type RecordingOptions } from "./control/recording.js";
 export type { Slice } from "./graph/slices.js";
-export { tapeRoutes } from "./http/tape-routes.js";
+export { tapeRoutes, type TapeAccess, type TapeRoutesOptions } from "./http/tape-routes.js";
 export type { MatchTimer } from "./match/timer.js";
 export { FileTapeStore } from "./stores/file.js";
 export { MemoryTapeStore } from "./stores/memory.js";

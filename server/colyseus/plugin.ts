@@ -9,6 +9,7 @@ import {
   type RoomSettings,
 } from "../control/options.js";
 import { install } from "./install.js";
+import { sendKillcam, type KillcamOptions } from "./killcam.js";
 
 export interface DoOverOptions extends CommonOptions<Client>, RoomOnlyOptions<Client> {}
 
@@ -38,5 +39,13 @@ export class DoOver extends PluginControls {
         install(room, this.controller, settings);
       },
     });
+  }
+
+  /** Sends one client a clip of the last seconds, holding only what that client may see. The match goes on. */
+  killcam(client: Client, options: KillcamOptions = {}): Promise<void> {
+    const { reporter } = this.controller.core;
+    const sent = sendKillcam(this.controller, client, options);
+    sent.catch((error: unknown) => reporter.log("warn", { err: error }, "No killcam was sent"));
+    return sent;
   }
 }

@@ -15,8 +15,19 @@ export function formatPath(path: readonly unknown[]): string {
   return steps.join("").replace(/^\./, "") || "the world";
 }
 
+/** Undoes the escapes that `formatPath` writes. Text that is not escaped that way stands as it is. */
+function unquoted(text: string): string {
+  try {
+    return JSON.parse(`"${text}"`) as string;
+  } catch {
+    return text;
+  }
+}
+
 /** Splits `a.b[0]["c.d"]` into its keys. */
 export function parsePath(text: string): string[] {
-  const steps = text.matchAll(/\[\s*(["'])(.*?)\1\s*\]|[^.[\]]+/g);
-  return [...steps].map((step) => step[2] ?? step[0].trim()).filter((key) => key !== "");
+  const steps = text.matchAll(/\[\s*(["'])((?:\\.|[^\\])*?)\1\s*\]|[^.[\]]+/g);
+  return [...steps]
+    .map((step) => (step[2] === undefined ? step[0].trim() : unquoted(step[2])))
+    .filter((key) => key !== "");
 }

@@ -1,0 +1,80 @@
+import type { AddressInfo } from "node:net";
+import { Server, matchMaker } from "@colyseus/core";
+import { Client } from "@colyseus/sdk";
+import { WebSocketTransport } from "@colyseus/ws-transport";
+import { connect } from "doover/client";
+
+/** Resolves once `condition` holds, and fails with its source if it never does. */
+export async function until(condition: () => unknown, limitMs = 20_000) {
+  const deadline = Date.now() + limitMs;
+  while (!(await condition())) {
+    if (Date.now() > deadline) throw new Error(`Still not true: ${condition}`);
+    await new Promise((resolve) => setTimeout(resolve, 2));
+  }
+}
+
+/** A real Colyseus server on loopback. Colyseus allows one for each process, so one for each test file. */
+export async function startServer(options = {}) {
+  const transport = new WebSocketTransport();
+  const server = new Server({ transport, greet: false, gracefullyShutdown: false, ...options });
+  await server.listen(0, "127.0.0.1");
+  const url = `http://127.0.0.1:${(transport.server!.address() as AddressInfo).port}`;
+  const sdk = new Client(url);
+  let defined = 0;
+
+  /** Wraps an SDK room. `frames` is every frame that it has received since. */
+  async function seat(room: any, hasState: boolean) {
+    const frames: Uint8Array[] = [];
+    room.connection.transport.ws.addEventListener("message", (event: any) => {
+      frames.push(new Uint8Array(event.data).slice());
+    });
+    room.reconnection.enabled = false;
+    const remote = connect(room);
+    const ping = () => new Promise((resolve) => room.ping(resolve));
+    await ping();
+    if (hasState) await until(() => room.state);
+    return { room, remote, frames, ping, id: room.sessionId as string };
+  }
+
+  /** Makes a room of a class. `room` is the server's own instance. */
+  async function create(RoomClass: any, createOptions = {}, name = `room${defined++}`) {
+    server.define(name, RoomClass);
+    const { roomId } = await matchMaker.createRoom(name, createOptions);
+    const room: any = matchMaker.getLocalRoomById(roomId);
+    const players: Player[] = [];
+    const add = async (joining: Promise<unknown>) => {
+      players.push(await seat(await joining, room.state !== undefined));
+      return players.at(-1)!;
+    };
+    const connected = () => players.filter((player) => player.room.connection.isOpen);
+    return {
+      room,
+      doover: room.plugins?.doover,
+      connected,
+      join: (joinOptions = {}) => add(sdk.joinById(roomId, joinOptions)),
+      reconnect: (player: Player) => add(sdk.reconnect(player.room.reconnectionToken)),
+      /** Cuts a connection as a network would, and waits for the room to notice. */
+      async drop(player: Player) {
+        room.clients.get(player.id).ref.terminate();
+        await until(() => !room.clients.get(player.id) && !player.room.connection.isOpen);
+      },
+      async leave(player: Player) {
+        await player.room.leave();
+        await until(() => !room.clients.get(player.id));
+      },
+      /** Waits until the room has all that clients sent, and they have all that it has to send. */
+      async settle() {
+        await Promise.all(connected().map((player) => player.ping()));
+        room.broadcastPatch();
+        await Promise.all(connected().map((player) => player.ping()));
+      },
+    };
+  }
+
+  type Player = Awaited<ReturnType<typeof seat>>;
+  return { server, url, sdk, create, stop: () => server.gracefullyShutdown(false) };
+}
+
+export type TestServer = Awaited<ReturnType<typeof startServer>>;
+export type TestRoom = Awaited<ReturnType<TestServer["create"]>>;
+export type Player = Awaited<ReturnType<TestRoom["join"]>>;

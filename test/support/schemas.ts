@@ -1,0 +1,139 @@
+import { StateView, schema, t } from "@colyseus/schema";
+import type { Random } from "./random.js";
+
+export const Item = schema(
+  { n: t.float64(), note: t.string().optional(), wear: t.number().noSync().default(0) },
+  "Item",
+);
+export const Gem = Item.extend({ shine: t.quantized({ min: 0, max: 1, bits: 8 }) }, "Gem");
+export const Unit = schema(
+  {
+    x: t.float64(),
+    alive: t.boolean(),
+    held: t.ref(Item).optional(),
+    bag: t.array(Item),
+    scores: t.map("int32"),
+    secret: t.string().view(),
+    plan: t.string().view(2),
+    hand: t.array(Item).view(),
+  },
+  "Unit",
+);
+export const World = schema(
+  {
+    round: t.int32(),
+    units: t.map(Unit),
+    floor: t.array(Item),
+    cells: t.array("int32"),
+    tags: t.set("string"),
+    chest: t.set(Item),
+    heap: t.collection(Item),
+    named: t.map(Item),
+    hidden: t.map(Item).view(),
+    boss: t.ref(Unit).optional(),
+  },
+  "World",
+);
+
+const newItem = (random: Random) =>
+  random.chance(0.3)
+    ? new Gem({ n: random.next(), shine: random.next() })
+    : new Item({ n: random.below(99) });
+
+function newUnit(random: Random) {
+  const unit = new Unit({
+    x: random.next(),
+    alive: true,
+    secret: `s${random.below(999)}`,
+    plan: "p",
+  });
+  if (random.chance(0.5)) unit.bag.push(newItem(random));
+  return unit;
+}
+
+/**
+ * One random change to a `World`, of the kinds that Schema itself syncs correctly when each is
+ * followed by a patch. `stash` holds items that are in the room but not in its state.
+ */
+export function mutateSchema(state: any, stash: any[], clients: any[], random: Random) {
+  const units: any[] = [...state.units.values(), ...(state.boss ? [state.boss] : [])];
+  const unit = random.pick(units);
+  const key = random.pick(["a", "b", "c", "d"]);
+  const client = random.pick(clients);
+  const view = () => (client.view ??= new StateView());
+  const item = () => (stash.length > 0 && random.chance(0.5) ? stash.pop() : newItem(random));
+  const takeOut = (list: any) =>
+    list.length > 0 && stash.push(list.splice(random.below(list.length), 1)[0]);
+  const items: any[] = [
+    ...state.floor,
+    ...state.chest,
+    ...state.heap,
+    ...state.named.values(),
+    ...state.hidden.values(),
+    ...stash,
+    ...units.flatMap((each) => [...each.bag, ...each.hand]),
+  ];
+  const some = random.pick(items);
+  random.pick([
+    () => state.round++,
+    () => state.units.set(key, newUnit(random)),
+    () => state.units.set(key, newUnit(random)),
+    () => random.chance(0.5) && state.units.delete(key),
+    () => (state.boss = random.chance(0.3) ? undefined : newUnit(random)),
+    () => unit && (unit.x += 0.1),
+    () => unit && (unit.alive = !unit.alive),
+    () => unit && (unit.cooldown = random.next()),
+    () => unit && (unit.held = random.chance(0.3) ? undefined : newItem(random)),
+    () => unit?.bag.push(item()),
+    () => unit && takeOut(unit.bag),
+    () => unit?.scores.set(key, random.below(9)),
+    () => unit?.scores.delete(key),
+    () => unit && (unit.bag = [newItem(random)]),
+    () => unit && (unit.secret = `s${random.below(999)}`),
+    () => unit && (unit.plan = `p${random.below(999)}`),
+    () => some && (some.n = random.next()),
+    () => some && (some.note = random.chance(0.4) ? undefined : `é${random.below(9)}`),
+    () => some && some.wear++,
+    () => state.floor.push(item(), newItem(random)),
+    () => state.floor.unshift(item()),
+    () => takeOut(state.floor),
+    () => state.floor.length > 0 && unit?.bag.push(state.floor.pop()),
+    () => state.floor.reverse(),
+    () =>
+      state.floor.length > 0 &&
+      !state.named.has(key) &&
+      random.chance(0.5) &&
+      shareOnce(state, key),
+    () => state.cells.push(random.below(5)),
+    () =>
+      state.cells.length > 0 && (state.cells[random.below(state.cells.length)] = random.below(5)),
+    () => state.cells.shift(),
+    () => (state.tags.has(key) ? state.tags.delete(key) : state.tags.add(key)),
+    () => state.chest.add(newItem(random)),
+    () => state.chest.size > 0 && state.chest.delete(random.pick([...state.chest])),
+    () => state.heap.add(newItem(random)),
+    () => state.heap.size > 0 && state.heap.delete(random.pick([...state.heap])),
+    () => state.named.delete(key),
+    () => !state.hidden.has(key) && state.hidden.set(key, newItem(random)),
+    () => state.hidden.delete(key),
+    () => client && state.hidden.has(key) && view().add(state.hidden.get(key)),
+    () =>
+      client &&
+      state.hidden.has(key) &&
+      view().has(state.hidden.get(key)) &&
+      view().remove(state.hidden.get(key)),
+    () => client && unit && view().add(unit),
+    () => client && unit && view().has(unit) && view().add(unit, 2),
+    () => {
+      if (!unit) return;
+      unit.hand.push(newItem(random));
+      for (const each of clients) if (each.view?.has(unit.hand)) each.view.add(unit.hand.at(-1));
+    },
+    () => unit?.hand.pop(),
+  ])();
+}
+
+/** Puts the first item on the floor under a second parent. */
+function shareOnce(state: any, key: string) {
+  if (![...state.named.values()].includes(state.floor[0])) state.named.set(key, state.floor[0]);
+}
