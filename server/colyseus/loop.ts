@@ -33,6 +33,8 @@ export class Loop {
   private wallMs: number;
   /** Wall time that has passed, unfrozen, since the last variable step. */
   private owedMs = 0;
+  /** Takes the place of the wall: how much time has passed, or nothing if the clock is to be left alone. */
+  dictate: (() => number | undefined) | undefined;
 
   constructor(
     private readonly room: Room,
@@ -110,7 +112,9 @@ export class Loop {
     if (this.turns.running) return;
     const now = this.readWall();
     const { frozen } = this.controller.machine;
-    const deltaMs = frozen ? 0 : Math.max(0, now - this.wallMs);
+    const passedMs = this.dictate ? this.dictate() : Math.max(0, now - this.wallMs);
+    if (passedMs === undefined) return;
+    const deltaMs = frozen ? 0 : passedMs;
     this.wallMs = now;
     this.room.clock.deltaTime = deltaMs;
     if (frozen) this.discardInputs();

@@ -16,7 +16,7 @@ export class Core {
   readonly slices = new Slices();
   readonly stills = new WeakSet<object>();
   readonly reporter: Reporter;
-  readonly store: TapeStore;
+  store: TapeStore;
   /** Set once the plugin has its room. */
   host!: Host;
   /** Parts of the world that belong to helpers such as `Match`, by name. */
@@ -27,6 +27,14 @@ export class Core {
     this.clock = new MatchClock(seed, () => this.host.target);
     this.reporter = new Reporter(settings.logger ?? defaultLogger());
     this.store = settings.store ?? new FileTapeStore("tapes");
+  }
+
+  /** Replaces some of the game's settings, before its room is set up. */
+  override(settings: Partial<Settings>): void {
+    Object.assign(this.settings, settings);
+    if (settings.seed !== undefined) this.clock.reseed(seedFrom(settings.seed));
+    if (settings.logger) this.reporter.logger = settings.logger;
+    if (settings.store) this.store = settings.store;
   }
 
   /** Brings the parts of the world that are kept by DoOver up to date. */

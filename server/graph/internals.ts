@@ -168,9 +168,38 @@ export interface Delayed {
 
 export interface ClientInternals {
   _messageCountResetsAt?: number;
-  _input?: object;
-  _inputBuffer?: { size: number; drain(options: { idle: false }): unknown };
+  _numMessagesLastSecond?: number;
+  _input?: { toJSON(): object };
+  _inputBuffer?: { size: number; consumedCount: number; drain(options: { idle: false }): unknown };
 }
+
+/** What reaches `defineInput`'s buffers, once it is decoded. */
+export interface InputController {
+  api: object;
+  allocate(client: object): void;
+  register(sessionId: string, client: object): void;
+  capture(client: object, renderTime?: number, reckonTime?: number, seq?: number): void;
+}
+
+/** What the matchmaker and a transport do to a room, which a headless one does for itself. */
+export interface HostingInternals {
+  __init(): void;
+  _listing: object;
+  _internalState: number;
+  _events: { once(name: "disconnect", listener: () => void): unknown };
+  _reservedSeats: Record<string, unknown[]>;
+  _reconnections: Record<string, unknown>;
+  _serializer: Serializer & { handshake?(): Uint8Array | undefined };
+  _reserveSeat(sessionId: string, options: unknown, auth: unknown): Promise<boolean>;
+  _onJoin(client: object, context: object, how?: { reconnectionToken: string }): Promise<void>;
+  _onLeave(client: object, code?: number): Promise<void>;
+}
+
+export const hostingOf = (room: object): HostingInternals => room as HostingInternals;
+
+/** The private methods with which a room sets real timers. */
+export const ARM_AUTO_DISPOSE = "resetAutoDisposeTimeout";
+export const ARM_UNRELIABLE_PATCHES = "_armUnreliablePatches";
 
 export interface LagCompensation {
   groups: { entities(): Iterable<object> }[];
@@ -180,7 +209,8 @@ export interface LagCompensation {
 export interface RoomInternals {
   _serializer: Serializer;
   _simulationInterval: NodeJS.Timeout | undefined;
-  _inputController: { api: object } | undefined;
+  _inputController: InputController | undefined;
+  _timelineMode(): object | undefined;
   _onMessage(client: unknown, buffer: Uint8Array): void;
 }
 

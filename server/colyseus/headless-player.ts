@@ -1,0 +1,146 @@
+import { CloseCode, Protocol, ProtocolModifier, getMessageBytes, type Room } from "@colyseus/core";
+import { Reflection, decode, encode, type Decoder } from "@colyseus/schema";
+import { unpack } from "msgpackr";
+import { DoOverError } from "../../shared/errors.js";
+import { settle } from "../control/settle.js";
+import { clientInternals, hostingOf, internalsOf } from "../graph/internals.js";
+import { HeadlessClient, OPEN } from "./headless-client.js";
+
+type MessageType = string | number;
+type Listener = (payload: never) => void;
+
+const CODE_MASK = 0x1f;
+/** A timed patch starts with the server's time and the last input that it took. */
+const TIMED_BYTES = 8;
+const CONNECTION_LOST = 1006;
+
+/** What `onAuth` is told about a connection that never was one. */
+export const noAuthContext = (): object => ({ headers: new Headers(), ip: "127.0.0.1" });
+
+/** A player of a headless room. `connect(player)` from `doover/client` works on it. */
+export class HeadlessPlayer {
+  /** The server's end of its present connection. */
+  client: HeadlessClient;
+  private decoder: Decoder | undefined;
+  private readonly listeners = new Map<MessageType, Set<Listener>>();
+
+  constructor(
+    private readonly room: Room,
+    readonly sessionId: string,
+    private readonly decodes: boolean,
+  ) {
+    this.client = this.newClient();
+  }
+
+  get connected(): boolean {
+    return this.room.clients.get(this.sessionId) === this.client;
+  }
+
+  /** What its own decoder has made of the patches so far, if it was asked to decode them. */
+  get state(): Decoder["state"] {
+    return this.decoder?.state;
+  }
+
+  onMessage(type: MessageType, listener: Listener): () => void {
+    const listeners = this.listeners.get(type) ?? new Set();
+    this.listeners.set(type, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+
+  send(type: MessageType, payload?: unknown): void {
+    this.sendFrame(getMessageBytes.raw(Protocol.ROOM_DATA, type, payload));
+  }
+
+  sendBytes(type: MessageType, bytes: Uint8Array): void {
+    this.sendFrame(getMessageBytes.raw(Protocol.ROOM_DATA_BYTES, type, undefined, bytes));
+  }
+
+  /** Sends a request. The answer is not kept. */
+  request(type: MessageType, payload?: unknown, requestId = 0): void {
+    const head: number[] = [Protocol.ROOM_REQUEST];
+    encode.number(head, requestId, { offset: 1 });
+    const body = getMessageBytes.raw(Protocol.ROOM_DATA, type, payload).subarray(1);
+    this.sendFrame(Buffer.concat([Buffer.from(head), body]));
+  }
+
+  /** Sends one `defineInput` input. Fields that are left out keep their last value. */
+  input(values: object, renderTime?: number, reckonTime?: number, seq?: number): void {
+    const inputs = internalsOf(this.room)._inputController;
+    if (!inputs) {
+      const message = "This room has no `defineInput`. Use `send` for its messages.";
+      throw new DoOverError("bad_argument", message);
+    }
+    if (!this.connected) return;
+    Object.assign(clientInternals(this.client)._input as object, values);
+    inputs.capture(this.client, renderTime, reckonTime, seq);
+  }
+
+  /** Loses its connection, as a network would make it. */
+  drop(): Promise<void> {
+    this.client.cut(CONNECTION_LOST);
+    return settleConnections();
+  }
+
+  leave(): Promise<void> {
+    this.client.cut(CloseCode.CONSENTED);
+    return settleConnections();
+  }
+
+  /** Comes back to a seat that `allowReconnection` is holding. */
+  async reconnect(): Promise<void> {
+    const { reconnectionToken } = this.client;
+    if (!this.room.hasReservedSeat(this.sessionId, reconnectionToken) || this.connected) {
+      throw new DoOverError("wrong_state", `No seat is being held for ${this.sessionId}.`);
+    }
+    this.client = Object.assign(this.newClient(), { obeysLeave: this.client.obeysLeave });
+    await this.enter({ reconnectionToken });
+    await settleConnections();
+  }
+
+  /** Takes the seat that has been reserved, and asks for the whole state. */
+  async enter(how?: { reconnectionToken: string }): Promise<void> {
+    const { room, client } = this;
+    // Colyseus reads this constant at a reconnection, and on Node 20 only its transport supplies it.
+    const lent = how && !globalThis.WebSocket && Reflect.set(globalThis, "WebSocket", { OPEN });
+    try {
+      await hostingOf(room)._onJoin(client, noAuthContext(), how);
+    } finally {
+      if (lent) Reflect.deleteProperty(globalThis, "WebSocket");
+    }
+    const handshake = this.decodes && hostingOf(room)._serializer.handshake?.();
+    if (handshake) this.decoder = Reflection.decode(handshake);
+    this.sendFrame(Buffer.from([Protocol.JOIN_ROOM]));
+  }
+
+  private newClient(): HeadlessClient {
+    return new HeadlessClient(this.sessionId, (frame) => this.receive(frame));
+  }
+
+  private sendFrame(frame: Uint8Array): void {
+    if (!this.connected) return;
+    // Simulated time runs faster than the second in which messages are counted.
+    clientInternals(this.client)._numMessagesLastSecond = 0;
+    internalsOf(this.room)._onMessage(this.client, frame);
+  }
+
+  private receive(frame: Uint8Array): void {
+    const code = frame[0] & CODE_MASK;
+    if (code === Protocol.ROOM_STATE || code === Protocol.ROOM_STATE_PATCH) {
+      const offset = frame[0] & ProtocolModifier.TIMED ? 1 + TIMED_BYTES : 1;
+      this.decoder?.decode(frame, { offset });
+    } else if (code === Protocol.ROOM_DATA && this.listeners.size > 0) {
+      const at = { offset: 1 };
+      const type = (decode.stringCheck(frame, at) ? decode.string : decode.number)(frame, at);
+      const payload: unknown =
+        at.offset < frame.length ? unpack(frame.slice(at.offset)) : undefined;
+      // A listener that answers must not do so in the middle of the room's own turn.
+      queueMicrotask(() => this.listeners.get(type)?.forEach((call) => call(payload as never)));
+    }
+  }
+}
+
+/** The plugin finishes with a reconnection one turn of the event loop after the game has. */
+export async function settleConnections(): Promise<void> {
+  await settle();
+  await new Promise(setImmediate);
+}

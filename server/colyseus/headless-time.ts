@@ -1,0 +1,84 @@
+import type { Client, Deferred, Room } from "@colyseus/core";
+import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../graph/internals.js";
+import { outside } from "../match/globals.js";
+import { wrap, wrapSetter, type Method } from "./wrap.js";
+
+export interface Interval {
+  fire(): void;
+  everyMs: number;
+}
+
+/** Runs `work`, and returns the last interval that it set, which will never fire by itself. */
+export function catchInterval(work: () => void): Interval | undefined {
+  const real = globalThis.setInterval;
+  let caught: Interval | undefined;
+  Reflect.set(globalThis, "setInterval", (fire: () => void, everyMs: number) => {
+    caught = { fire, everyMs };
+    const handle = outside(() => real(fire, everyMs));
+    clearInterval(handle);
+    return handle;
+  });
+  try {
+    work();
+  } finally {
+    globalThis.setInterval = real;
+  }
+  return caught;
+}
+
+interface Hold {
+  reconnection: Deferred<Client>;
+  untilMs: number;
+}
+
+/** A simulated wall clock, in place of every real timer that Colyseus sets for a room. */
+export class HeadlessTime {
+  /** It goes on in a pause, and never goes back. */
+  wallMs = 0;
+  /** Colyseus's own step loop. */
+  loop: Interval | undefined;
+  /** The seats that `allowReconnection` is holding, by session id. */
+  readonly holds = new Map<string, Hold>();
+  /** Holds a seat as Colyseus does, unseen by the plugin. */
+  readonly hold: (client: Client, seconds: number | "manual") => Deferred<Client>;
+
+  /** The room has not been set up yet, so the plugin's wrappers will lie over these. */
+  constructor(private readonly room: Room) {
+    Object.assign(room.clock, { now: () => this.wallMs });
+    for (const name of ["setTimestep", "setFixedTimestep"]) {
+      wrap<Method>(room, name, (set) => (...args) => {
+        this.loop = catchInterval(() => set(...args));
+      });
+    }
+    wrap(room, ARM_AUTO_DISPOSE, () => () => undefined);
+    wrap<Method>(room, ARM_UNRELIABLE_PATCHES, (arm) => () => catchInterval(arm));
+    const allow = room.allowReconnection.bind(room);
+    this.hold = (client, seconds) => {
+      const reconnection = allow(client, "manual");
+      const untilMs = typeof seconds === "number" ? this.wallMs + seconds * 1000 : Infinity;
+      const forget = (): void => void this.holds.delete(client.sessionId);
+      this.holds.set(client.sessionId, { reconnection, untilMs });
+      reconnection.then(forget, forget);
+      return reconnection;
+    };
+    wrap(room, "allowReconnection", () => this.hold);
+    room.autoDispose = false;
+  }
+
+  /** Colyseus makes these setters when it sets the room up. */
+  afterInit(): void {
+    wrapSetter(this.room, "autoDispose", () => () => undefined);
+    wrapSetter(this.room, "patchRate", (set) => (value) => catchInterval(() => set(value)));
+  }
+
+  /** Gives up on the players whose time to reconnect has run out. */
+  expireHolds(): void {
+    for (const [sessionId, { untilMs }] of this.holds) {
+      if (untilMs <= this.wallMs) this.expire(sessionId);
+    }
+  }
+
+  expire(sessionId: string): void {
+    this.holds.get(sessionId)?.reconnection.reject?.(false);
+  }
+}

@@ -1,0 +1,180 @@
+import {
+  LocalDriver,
+  LocalPresence,
+  Room,
+  RoomInternalState,
+  generateId,
+  initializeRoomCache,
+  matchMaker,
+} from "@colyseus/core";
+import { DoOverError } from "../../shared/errors.js";
+import type { Controller } from "../control/controller.js";
+import { ROOM_SCHEMA, checkOptions } from "../control/options.js";
+import { settle } from "../control/settle.js";
+import { hostingOf } from "../graph/internals.js";
+import { HeadlessPlayer } from "./headless-player.js";
+import { HeadlessTime, catchInterval } from "./headless-time.js";
+import { DoOver, type DoOverOptions } from "./plugin.js";
+import type { RoomHost } from "./room-host.js";
+
+export interface HeadlessOptions {
+  /** What `onCreate` is given. */
+  options?: unknown;
+  /**
+   * Settings that replace the plugin's own, such as `{ save: "never", seed: 1, resumeCountdownMs: 0 }`.
+   * A room without the plugin is given one, unless this is left out.
+   */
+  doover?: DoOverOptions;
+  /** Whether players decode their patches, into `player.state`. */
+  decode?: boolean;
+  roomId?: string;
+  roomName?: string;
+}
+
+/** How long a tick is in a room with no step loop, unless it is told. */
+const BEAT_MS = 50;
+/** Rounding must not leave Colyseus's own fixed loop just short of a step. */
+const NUDGE_MS = 1e-6;
+
+function pluginOf(room: Room, overrides: DoOverOptions | undefined): DoOver | undefined {
+  const plugins = Object.values<DoOver>(room.plugins ?? {});
+  const own = plugins.find((plugin) => plugin?.pluginName === "doover");
+  if (!overrides) return own;
+  if (!own) return (room.plugins = { ...room.plugins, doover: new DoOver(overrides) }).doover;
+  const checked = checkOptions<Record<string, unknown>>(ROOM_SCHEMA, overrides, "DoOver");
+  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
+  own.controller.core.override(Object.fromEntries(given.map(([key]) => [key, checked[key]])));
+  return own;
+}
+
+/** A real room on a simulated clock, with no sockets and no real timers. */
+export class HeadlessRoom<R extends Room = Room> {
+  readonly room: R;
+  readonly time: HeadlessTime;
+  /** Everyone who has joined, by session id. */
+  readonly players = new Map<string, HeadlessPlayer>();
+  disposed = false;
+  private readonly plugin: DoOver | undefined;
+  private dictatedMs: number | undefined;
+  private patchedAtMs = 0;
+
+  static async create<R extends Room>(
+    RoomClass: new () => R,
+    options: HeadlessOptions = {},
+  ): Promise<HeadlessRoom<R>> {
+    const headless = new HeadlessRoom(RoomClass, options);
+    await headless.start();
+    return headless;
+  }
+
+  /** Sets the room up. `start` then runs its `onCreate`. */
+  constructor(
+    RoomClass: new () => R,
+    private readonly options: HeadlessOptions,
+  ) {
+    if (typeof RoomClass?.prototype?.broadcastPatch !== "function") {
+      const given = typeof RoomClass === "function" ? RoomClass.name : typeof RoomClass;
+      throw new DoOverError("bad_argument", `Expected a class that extends Room, not ${given}.`);
+    }
+    const room = (this.room = new RoomClass());
+    const hosting = hostingOf(room);
+    this.plugin = pluginOf(room, options.doover);
+    this.time = new HeadlessTime(room);
+    room.roomId = options.roomId ?? "headless";
+    catchInterval(() => hosting.__init());
+    this.time.afterInit();
+    room.roomName = options.roomName ?? RoomClass.name;
+    room.presence = new LocalPresence();
+    // An id of its own keeps it apart from any real room, should this process also be a server.
+    hosting._listing = initializeRoomCache({ roomId: `headless-${generateId()}`, unlisted: true });
+    hosting._events.once("disconnect", () => (this.disposed = true));
+    if (this.plugin) this.host.loop.dictate = () => this.dictatedMs;
+  }
+
+  get doover(): DoOver {
+    if (this.plugin) return this.plugin;
+    throw new DoOverError("wrong_state", "This room has no DoOver plugin.");
+  }
+
+  get controller(): Controller {
+    return this.doover.controller;
+  }
+
+  get host(): RoomHost {
+    return this.controller.core.host as RoomHost;
+  }
+
+  async start(): Promise<void> {
+    // A room reports each join and leave to the driver, whether or not anyone is matchmaking.
+    if (!matchMaker.driver) await matchMaker.setup(new LocalPresence(), new LocalDriver());
+    try {
+      await this.room.onCreate?.(this.options.options ?? {});
+    } finally {
+      hostingOf(this.room)._internalState = RoomInternalState.CREATED;
+    }
+  }
+
+  /** Makes a player, who has not joined yet. */
+  player(sessionId = `player${String(this.players.size + 1).padStart(3, "0")}`): HeadlessPlayer {
+    const player = new HeadlessPlayer(this.room, sessionId, this.options.decode === true);
+    this.players.set(sessionId, player);
+    return player;
+  }
+
+  /** Joins through the room's `onAuth` and `onJoin`, and rejects if they do. */
+  async join(options: unknown = {}, sessionId?: string): Promise<HeadlessPlayer> {
+    const player = this.player(sessionId);
+    if (!(await hostingOf(this.room)._reserveSeat(player.sessionId, options, undefined))) {
+      throw new DoOverError("limit", `The room is full: it takes ${this.room.maxClients} clients.`);
+    }
+    await player.enter();
+    await settle();
+    return player;
+  }
+
+  /**
+   * One step of the room's loop or, without one, `deltaMs` of its timers. A patch follows if one is
+   * due. It throws what the game does. Async game code goes on at the caller's next `await`.
+   */
+  step(deltaMs = this.time.loop?.everyMs ?? BEAT_MS): void {
+    this.advance(deltaMs);
+    this.time.expireHolds();
+    const { patchRate } = this.room;
+    if (patchRate && this.time.wallMs - this.patchedAtMs >= patchRate - NUDGE_MS) this.patch();
+  }
+
+  /** Takes steps, and lets async game code go on after each. */
+  async run(steps: number, deltaMs?: number): Promise<void> {
+    for (let i = 0; i < steps; i++) {
+      this.step(deltaMs);
+      await settle();
+    }
+  }
+
+  /** As `step`, with no patch and no seat given up. */
+  advance(deltaMs: number): void {
+    const { time } = this;
+    if (this.disposed) return;
+    time.wallMs += this.plugin || !time.loop ? deltaMs : deltaMs + NUDGE_MS;
+    this.dictatedMs = deltaMs;
+    try {
+      if (time.loop) time.loop.fire();
+      else this.room.clock.tick();
+    } finally {
+      this.dictatedMs = undefined;
+    }
+  }
+
+  /** Sends the players what has changed. */
+  patch(): void {
+    this.patchedAtMs = this.time.wallMs;
+    if (!this.disposed) this.room.broadcastPatch();
+  }
+
+  /** Disconnects everyone and runs `onDispose`. Any tape has been saved when it resolves. */
+  async dispose(): Promise<void> {
+    if (this.disposed) return;
+    const gone = new Promise<void>((done) => hostingOf(this.room)._events.once("disconnect", done));
+    await Promise.all([this.room.disconnect(), gone]);
+  }
+}
