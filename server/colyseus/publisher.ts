@@ -1,17 +1,17 @@
 import { ClientState, type Client, type Room } from "@colyseus/core";
 import {
   $changes,
-  assignKeepingSerializer,
   collectionOf,
   fieldsOf,
   internalsOf,
   treeOf,
   type Encoder,
+  type SchemaInstance,
+  type Serializer,
   type Synced,
   type Tree,
 } from "../graph/internals.js";
 import { relink, resetDetached, reshapesSchema, typeCollections } from "../graph/relink.js";
-import type { SchemaInstance } from "../graph/internals.js";
 import type { Write } from "../graph/restore.js";
 import { outside } from "../match/globals.js";
 import { viewOf } from "./seats.js";
@@ -19,7 +19,7 @@ import { hasBit, viewersOf, type Views } from "./views.js";
 import { identify } from "./wire/identify.js";
 import { patchBetween } from "./wire/patch.js";
 import { NO_VIEW, takeSnapshot, type Snapshot } from "./wire/snapshot.js";
-import { wrap, wrapSetter } from "./wrap.js";
+import { wrap } from "./wrap.js";
 
 /** What the clients had when they were last told anything. */
 interface Told {
@@ -78,7 +78,6 @@ export class Publisher {
   private holds = 0;
   private told: Told | undefined;
   private readonly waiting: (() => void)[] = [];
-  private assignState!: (state: unknown) => void;
 
   constructor(
     private readonly room: Room,
@@ -87,14 +86,15 @@ export class Publisher {
     for (const name of ["broadcastPatch", "broadcastUnreliablePatch"]) {
       wrap<() => boolean>(room, name, (broadcast) => () => !this.holding && outside(broadcast));
     }
-    wrapSetter(room, "state", (assign) => {
-      this.assignState = (state) => outside(() => assign(state));
-      return (state) => {
-        if (!this.canSwap(state) || state === room.state) return this.assignState(state);
-        const release = this.hold();
-        this.setState(state);
-        release();
-      };
+    // Assigning `room.state` makes a new serializer, whose ids the clients that are here could not follow.
+    wrap<(next: Serializer) => void>(room, "setSerializer", (use) => (next: Serializer) => {
+      const last = internalsOf(room)._serializer;
+      use(next);
+      wrap<Serializer["reset"]>(next, "reset", (reset) => (state: Synced) => {
+        if (last.encoder?.state.constructor !== state.constructor) return reset(state);
+        use(last);
+        this.swapState(last.encoder, state);
+      });
     });
   }
 
@@ -109,13 +109,6 @@ export class Publisher {
 
   afterHold(work: () => void): void {
     this.waiting.push(work);
-  }
-
-  /** Puts another state in the room. If it is of the same class, clients can be patched to it. */
-  setState(state: unknown): void {
-    if (!this.canSwap(state)) return this.assignState(state);
-    assignKeepingSerializer(this.room, () => this.assignState(state));
-    (this.encoder as Encoder).state = state as Synced;
   }
 
   /** `valuesOnly` says that no write touches the seats, the grants or which state the room has. */
@@ -152,11 +145,10 @@ export class Publisher {
     };
   }
 
-  private canSwap(state: unknown): boolean {
-    return (
-      treeOf(state) !== undefined &&
-      this.encoder?.state.constructor === (state as object).constructor
-    );
+  private swapState(encoder: Encoder, state: Synced): void {
+    const release = this.holding ? undefined : outside(() => this.hold());
+    encoder.state = state;
+    if (release) outside(release);
   }
 
   private flush(): void {

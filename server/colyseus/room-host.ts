@@ -83,7 +83,7 @@ export class RoomHost implements Host {
     const publisher = (this.publisher = new Publisher(room, this.views));
     const { roster } = this.connections;
     this.caster = new Caster(roster);
-    this.world = new RoomWorld(room, (state) => publisher.setState(state));
+    this.world = new RoomWorld(room);
     new Inbox(room, {
       controller,
       gateway,

@@ -5,10 +5,7 @@ import type { Adapter } from "../graph/tracker.js";
 
 /** Stands for a room's part of the world: its state, and the fields that the game gave it. */
 export class RoomWorld {
-  constructor(
-    readonly room: Room,
-    readonly setState: (state: unknown) => void,
-  ) {}
+  constructor(readonly room: Room) {}
 }
 
 let colyseusFields: Set<string> | undefined;
@@ -31,12 +28,12 @@ export const roomWorldAdapter: Adapter = {
     readFields(room, gameFields(room), keys, values);
   },
   write(object, keys, values) {
-    const { room, setState } = object as RoomWorld;
+    const { room } = object as RoomWorld;
     const current: unknown[] = [];
     readFields(room, gameFields(room), current, []);
     writeFields(room, current, keys.slice(1), values.slice(1));
     // Colyseus cannot go back to having no state.
-    if (values[0] && values[0] !== room.state) setState(values[0]);
+    if (values[0] && values[0] !== room.state) room.state = values[0];
   },
 };
 

@@ -217,21 +217,6 @@ export interface RoomInternals {
 /** The private methods that the plugin wraps on each room. */
 export const RECEIVE = "_onMessage";
 
-/** Sets `room.state` without the new serializer that Colyseus would make, which clients could not follow. */
-export function assignKeepingSerializer(room: object, assign: () => void): void {
-  const { _serializer: serializer } = internalsOf(room);
-  const stubs: [object, string][] = [
-    [room, "setSerializer"],
-    [serializer, "reset"],
-  ];
-  for (const [owner, name] of stubs) Reflect.set(owner, name, () => undefined);
-  try {
-    assign();
-  } finally {
-    for (const [owner, name] of stubs) Reflect.deleteProperty(owner, name);
-  }
-}
-
 export const internalsOf = (room: object): RoomInternals => room as RoomInternals;
 export const clientInternals = (client: object): ClientInternals => client as ClientInternals;
 

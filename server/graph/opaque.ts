@@ -34,7 +34,6 @@ const BY_METHODS = Object.entries({
   ...MACHINERY,
   logger: ["info", "warn", "error"],
   store: ["create", "open", "list", "remove"],
-  "timer handle": ["ref", "unref", "hasRef", "constructor"],
   "file handle": ["readFile", "datasync"],
   "database client": ["$connect"],
 });
@@ -76,6 +75,7 @@ export const isEmitter = (object: object): boolean => Object.hasOwn(object, "_ev
 /** Why every instance of this object's class is held by reference, or nothing if it is entered. */
 export function classReason(object: object): string | undefined {
   if (object instanceof Stream) return "stream";
+  if (Object.hasOwn(object, "_idleNext")) return "wall-clock timer";
   if (
     types.isKeyObject(object) ||
     Object.hasOwn(object, "__wbg_ptr") ||

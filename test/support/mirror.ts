@@ -9,3 +9,12 @@ export function freshState(room: any, client?: any) {
   decoder.decode(bytes, { offset: 1 });
   return (decoder.state as any).toJSON();
 }
+
+/** Leaves out the empty collections of a view's fields, which Schema sends to joiners alone. */
+export function tidy(state: unknown) {
+  const isEmpty = (key: string, value: object) =>
+    ["hidden", "hand"].includes(key) && Object.keys(value).length === 0;
+  return JSON.parse(
+    JSON.stringify(state, (key, value) => (isEmpty(key, value) ? undefined : value)),
+  );
+}

@@ -3,12 +3,16 @@ import { Server, matchMaker } from "@colyseus/core";
 import { Client } from "@colyseus/sdk";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { connect } from "doover/client";
+import { WebSocket } from "ws";
+
+// Colyseus reads this global when a client reconnects, and Node 20 does not have it.
+globalThis.WebSocket ??= WebSocket as any;
 
 /** Resolves once `condition` holds, and fails with its source if it never does. */
 export async function until(condition: () => unknown, limitMs = 20_000) {
-  const deadline = Date.now() + limitMs;
+  const deadline = performance.now() + limitMs;
   while (!(await condition())) {
-    if (Date.now() > deadline) throw new Error(`Still not true: ${condition}`);
+    if (performance.now() > deadline) throw new Error(`Still not true: ${condition}`);
     await new Promise((resolve) => setTimeout(resolve, 2));
   }
 }

@@ -63,14 +63,25 @@ class PatchWriter {
 }
 
 /** Fields, and the entries of maps and sets, which all have lasting indexes. */
-function writeIndexed(out: PatchWriter, node: WireNode, before: Slot[], after: Slot[]): void {
+function writeIndexed(
+  out: PatchWriter,
+  node: WireNode,
+  before: Slot[],
+  after: Slot[],
+  mayLack: (child: WireNode) => boolean,
+): void {
   const old = new Map(before.map((slot) => [slot.index, slot]));
   const staying = new Set(after.map((slot) => slot.index));
   for (const { index } of before) if (!staying.has(index)) out.write(node, OPERATION.delete, index);
   for (const slot of after) {
     const was = old.get(slot.index);
-    // An unreliable field may never have arrived.
-    if (was && same(was, slot) && !slot.field?.unreliable) continue;
+    if (was && same(was, slot)) {
+      // An unreliable field may never have arrived.
+      const unsure =
+        slot.field?.unreliable || (slot.field?.tag && slot.child && mayLack(slot.child));
+      if (unsure) out.write(node, OPERATION.add, slot.index, slot);
+      continue;
+    }
     const replaces = slot.child
       ? OPERATION.deleteAndAdd
       : node.kind === "schema"
@@ -119,14 +130,18 @@ export interface Sight {
 export function patchBetween(encoder: Encoder, from: Sight, to: Sight): Uint8Array | undefined {
   const out = new PatchWriter(encoder);
   const had = seenBy(from.snapshot, from.viewId);
-  for (const [id, after] of seenBy(to.snapshot, to.viewId)) {
+  const has = seenBy(to.snapshot, to.viewId);
+  // Schema sends a joiner the empty children of a view's fields, but not a client that was already there.
+  const mayLack = ({ id }: WireNode): boolean =>
+    had.get(id)?.length === 0 && has.get(id)?.length !== 0;
+  for (const [id, after] of has) {
     const node = to.snapshot.get(id) as WireNode;
     const before = had.get(id) ?? [];
     // Schema can leave a client with a collection that has gone out of its view.
     if (node.filtered && node.kind !== "schema" && !had.has(id) && from.snapshot.has(id)) {
       out.write(node, OPERATION.clear);
     }
-    if (node.kind !== "array") writeIndexed(out, node, before, after);
+    if (node.kind !== "array") writeIndexed(out, node, before, after, mayLack);
     else if (typeof node.childType === "string") writeValues(out, node, before, after);
     else writeChildren(out, node, before, after);
   }

@@ -1,0 +1,273 @@
+import { Room } from "@colyseus/core";
+import { Schema, StateView, createPool, schema, t, type, view } from "@colyseus/schema";
+import { expect, test } from "vitest";
+import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
+
+const create = useLiveRooms();
+const Dot = schema({ n: t.int32() }, "Dot");
+
+async function roomWith(
+  makeState: () => object,
+  options = {},
+  onJoin = (_room: any, _client: any) => undefined as unknown,
+) {
+  const game = await create(
+    class extends Room {
+      plugins = withDoOver(options);
+      onCreate() {
+        this.state = makeState();
+        this.setSimulationInterval(() => undefined, 50);
+      }
+      onJoin(client: unknown) {
+        onJoin(this, client);
+      }
+    },
+  );
+  const player = await game.join();
+  const tick = async (change: (state: any) => unknown = () => undefined) => {
+    change(game.room.state);
+    pass(50);
+    await game.settle();
+  };
+  const run = async (...texts: string[]) => {
+    for (const text of texts) await player.remote.run(text);
+    await game.settle();
+    return player.room.state.toJSON();
+  };
+  return { ...game, player, tick, run };
+}
+
+test("S1: every kind of field comes back from a value that is not its default", async () => {
+  const types = [
+    "int8",
+    "uint8",
+    "int16",
+    "uint16",
+    "int32",
+    "uint32",
+    "int64",
+    "uint64",
+    "float32",
+    "float64",
+    "number",
+  ] as const;
+  const All = schema(
+    {
+      ...Object.fromEntries(types.map((name) => [name, (t[name]() as any).default(1)])),
+      big: t.bigint64().default(1n),
+      text: t.string().default("a"),
+      flag: t.boolean().default(false),
+      angle: t.quantized({ min: 0, max: 10, bits: 16 }),
+      quiet: t.number().noSync().default(1),
+      flash: t.number().patchOnly(),
+      fixed: t.number().fullStateOnly(),
+      loose: t.number().unreliable(),
+    },
+    "All",
+  );
+  const fill = (n: number) => (state: any) =>
+    Object.assign(
+      state,
+      Object.fromEntries(
+        [...types, "angle", "quiet", "flash", "fixed", "loose"].map((name) => [name, n]),
+      ),
+      { big: BigInt(n), text: `t${n}`, flag: n === 3 },
+    );
+  const game = await roomWith(() => new All());
+  await game.tick(fill(3));
+  const before = game.room.state.toJSON();
+  await game.tick(fill(7));
+  await game.tick((state) => state.untracked(() => (state.float32 = 0.1)));
+  expect(await game.run("seek 1")).toEqual(before);
+  expect([game.room.state.toJSON(), game.room.state.quiet]).toEqual([before, 3]);
+  await game.run("cancel");
+  expect([game.room.state.float32, game.room.state.quiet, game.player.room.state.fixed]).toEqual([
+    0.1, 7, 7,
+  ]);
+});
+
+test("decorated classes, with inheritance, constructor arguments and unsynced fields", async () => {
+  class Animal extends Schema {
+    declare legs: number;
+    mood = { hungry: false };
+    constructor(legs: number) {
+      super();
+      this.legs = legs;
+    }
+  }
+  class Bird extends Animal {
+    declare song: string;
+  }
+  class Zoo extends Schema {
+    declare star: Animal;
+    declare keeper: string;
+  }
+  type("uint8")(Animal.prototype, "legs");
+  type("string")(Bird.prototype, "song");
+  type(Animal)(Zoo.prototype, "star");
+  type("string")(Zoo.prototype, "keeper");
+  view()(Zoo.prototype, "keeper");
+  const game = await roomWith(() => new Zoo());
+  const bird = Object.assign(new Bird(2), { song: "tweet" });
+  await game.tick((zoo) => Object.assign(zoo, { star: bird, keeper: "hidden" }));
+  await game.tick(
+    (zoo) => ((zoo.star = new Animal(4)), (bird.song = "gone"), (bird.mood.hungry = true)),
+  );
+  expect(await game.run("seek 1", "commit")).toEqual({ star: { legs: 2, song: "tweet" } });
+  expect(game.room.state.star).toBe(bird);
+  expect(bird.mood.hungry).toBe(false);
+});
+
+test("a synced field that Schema cannot see is refused at arm, by name", async () => {
+  class Shadowed extends Schema {
+    hp = 1;
+  }
+  type("uint8")(Shadowed.prototype, "hp");
+  const { doover } = await create(
+    class extends Room {
+      state = new Shadowed();
+      plugins = withDoOver({ autoArm: false });
+    },
+  );
+  await expect(doover.arm()).rejects.toMatchObject({
+    code: "unsupported",
+    message: expect.stringContaining("Shadowed.hp"),
+  });
+});
+
+test("a pool is rewound, and hands out the same instances again", async () => {
+  const State = schema({ dots: t.map(Dot) }, "Pooled");
+  const game = await roomWith(() => new State());
+  const { room } = game;
+  room.pool = createPool(Dot, { preallocate: 1 });
+  const spawn = (key: string, n: number) =>
+    game.tick((state) => state.dots.set(key, room.pool.acquire().assign({ n })));
+  const despawn = (key: string) =>
+    game.tick((state) => {
+      const dot = state.dots.get(key);
+      state.dots.delete(key);
+      room.pool.release(dot);
+    });
+  await spawn("a", 1);
+  const dot = room.state.dots.get("a");
+  await despawn("a");
+  await spawn("b", 2);
+  expect(await game.run("seek 1")).toEqual({ dots: { a: { n: 1 } } });
+  expect(await game.run("seek 3", "seek 2", "commit", "resume")).toEqual({ dots: {} });
+  await spawn("c", 3);
+  expect([room.state.dots.get("c") === dot, await game.run()]).toEqual([
+    true,
+    { dots: { c: { n: 3 } } },
+  ]);
+});
+
+test.each([
+  ["to everyone", () => undefined],
+  [
+    "to a subscribed view",
+    (room: any, client: any) =>
+      (client.view = new StateView()).subscribe(room.state.dots).subscribe(room.state.named),
+  ],
+])("streamed collections, %s", async (_how, onJoin) => {
+  const State = schema({ dots: t.stream(Dot), named: t.map(Dot).stream() }, "Streamed");
+  const game = await roomWith(() => new State(), {}, onJoin);
+  const { state } = game.room;
+  const add = (n: number) =>
+    game.tick(() => (state.dots.add(new Dot({ n })), state.named.set(`k${n}`, new Dot({ n }))));
+  const history = [state.toJSON()];
+  for (const change of [
+    () => add(1),
+    () => add(2),
+    () => game.tick(() => (state.dots.remove(state.dots.toArray()[0]), state.named.delete("k1"))),
+    () => add(3),
+  ]) {
+    await change();
+    history.push(state.toJSON());
+  }
+  for (const tick of [2, 4, 1, 3, 2]) expect(await game.run(`seek ${tick}`)).toEqual(history[tick]);
+  await game.run("commit", "resume");
+  await add(9);
+  await game.tick(() => (state.dots.toArray()[0].n = 50));
+  await game.tick(() => state.named.delete("k2"));
+  expect(await game.run()).toEqual(state.toJSON());
+});
+
+test("this.state can be replaced mid-match, and a rewind puts the old one back", async () => {
+  const State = schema({ level: t.int8(), dots: t.array(Dot) }, "Level");
+  const level = (n: number) => new State({ level: n, dots: [new Dot({ n })] as any });
+  const game = await roomWith(() => level(1));
+  const first = game.room.state;
+  await game.tick();
+  await game.tick(() => (game.room.state = level(2)));
+  await game.tick((state) => state.dots.push(new Dot({ n: 5 })));
+  expect(await game.run()).toEqual({ level: 2, dots: [{ n: 2 }, { n: 5 }] });
+  expect(await game.run("seek 1")).toEqual({ level: 1, dots: [{ n: 1 }] });
+  expect((await game.run("cancel")).level).toBe(2);
+  await game.run("seek 1", "commit", "resume");
+  expect(game.room.state).toBe(first);
+  await game.tick((state) => state.dots[0].n++);
+  await game.join();
+  await game.agree();
+  expect(await game.run()).toEqual({ level: 1, dots: [{ n: 2 }] });
+});
+
+test("an excluded synced field stays on the tape but is not rewound", async () => {
+  const State = schema({ n: t.int8(), chat: t.array("string") }, "Chatty");
+  const game = await roomWith(() => new State({ n: 0 }), { exclude: ["state.chat"] });
+  await game.tick();
+  await game.tick((state) => (state.n++, state.chat.push("gg")));
+  expect(await game.run("seek 1", "commit")).toEqual({ n: 0, chat: ["gg"] });
+});
+
+test("C4: inputs sent in a long pause are decoded and acknowledged, but never reach the game", async () => {
+  const Input = schema({ dx: t.int8() }, "Input");
+  const State = schema({ dots: t.map(Dot) }, "Predicted");
+  const game = await create(
+    class extends Room {
+      state = new State();
+      inputs: any = this.defineInput(Input);
+      lag = this.allowRewindState();
+      plugins = withDoOver();
+      onCreate() {
+        this.lag.attachAll(this.state.dots, { fields: ["n"] });
+        this.setFixedTimestep(
+          () =>
+            this.state.dots.forEach((dot, id) => {
+              for (const input of this.inputs.get(id)) dot.n += input.dx;
+            }),
+          20,
+        );
+      }
+      onJoin(client: any) {
+        this.state.dots.set(client.sessionId, new Dot({ n: 0 }));
+      }
+    },
+  );
+  const { room, remote, id } = await game.join();
+  const input = room.input();
+  const send = async (dx: number, times: number) => {
+    for (let i = 0; i < times; i++) {
+      input.data.dx = dx;
+      input.send();
+      await game.settle();
+      pass(50);
+    }
+    await game.settle();
+  };
+  const dot = game.room.state.dots.get(id);
+  await send(1, 20);
+  await remote.run("seek 10");
+  await send(5, 50);
+  expect([dot.n, input.pendingCount]).toEqual([10, 0]);
+  await remote.run("commit");
+  expect(game.room.lag.at(10_000).value(dot, "n")).toBe(10);
+  await remote.run("resume");
+  await send(5, 2);
+  expect([
+    dot.n,
+    room.state.dots.get(id).n,
+    input.pendingCount,
+    room.clock.lastServerTime(),
+  ]).toEqual([20, 20, 0, 600]);
+  expect(game.room.lag.at(500).value(dot, "n")).toBe(10);
+});
