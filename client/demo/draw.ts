@@ -125,12 +125,11 @@ export function fitArena(pen: Pen): void {
 
 /**
  * Draws the game from `state.toJSON()` alone, so a tape's `stateAt(tick)` draws the same way.
- * `you` is the id of the fighter to pick out.
+ * The pen's units are the arena's, and `you` is the id of the fighter to pick out.
  */
-export function draw(pen: Pen, state: ArenaData, you?: string): void {
+export function drawArena(pen: Pen, state: ArenaData, you?: string): void {
   const { now } = state;
   pen.save();
-  fitArena(pen);
   pen.lineCap = pen.lineJoin = "round";
   drawFloor(pen);
   for (const pickup of state.pickups) at(pen, pickup, () => drawPickup(pen, pickup, now));

@@ -4,7 +4,7 @@ import "doover/elements";
 import type { ArenaData, ChatLine } from "../../shared/demo/arena.js";
 import { blend } from "./blend.js";
 import { command, say, wireChat } from "./chat.js";
-import { draw, VIEW } from "./draw.js";
+import { drawArena, fitArena, VIEW } from "./draw.js";
 import { watchInput } from "./input.js";
 
 const PATCH_MS = 1000 / 30;
@@ -88,7 +88,8 @@ async function main(): Promise<void> {
     if (!state || !stale) return;
     const share = remote.frozen ? 1 : (performance.now() - patchedAt) / PATCH_MS;
     stale = share < 1;
-    draw(pen, previous && stale ? blend(previous, state, share) : state, remote.you);
+    fitArena(pen);
+    drawArena(pen, previous && stale ? blend(previous, state, share) : state, remote.you);
   };
   frame();
 }

@@ -1,4 +1,7 @@
 import "./bar.js";
+import "./viewer.js";
 
 export type { DoOverBar } from "./bar.js";
 export type { BarNames, BarWords } from "./bar/words.js";
+export type { DoOverViewer } from "./viewer.js";
+export type { ViewerRenderer } from "./viewer/renderer.js";

@@ -2,6 +2,7 @@ import "../platform.js";
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { DoOverError } from "../../shared/errors.js";
+import { addAdmin } from "./admin.js";
 import { Cli, EXIT, type Io } from "./cli.js";
 import { addDemo } from "./demo.js";
 import { addDiff } from "./diff.js";
@@ -13,6 +14,7 @@ import { addRecover } from "./recover.js";
 import { addShow } from "./show.js";
 import { cleanLines } from "./text.js";
 import { addVerify } from "./verify.js";
+import { addView } from "./view.js";
 
 /** In the order of the help. A command that needs Colyseus imports it only when it runs. */
 const COMMANDS: ((program: Command, cli: Cli) => void)[] = [
@@ -24,7 +26,9 @@ const COMMANDS: ((program: Command, cli: Cli) => void)[] = [
   addVerify,
   addRecover,
   addExport,
+  addView,
   addGhost,
+  addAdmin,
 ];
 
 const FOOTER = `

@@ -1,0 +1,63 @@
+import type { TapeInfo } from "doover/tape";
+import { formatTime } from "../../../shared/time.js";
+import type { Deck } from "./deck.js";
+import { facts, make, withAttributes } from "./dom.js";
+import { section } from "./report.js";
+import type { Panel } from "./tabs.js";
+import { clip, preview } from "./values.js";
+
+export const formatDate = (ms: number): string =>
+  new Date(ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** What of a tape cannot be read, as far as its index tells. */
+export function damageOf({ complete, damage, lost, headTick }: TapeInfo): string | undefined {
+  const gaps = lost.slice(0, 5).map(([from, to]) => `${from} to ${to}`);
+  if (lost.length > gaps.length) gaps.push(`and ${lost.length - gaps.length} more stretches`);
+  const sentences = [
+    !complete && `This tape is incomplete. It can be read up to tick ${headTick}.`,
+    damage?.message,
+    !complete && !damage && "Its match may still be going on.",
+    gaps.length > 0 && `Ticks ${gaps.join(", ")} are lost.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || undefined;
+}
+
+function describe(info: TapeInfo): Node[] {
+  const { parent, metadata } = info;
+  const rows: [string, string | null][] = [
+    ["Id", info.id],
+    ["Recorded", formatDate(info.createdAt)],
+    ["Length", formatTime(info.durationMs)],
+    ["Ticks", `${info.firstTick} to ${info.headTick}`],
+    ["Size", `${(info.bytes / 1000).toLocaleString("en", { maximumFractionDigits: 1 })} kB`],
+    ["Holds", info.public ? "only what a player may see" : "the whole world"],
+    ["Room", info.roomName],
+    ["Players", info.players.join(", ")],
+    ["Made from", parent && `${parent.id}, tick ${parent.tick}`],
+    ["Metadata", metadata === null ? null : preview(metadata, true, 3)],
+    ["Damage", damageOf(info) ?? null],
+  ];
+  return [
+    facts(rows.flatMap(([name, value]) => (value ? [[name, clip(String(value), 600)]] : []))),
+    ...section("Takes", info.takes, ({ take, fromTick, headTick, discarded }) => [
+      `Take ${take}`,
+      `ticks ${fromTick} to ${headTick}, ` +
+        (discarded ? `rewound to ${discarded.toTick} by ${discarded.by ?? "the server"}` : "kept"),
+    ]),
+    ...section("Errors", info.errors, ({ tick, name, message }) => [
+      `${name} at tick ${tick}`,
+      clip(String(message), 600),
+    ]),
+  ];
+}
+
+/** The Tape tab: what the tape says about itself. */
+export function about(deck: Deck): Panel {
+  const node = withAttributes(make("div", "scroll"), { tabindex: 0 });
+  deck.on("tape", () => {
+    if (!deck.tape) return;
+    node.replaceChildren(...describe(deck.tape.info));
+    deck.say("damage", damageOf(deck.tape.info));
+  });
+  return { title: "Tape", node, refresh: () => undefined };
+}

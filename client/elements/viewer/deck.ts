@@ -1,0 +1,221 @@
+import { DoOverError, GhostManager, TapePlayer, openTape } from "doover/tape";
+import type { Marker, Path, Position, Take, Tape, TapeSource } from "doover/tape";
+import { messageOf } from "../../../shared/errors.js";
+import { clip } from "./values.js";
+
+type Signal =
+  /** Another tape is shown. `take` follows it. */
+  | "tape"
+  | "take"
+  /** The tick or the transport changed. Sent at most once for each frame of the screen. */
+  | "frame"
+  | "events"
+  | "ghosts"
+  | "notices"
+  | "followed"
+  | "plotted";
+
+export interface OpenOptions {
+  at?: Position;
+  take?: number;
+  /** Its id in the list of tapes. */
+  id?: string;
+  /** What to call it if it has no name. */
+  title?: string;
+}
+
+export const SPEEDS = [0.25, 0.5, 1, 2, 4];
+/** After a longer gap the tab was hidden, and play does not leap to catch up. */
+const LONGEST_FRAME_MS = 250;
+
+/** What every part of the viewer looks at and acts on: one player, and what is picked out in it. */
+export class Deck {
+  readonly player = new TapePlayer();
+  readonly ghosts = new GhostManager({ opacity: 0.7 });
+  /** By topic, so that a fault which repeats is said once. */
+  readonly notices = new Map<string, string>();
+  id: string | undefined;
+  title = "";
+  markers: Marker[] = [];
+  followed: { key: string; path: Path; label: string } | undefined;
+  plotted: { path: Path; world: boolean } | undefined;
+  /** Aborted when another tape or take is shown, which ends the work on this one. */
+  private showing = new AbortController();
+  private readonly listeners: [Signal, () => void][] = [];
+  private opens = 0;
+  private waking = false;
+  private lastFrameAt = 0;
+
+  constructor() {
+    for (const name of ["tick", "started", "paused", "stopped", "ended"] as const) {
+      this.player.on(name, () => this.wake());
+    }
+    this.player.on("started", () => (this.lastFrameAt = performance.now()));
+    this.player.on("error", (error) => this.cannotRead(`after tick ${this.player.tick}`, error));
+  }
+
+  get tape(): Tape | undefined {
+    return this.player.tape;
+  }
+
+  get signal(): AbortSignal {
+    return this.showing.signal;
+  }
+
+  get take(): Take | undefined {
+    return this.tape?.info.takes.find(({ take }) => take === this.player.take);
+  }
+
+  /** The first and last ticks of the shown take. */
+  get range(): [first: number, last: number] {
+    const { firstTick = 0, headTick = 0 } = this.tape?.info ?? {};
+    return [firstTick, this.take?.discarded ? this.take.headTick : headTick];
+  }
+
+  on(signal: Signal, listener: () => void): void {
+    this.listeners.push([signal, listener]);
+  }
+
+  emit(signal: Signal): void {
+    for (const [wanted, listener] of this.listeners) if (wanted === signal) listener();
+  }
+
+  /** Shows a notice, or with no text takes it down. */
+  say(topic: string, text?: string): void {
+    if (this.notices.get(topic) === text) return;
+    if (text) this.notices.set(topic, text);
+    else this.notices.delete(topic);
+    this.emit("notices");
+  }
+
+  /** Shows a tape. One that cannot be opened is reported, and the old one stays. */
+  async open(source: TapeSource | Tape, options: OpenOptions = {}): Promise<void> {
+    const turn = ++this.opens;
+    const old = this.tape;
+    try {
+      const tape = Object(source).info ? (source as Tape) : await openTape(source as TapeSource);
+      if (turn !== this.opens) return;
+      const missed = await this.load(tape, options, turn);
+      if (turn !== this.opens) return;
+      this.showing.abort();
+      this.showing = new AbortController();
+      this.markers = tape.markers({ take: this.player.take });
+      if (tape !== old) {
+        this.id = options.id;
+        this.title = clip(String(tape.info.name ?? options.title ?? options.id ?? tape.info.id));
+        this.followed = this.plotted = undefined;
+        this.ghosts.clear();
+        this.notices.clear();
+        this.emit("tape");
+      }
+      this.say("seek", missed);
+      this.emit("take");
+    } catch (error) {
+      const what = clip(options.title ?? options.id ?? "that tape");
+      if (turn === this.opens) this.say("open", `Cannot open ${what}. ${messageOf(error)}`);
+      throw error;
+    }
+  }
+
+  /** Shows another take of this tape: a discarded one from where it differs, unless told where. */
+  showTake(take: number, at?: Position): void {
+    const { tape } = this;
+    at ??= tape?.info.takes.find((other) => other.take === take)?.discarded?.toTick;
+    if (tape) this.open(tape, { take, at: at ?? this.player.tick }).catch(() => undefined);
+  }
+
+  seek(position: Position): void {
+    this.move(typeof position === "number" ? `at tick ${position}` : "there", () =>
+      this.player.seek(position),
+    );
+  }
+
+  step(ticks: number): void {
+    this.move(`at tick ${this.player.tick + ticks}`, () => this.player.step(ticks));
+  }
+
+  /** Moves by match time, and by at least one tick. */
+  skip(ms: number): void {
+    const { tape, tick, take, timeMs } = this.player;
+    this.move("there", async () => {
+      const target = await (tape as Tape).tickAt(timeMs + ms, { take });
+      await this.player.seek(target === tick ? tick + Math.sign(ms) : target);
+    });
+  }
+
+  toMarker(direction: 1 | -1): void {
+    const { tick } = this.player;
+    const marker =
+      direction > 0
+        ? this.markers.find((other) => other.tick > tick)
+        : this.markers.findLast((other) => other.tick < tick);
+    if (marker) this.seek(marker.tick);
+  }
+
+  togglePlay(): void {
+    if (this.player.status === "playing") this.player.pause();
+    else if (this.tape) this.player.play();
+  }
+
+  setSpeed(speed: number | undefined): void {
+    this.player.speed = speed ?? this.player.speed;
+    this.wake();
+  }
+
+  follow(thing: Deck["followed"]): void {
+    this.followed = thing;
+    this.emit("followed");
+    this.wake();
+  }
+
+  plot(field: Deck["plotted"]): void {
+    this.plotted = field;
+    this.emit("plotted");
+  }
+
+  /** Asks for a `frame`, and for more while the tape plays. */
+  wake(): void {
+    if (this.waking) return;
+    this.waking = true;
+    requestAnimationFrame(() => {
+      const now = performance.now();
+      void this.player.update(Math.min(LONGEST_FRAME_MS, now - this.lastFrameAt));
+      this.lastFrameAt = now;
+      this.waking = false;
+      if (this.player.status === "playing") this.wake();
+      if (this.tape) this.emit("frame");
+    });
+  }
+
+  /** Lands at `at`, or else at the first keyframe that can be read, and then says why. */
+  private async load(tape: Tape, options: OpenOptions, turn: number): Promise<string | undefined> {
+    const { at, take } = options;
+    try {
+      return void (await this.player.load(tape, { at, take }));
+    } catch (error) {
+      if (!(error instanceof DoOverError) || error.code === "store_failed") throw error;
+      const known = tape.info.takes.some((other) => other.take === take) ? take : undefined;
+      for (const tick of tape.keyframes({ take: known })) {
+        if (turn !== this.opens) break;
+        const shown = await this.player.load(tape, { at: tick, take: known }).catch(() => null);
+        if (shown) return `${error.message} Showing tick ${tick} instead.`;
+      }
+      throw error;
+    }
+  }
+
+  private move(where: string, go: () => Promise<void>): void {
+    if (!this.tape) return;
+    go().then(
+      () => this.say("seek"),
+      (error: unknown) => this.cannotRead(where, error),
+    );
+  }
+
+  private cannotRead(where: string, error: unknown): void {
+    const unreadable = error instanceof DoOverError && error.code === "damaged";
+    const lead = unreadable ? `Nothing can be shown ${where}, but other ticks may be whole. ` : "";
+    this.say("seek", lead + messageOf(error));
+    this.wake();
+  }
+}

@@ -1,0 +1,47 @@
+import type { TapeEvent } from "doover/tape";
+import { messageOf } from "../../../shared/errors.js";
+import type { Deck } from "./deck.js";
+import { plural } from "./values.js";
+
+const MOST_EVENTS = 50_000;
+
+/** The shown take's events, read piece by piece behind the picture. Damage costs only its piece. */
+export class EventLog {
+  events: TapeEvent[] = [];
+  reading = false;
+
+  constructor(private readonly deck: Deck) {
+    deck.on("take", () => void this.read());
+  }
+
+  private async read(): Promise<void> {
+    const { deck } = this;
+    const { tape, signal, player, range } = deck;
+    const [first, last] = range;
+    const { take } = player;
+    const piece = Math.max(500, Math.ceil((last - first) / 200));
+    const events: TapeEvent[] = (this.events = []);
+    this.reading = true;
+    deck.say("events");
+    for (let fromTick = first; tape && fromTick <= last; fromTick += piece) {
+      deck.emit("events");
+      do await new Promise((resolve) => setTimeout(resolve, 10));
+      while (player.loading && !signal.aborted);
+      const toTick = Math.min(last, fromTick + piece - 1);
+      const limit = MOST_EVENTS - events.length;
+      const found = await tape.events({ fromTick, toTick, take, limit }).catch((error: unknown) => {
+        const lead = `The events of ticks ${fromTick} to ${toTick} cannot be read.`;
+        if (!signal.aborted) deck.say("events", `${lead} ${messageOf(error)}`);
+        return [];
+      });
+      if (signal.aborted) return;
+      for (const event of found) events.push(event);
+      if (events.length < MOST_EVENTS) continue;
+      const lead = `Only the first ${plural(MOST_EVENTS, "event")} are listed.`;
+      deck.say("events", `${lead} The Tick tab shows those of any tick.`);
+      break;
+    }
+    this.reading = false;
+    deck.emit("events");
+  }
+}

@@ -1,0 +1,107 @@
+import { extractGhosts, type Ghost, type GhostPlayer, type Take } from "doover/tape";
+import { messageOf } from "../../../shared/errors.js";
+import { formatTime } from "../../../shared/time.js";
+import type { Deck } from "./deck.js";
+import { button, iconButton, make, named, setText, withAttributes } from "./dom.js";
+import { CROSS } from "./plot.js";
+import type { Panel } from "./tabs.js";
+import { clip } from "./values.js";
+
+const MOST_FROM_A_TAKE = 12;
+const HINT =
+  "A ghost keeps match time. Drop a ghost's file here, or lay a discarded take over this one: " +
+  "the thing you follow, or else what moved for longest.";
+
+/** Those that moved and lasted, which leaves out walls and bullets. */
+function principals(ghosts: Ghost[]): Ghost[] {
+  const movers = ghosts.filter(({ distance }) => distance > 0);
+  const [longest] = movers.sort((a, b) => b.durationMs - a.durationMs);
+  return movers.filter((it) => it.durationMs >= longest.durationMs / 2).slice(0, MOST_FROM_A_TAKE);
+}
+
+/** Lays what a discarded take lost over the shown one, and goes to where the two part. */
+async function layTake(deck: Deck, { take, discarded }: Take): Promise<void> {
+  const { tape, followed } = deck;
+  if (!tape || !discarded) return;
+  const fromTick = discarded.toTick;
+  try {
+    const all = await extractGhosts(tape, { take, fromTick, path: followed?.key });
+    if (deck.tape !== tape) return;
+    const ghosts = followed ? all.slice(0, 1) : principals(all);
+    deck.say("ghost", ghosts.length > 0 ? undefined : `Nothing moved in take ${take}.`);
+    for (const ghost of ghosts) {
+      const label = `${clip(ghost.label, 16)}, take ${take}`;
+      const twin = deck.ghosts.players.find(
+        (old) => old.label === label && old.ghost.source?.key === ghost.source?.key,
+      );
+      if (!twin) deck.ghosts.add(ghost, { label });
+    }
+    deck.emit("ghosts");
+    const { timeMs } = deck.player;
+    const inSight = deck.ghosts.update({ timeMs }).length > 0;
+    if (ghosts.length > 0 && !inSight) deck.seek(fromTick);
+  } catch (error) {
+    deck.say("ghost", `Cannot make ghosts of take ${take}. ${messageOf(error)}`);
+  }
+}
+
+function lineOf(deck: Deck, player: GhostPlayer): HTMLElement {
+  const label = clip(player.label, 60);
+  const { frames, durationMs } = player.ghost;
+  const swatch = make("span", "swatch");
+  swatch.style.background = player.tint;
+  const span = make("span", "muted");
+  const showSpan = (): void => {
+    const fromMs = frames[0].timeMs - player.offset;
+    setText(span, `${formatTime(fromMs)} to ${formatTime(fromMs + durationMs)}`);
+  };
+  showSpan();
+  const opacity = withAttributes(make("input"), { type: "range", min: 0, max: 1, step: 0.05 });
+  opacity.valueAsNumber = player.opacity;
+  opacity.addEventListener("input", () => {
+    player.opacity = opacity.valueAsNumber;
+    deck.wake();
+  });
+  const start = button("Start here", () => {
+    player.offset = frames[0].timeMs - deck.player.timeMs;
+    showSpan();
+    deck.wake();
+  });
+  const remove = iconButton(`Remove ${label}`, CROSS, () => {
+    deck.ghosts.remove(player);
+    deck.emit("ghosts");
+  });
+  return make(
+    "li",
+    "ghost",
+    make("div", "", swatch, make("span", "key", label), span),
+    make("div", "", named(`Opacity of ${label}`, opacity), start, remove),
+  );
+}
+
+/** The Ghosts tab. `chooseFile` asks for a file, as the header's button does. */
+export function ghostPanel(deck: Deck, chooseFile: () => void): Panel {
+  const sources = make("div", "sources");
+  const list = make("ul", "ghosts");
+  const showGhosts = (): void => {
+    list.replaceChildren(...deck.ghosts.players.map((player) => lineOf(deck, player)));
+    deck.wake();
+  };
+  deck.on("ghosts", showGhosts);
+  deck.on("tape", () => {
+    const discarded = deck.tape?.info.takes.filter((take) => take.discarded) ?? [];
+    const takes = discarded.slice(-200).map((take) => {
+      const node = button(`Lay take ${take.take} over`, async () => {
+        if (node.ariaBusy === "true") return;
+        node.ariaBusy = "true";
+        await layTake(deck, take);
+        node.ariaBusy = null;
+      });
+      return node;
+    });
+    sources.replaceChildren(button("Add a ghost file", chooseFile), ...takes);
+    showGhosts();
+  });
+  const node = make("div", "scroll", sources, list, make("p", "hint", HINT));
+  return { title: "Ghosts", node, refresh: () => undefined };
+}

@@ -1,0 +1,206 @@
+import { findPositions, type Positioned } from "doover/tape";
+import { messageOf } from "../../../shared/errors.js";
+import { Camera, type Point } from "./camera.js";
+import type { Deck } from "./deck.js";
+import { button, iconButton, make, menu, setAttribute, setText } from "./dom.js";
+import { throttled, toggle, withAttributes } from "./dom.js";
+import { watchGestures } from "./gestures.js";
+import { Ground } from "./ground.js";
+import { Painter, groupOf } from "./painter.js";
+import type { ViewerRenderer } from "./renderer.js";
+import { Trails } from "./trails.js";
+import { clip } from "./values.js";
+
+const MOST_CHOICES = 300;
+const TAP_REACH = 24;
+const NOTHING = "Nothing at this tick has a position, such as x and y. The State tab has it all.";
+
+/** The picture of the shown tick, and the controls of its camera. */
+export class Stage {
+  readonly node: HTMLElement;
+  private readonly canvas = withAttributes(make("canvas"), { role: "img" });
+  private readonly legend = make("span", "legend");
+  private readonly blank = make("p", "blank", NOTHING);
+  private readonly camera = new Camera();
+  private readonly trails: Trails;
+  private readonly shows = { game: true, labels: true, trails: true };
+  private readonly switches = {
+    game: this.switchFor("game", "Game view"),
+    labels: this.switchFor("labels", "Labels"),
+    trails: this.switchFor("trails", "Trails"),
+  };
+  private readonly followMenu = menu("Follow", (key) =>
+    this.deck.follow(this.things.find((thing) => thing.key === key)),
+  );
+  private readonly listThings = throttled(200, () => this.fillFollowMenu());
+  private ground = new Ground();
+  private surveyed = false;
+  private things: Positioned[] = [];
+  /** In order of size when first seen, so that each keeps its shape. */
+  private groups: string[] = [];
+  private given: ViewerRenderer | undefined;
+  /** `given`, while it takes this tape and has not failed. */
+  private renderer: ViewerRenderer | undefined;
+
+  constructor(private readonly deck: Deck) {
+    this.trails = new Trails(deck);
+    const tools = make(
+      "div",
+      "tools",
+      this.legend,
+      ...Object.values(this.switches),
+      this.followMenu,
+      iconButton("Zoom out", "M3 7h10v2H3z", () => this.zoom(1 / 1.5)),
+      iconButton("Zoom in", "M3 7h4V3h2v4h4v2H9v4H7V9H3z", () => this.zoom(1.5)),
+      button("Fit", () => this.fit()),
+    );
+    this.node = make("div", "stage", make("div", "screen", this.canvas, this.blank), tools);
+    watchGestures(this.canvas, {
+      pan: (dx, dy) => this.pan(dx, dy),
+      zoom: (factor, at) => this.zoom(factor, at),
+      tap: (at) => deck.follow(this.thingAt(at)),
+    });
+    new ResizeObserver(() => deck.wake()).observe(this.canvas);
+    deck.on("tape", () => {
+      [this.ground, this.surveyed, this.groups] = [new Ground(), false, []];
+      this.camera.fit();
+      this.useRenderer(this.given);
+    });
+    deck.on("frame", () => this.draw());
+  }
+
+  useRenderer(renderer: ViewerRenderer | undefined): void {
+    const { tape, player } = this.deck;
+    this.given = this.renderer = renderer;
+    this.deck.say("renderer");
+    this.guarded(() => {
+      if (tape && renderer?.accepts?.(player.state, tape.info) === false) this.renderer = undefined;
+    });
+    this.deck.wake();
+  }
+
+  pan(dx: number, dy: number): void {
+    this.camera.pan(dx, dy);
+    this.deck.follow(undefined);
+  }
+
+  zoom(factor: number, at?: Point): void {
+    this.camera.zoomBy(factor, at);
+    this.deck.wake();
+  }
+
+  fit(): void {
+    this.camera.fit();
+    this.deck.follow(undefined);
+  }
+
+  private switchFor(name: keyof Stage["shows"], label: string): HTMLElement {
+    return toggle(label, true, (on) => {
+      this.shows[name] = on;
+      this.deck.wake();
+    });
+  }
+
+  private thingAt([x, y]: Point): Positioned | undefined {
+    let nearest: Positioned | undefined;
+    let reach = TAP_REACH;
+    for (const thing of this.things) {
+      const [thingX, thingY] = this.camera.toScreen(this.ground.flat(thing));
+      const distance = Math.hypot(thingX - x, thingY - y);
+      if (distance < reach) [nearest, reach] = [thing, distance];
+    }
+    return nearest;
+  }
+
+  /** A game's code may not expect what a tape holds. The found picture then takes over. */
+  private guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.renderer = undefined;
+      const lead = "The game's renderer failed, so positions are drawn instead.";
+      this.deck.say("renderer", `${lead} ${clip(messageOf(error))}`);
+      this.deck.wake();
+    }
+  }
+
+  private draw(): void {
+    const { deck, camera, canvas, ground, shows } = this;
+    const { state, tick, timeMs, tape } = deck.player;
+    const renderer = shows.game ? this.renderer : undefined;
+    const things = (this.things = findPositions(state));
+    ground.include(things);
+    if (tape && !renderer?.bounds && !this.surveyed) {
+      this.surveyed = true;
+      void ground.survey(tape).then(() => deck.wake());
+    }
+    this.describe(renderer !== undefined);
+    const followed = things.find(({ key }) => key === deck.followed?.key);
+    if (followed) camera.aim = ground.flat(followed);
+    camera.bounds = renderer?.bounds ?? ground.bounds;
+    camera.margin = renderer?.bounds ? 10 : 36;
+    [camera.width, camera.height] = [canvas.clientWidth, canvas.clientHeight];
+    if (camera.width === 0 || camera.height === 0) return;
+
+    const density = Math.min(2, devicePixelRatio);
+    // Setting the size also clears the canvas, and whatever a renderer left in the pen.
+    [canvas.width, canvas.height] = [camera.width * density, camera.height * density];
+    const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
+    pen.scale(density, density);
+    if (renderer) {
+      pen.save();
+      pen.transform(camera.scale, 0, 0, camera.scale, ...camera.toScreen([0, 0]));
+      this.guarded(() => renderer.draw(pen, { state, tick, timeMs }));
+      pen.restore();
+    }
+    const painter = new Painter(pen, camera, ground);
+    if (!renderer) painter.grid();
+    if (shows.trails) {
+      this.trails.update(tick, things);
+      painter.trails(things, this.trails);
+    }
+    if (!renderer) painter.things(things, this.groups);
+    for (const ghost of deck.ghosts.players) {
+      const pose = ghost.update({ timeMs });
+      if (pose.visible) painter.ghost(ghost, pose);
+    }
+    if (followed) painter.spotlight(followed);
+    if (!renderer && shows.labels) painter.names(followed ? [followed, ...things] : things);
+  }
+
+  private describe(byGame: boolean): void {
+    const counts = new Map<string, number>();
+    for (const group of this.things.map(groupOf)) counts.set(group, (counts.get(group) ?? 0) + 1);
+    const largest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, 6);
+    for (const [group] of largest) if (!this.groups.includes(group)) this.groups.push(group);
+    const legend = this.groups
+      .flatMap((group, index) => {
+        const shape = byGame ? "" : `${"●□◇"[index % 3]} `;
+        return counts.has(group) ? `${shape}${clip(group, 24)} ${counts.get(group)}` : [];
+      })
+      .join("  ·  ");
+    setText(this.legend, legend);
+    setAttribute(this.canvas, "aria-label", `The world from above. ${legend}`);
+    this.blank.hidden = byGame || this.things.length > 0;
+    this.switches.game.hidden = !this.renderer;
+    this.switches.labels.hidden = byGame;
+    this.listThings();
+  }
+
+  private fillFollowMenu(): void {
+    const { followed } = this.deck;
+    const { followMenu } = this;
+    const things = this.things.slice(0, MOST_CHOICES);
+    const absent = followed && !things.some(({ key }) => key === followed.key);
+    const choices = [{ key: "", label: "Follow…" }, ...(absent ? [followed] : []), ...things];
+    const { options } = followMenu;
+    const same =
+      choices.length === options.length && choices.every(({ key }, i) => options[i].value === key);
+    // An open menu must hold still while the tape plays.
+    if (this.deck.player.status === "playing" && followMenu.matches(":focus")) return;
+    if (!same) {
+      followMenu.replaceChildren(...choices.map((it) => new Option(clip(it.label, 40), it.key)));
+    }
+    followMenu.value = followed?.key ?? "";
+  }
+}
