@@ -2,9 +2,15 @@ import "./platform.js";
 
 export { DoOverError, type ErrorCode } from "../shared/errors.js";
 export type { Command, Marker, Status, TapeSummary } from "../shared/protocol.js";
+export { loadConfig } from "./control/config.js";
+export { allOf, anyOf, roles } from "./control/policies/authorize.js";
+export type { Role } from "./control/policies/members.js";
 export { Recording, type RecordingOptions } from "./control/recording.js";
+export { recordings } from "./control/registry.js";
 export type { Slice } from "./graph/slices.js";
 export { tapeRoutes, type TapeAccess, type TapeRoutesOptions } from "./http/tape-routes.js";
+export type { MatchOptions, MatchPhase } from "./match/match-options.js";
+export { Match } from "./match/match.js";
 export type { MatchTimer } from "./match/timer.js";
 export { FileTapeStore } from "./stores/file.js";
 export { MemoryTapeStore } from "./stores/memory.js";

@@ -13,6 +13,7 @@ export type ErrorCode =
   | "frozen"
   | "timeout"
   | "disconnected"
+  | "no_room"
   // Worlds
   | "bad_option"
   | "limit"

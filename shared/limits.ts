@@ -12,6 +12,8 @@ export const limits = {
   queuedCommands: 256,
   /** Commands other than seeks that one client may send in a second. */
   commandsPerSecond: 60,
+  /** Audit entries for seeks, queries and refusals on one tape. The rest are only counted. */
+  auditRuns: 2000,
   /** Objects in a world. */
   objects: 500_000,
   /** References between the root and any object. */

@@ -2,12 +2,14 @@ import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Command, Status, TapeSummary } from "../../shared/protocol.js";
 import { outside } from "../match/globals.js";
+import { SERVER, type Commander, type InTurn } from "./commander.js";
 import type { Core } from "./core.js";
 import { Lifecycle } from "./lifecycle.js";
-import { Machine, SERVER } from "./machine.js";
+import { Machine } from "./machine.js";
 import { checkState } from "./phase.js";
+import { Policies } from "./policies/policies.js";
 import type { Reel } from "./reel.js";
-import { readableTapes, type MayRead } from "./review.js";
+import { readableTapes } from "./review.js";
 import { Rewinds } from "./rewinds.js";
 import { isSeek, targetOf, type Seek } from "./seeks.js";
 import type { Session } from "./session.js";
@@ -17,20 +19,15 @@ import { Throttle } from "./throttle.js";
 
 export type Result = Status | TapeSummary[];
 
-/** Who gives a command. Server code has only a name. */
-export interface Commander {
-  readonly by: string;
-  /** Throws unless the command is allowed. Such a commander's seeks are also coalesced. */
-  permit?(command: Command): Maybe<void>;
-  readonly mayRead?: MayRead;
-}
-
 /** Takes commands from anywhere, and runs them in turn. */
 export class Controller {
   readonly machine: Machine;
   readonly lifecycle: Lifecycle;
+  readonly policies: Policies;
   private readonly rewinds: Rewinds;
   private readonly throttle: Throttle;
+  /** Whose command is running. */
+  private commander: Commander = { by: SERVER };
   private disposed = false;
 
   constructor(readonly core: Core) {
@@ -38,8 +35,18 @@ export class Controller {
     this.lifecycle = new Lifecycle(this.machine);
     this.rewinds = new Rewinds(this.machine, this.lifecycle);
     this.throttle = new Throttle(() => this.machine.settle());
+    const policies = (this.policies = new Policies(this.machine, this.rewinds, this.inTurn));
+    this.machine.policyStatus = () => policies.status();
+    this.machine.beforePause = () => policies.pauses.begin(this.commander);
     watchShutdown(this.machine);
   }
+
+  readonly inTurn: InTurn = (work) => {
+    if (this.lifecycle.disposing) return;
+    this.machine.queue
+      .add(() => work((command, reason, by = SERVER) => this.perform(command, { by, reason })))
+      .catch((error: unknown) => this.core.reporter.fault(error));
+  };
 
   execute(command: Command, commander: Commander = { by: SERVER }): Promise<Result> {
     return this.machine.queue.add(() => this.perform(command, commander));
@@ -53,6 +60,8 @@ export class Controller {
       // What the game has just done, such as a payout, has to lie before the barrier.
       lifecycle.capture(false);
       machine.session?.mark(label, machine.session.headTick, true);
+      machine.audit.begin({ name: "mark", args: [label] }, { by: SERVER, reason: "barrier" });
+      machine.audit.end();
       yield* wait(machine.announce());
       return machine.status();
     });
@@ -122,17 +131,28 @@ export class Controller {
     const { machine } = this;
     const { by } = commander;
     const before = machine.by;
+    const refused = (cause: unknown): DoOverError => {
+      const error = asDoOverError(cause, "internal", `\`${given.name}\` failed`);
+      machine.audit.refuse(given, commander, error.code);
+      return error;
+    };
+    this.commander = commander;
     try {
       if (this.disposed) throw new DoOverError("wrong_state", "The room has been disposed.");
       if (commander.permit)
         yield* wait(commander.permit({ ...given, ...(yield* this.landing(given)) }));
+      this.policies.check(given, commander);
       checkState(given.name, machine.phase.state);
+      machine.audit.begin(given, commander);
       if (given.name !== "status" && given.name !== "list") machine.by = by;
       const result = yield* this.dispatch(given, commander);
+      machine.audit.end();
+      if (!isSeek(given)) this.policies.after(given, commander);
+      if (isPromise(result)) result.then(undefined, refused);
       return result ?? machine.status();
     } catch (error) {
       machine.by = before;
-      throw asDoOverError(error, "internal", `\`${given.name}\` failed`);
+      throw refused(error);
     } finally {
       if (machine.by !== before || !commander.permit || !isSeek(given)) machine.announce();
     }
@@ -143,6 +163,8 @@ export class Controller {
     const { stage } = this.machine;
     if (command.name === "commit" && stage.reel) return { targetTick: stage.wantedTick };
     try {
+      if (command.name === "propose")
+        return { targetTick: this.policies.targetOf(command.args[0]) };
       return isSeek(command) && this.machine.session
         ? { targetTick: yield* this.targetOf(command) }
         : {};
@@ -194,11 +216,12 @@ export class Controller {
       case "speed":
         machine.playback.speed = command.args[0];
         return;
-      default:
-        throw new DoOverError(
-          "wrong_state",
-          `This match has no policy that uses \`${command.name}\`.`,
-        );
+      case "propose":
+        return yield* this.policies.propose(command.args[0], commander);
+      case "vote":
+        return this.policies.ballot.cast(commander, command.args[0]);
+      case "ready":
+        return this.policies.readiness.say(commander);
     }
   }
 
@@ -211,6 +234,8 @@ export class Controller {
       tick = yield* this.targetOf(command);
     }
     machine.stage.request(tick);
+    // Before the seek is shown, so that no status has a vote on some other position.
+    this.policies.after(command, commander);
     const shown = commander.permit ? this.throttle.run() : machine.settle();
     return isPromise(shown) ? shown.then(() => machine.status()) : machine.status();
   }

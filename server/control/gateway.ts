@@ -32,6 +32,7 @@ interface Waiting {
 
 interface Visitor {
   can: CommandName[];
+  role?: string;
   /** Its own commands go to the controller one at a time, so that a flood cannot crowd others out. */
   waiting: Waiting[];
   busy: boolean;
@@ -52,6 +53,7 @@ export class Gateway<Client> {
     private readonly settings: Settings<Client>,
   ) {
     const { reporter } = controller.core;
+    controller.policies.members.seated = () => this.visitors.keys();
     reporter.on("status", (status) => {
       if (status.state !== this.lastState) this.refresh();
       else for (const peer of this.visitors.keys()) this.sendStatus(peer, status);
@@ -75,7 +77,16 @@ export class Gateway<Client> {
       allowanceAt: performance.now(),
       probes: 0,
     });
+    this.controller.policies.members.introduce(peer.client);
     this.refresh(peer);
+    this.controller.policies.pauses.returned(peer);
+  }
+
+  /** A client's connection was lost, as opposed to closed on purpose. */
+  dropped(peer: Peer<Client>): void {
+    const isBack = (): boolean =>
+      [...this.visitors.keys()].some((other) => other !== peer && other.identity === peer.identity);
+    if (this.visitors.has(peer)) this.controller.policies.pauses.dropped(peer, isBack);
   }
 
   remove(peer: Peer<Client>): void {
@@ -86,6 +97,7 @@ export class Gateway<Client> {
   refresh(only?: Peer<Client> | null): void {
     for (const [peer, visitor] of this.visitors)
       void start(this.probe(peer, visitor, only === undefined || only === peer));
+    if (only !== undefined) this.controller.policies.membersChanged();
   }
 
   /** Takes one of DoOver's own messages from a client. */
@@ -96,9 +108,12 @@ export class Gateway<Client> {
     if (type !== MESSAGE.command) return;
     const { id, text } = Object(payload) as Partial<CommandMessage>;
     const replyId = typeof id === "number" ? id : -1;
+    let command: Command | undefined;
     try {
-      this.enqueue(visitor, parseCommand(text), replyId);
+      this.enqueue(visitor, (command = parseCommand(text)), replyId);
     } catch (error) {
+      const { code } = asDoOverError(error, "internal", "The command failed");
+      this.controller.machine.audit.refuse(command, { by: peer.identity }, code);
       this.refuse(peer, [replyId], error);
     }
     if (!visitor.busy) void start(this.drain(peer, visitor));
@@ -136,6 +151,7 @@ export class Gateway<Client> {
       this.controller
         .execute(command, {
           by: peer.identity,
+          member: peer,
           permit: (landing) => start(this.permit(peer, landing)),
           mayRead: (tape) => this.mayRead(peer, tape),
         })
@@ -160,6 +176,9 @@ export class Gateway<Client> {
   private *isAllowed(peer: Peer<Client>, command: Command): Task<boolean> {
     const { authorize, save } = this.settings;
     if (save === "always" && (command.name === "stop" || command.name === "discard")) return false;
+    const { policies } = this.controller;
+    if (policies.grants(command.name, peer)) return true;
+    policies.members.introduce(peer.client);
     try {
       const answer = authorize?.(peer.client, command);
       const allowed = isPromise(answer) ? yield* wait(within(AUTHORIZE_MS, answer)) : answer;
@@ -201,14 +220,13 @@ export class Gateway<Client> {
     if (slow && tell) this.sendStatus(peer);
     const answers = slow ? yield* wait(Promise.all(asked)) : asked;
     const can = COMMAND_NAMES.filter((_, i) => answers[i]);
-    const changed = String(can) !== String(visitor.can);
+    const changed = String(can) !== String(visitor.can) || this.roleOf(peer) !== visitor.role;
     if (turn !== visitor.probes) return;
     visitor.can = can;
     if (changed || (tell && !slow)) this.sendStatus(peer);
   }
 
   private *mayOffer(peer: Peer<Client>, name: CommandName): Task<boolean> {
-    if (["propose", "vote", "ready"].includes(name)) return false;
     try {
       return yield* this.isAllowed(peer, { name, args: [], probe: true } as Command);
     } catch {
@@ -216,16 +234,25 @@ export class Gateway<Client> {
     }
   }
 
+  private roleOf({ client }: Peer<Client>): string | undefined {
+    const { members } = this.controller.policies;
+    return members.hasRoles ? members.roleOf(client) : undefined;
+  }
+
   private sendStatus(peer: Peer<Client>, status = this.controller.machine.status()): void {
     const visitor = this.visitors.get(peer);
     const nowMs = this.controller.core.clock.now();
-    if (visitor)
-      peer.send(MESSAGE.status, {
-        status,
-        you: peer.identity,
-        can: visitor.can,
-        nowMs,
-      } satisfies StatusMessage);
+    if (!visitor) return;
+    const role = (visitor.role = this.roleOf(peer));
+    const pausesLeft = this.controller.policies.pauses.left(peer);
+    peer.send(MESSAGE.status, {
+      status,
+      you: peer.identity,
+      can: visitor.can,
+      nowMs,
+      ...(role && { role }),
+      ...(pausesLeft !== undefined && { pausesLeft }),
+    } satisfies StatusMessage);
   }
 
   private reply(peer: Peer<Client>, ids: number[], result: Result): void {

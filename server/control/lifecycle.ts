@@ -56,6 +56,7 @@ export class Lifecycle {
   end(session: Session): void {
     const { machine } = this;
     const wasFrozen = machine.frozen;
+    machine.audit.flush(session);
     session.finish();
     machine.enter({ state: "ended", session });
     machine.emit("recordingStopped");
@@ -76,6 +77,7 @@ export class Lifecycle {
     else if (phase.state === "ended") await this.close(phase, () => this.keep(session, name));
     else {
       session.rename(name);
+      machine.audit.flush(session);
       session.recorder.flush();
       await tape.flushed();
       if (tape.loss) throw tape.loss;
@@ -93,8 +95,21 @@ export class Lifecycle {
 
   /** Ends a recording that a match taken up from a tape replaces. */
   retire(session: Session): void {
+    this.machine.audit.flush(session);
     session.finish();
     if (session.tape) this.inBackground(this.keep(session).finally(() => session.tape?.abandon()));
+  }
+
+  /** Makes way for the next recording at once. A question that is still open ends in a saved tape. */
+  moveOn(): void {
+    const { machine } = this;
+    const { phase } = machine;
+    if (phase.state !== "ended") return;
+    const { session } = phase;
+    clearTimeout(this.question);
+    const closed = phase.closing?.catch(() => undefined) ?? this.closeUnasked(session);
+    this.inBackground(closed.finally(() => session.tape?.abandon()));
+    machine.enter({ state: "idle" });
   }
 
   /** Leaves nothing behind: the tape is saved or, if nobody ever joined, removed. */
@@ -104,8 +119,7 @@ export class Lifecycle {
     clearTimeout(this.question);
     if (phase.state === "ended") {
       const { session } = phase;
-      const unseen = machine.core.host.players && !session.hadPlayers && !session.wanted;
-      await (unseen ? this.discard() : this.save(session)).catch((error: unknown) =>
+      await this.closeUnasked(session).catch((error: unknown) =>
         machine.core.reporter.fault(error),
       );
       session.tape?.abandon();
@@ -114,8 +128,14 @@ export class Lifecycle {
     machine.enter({ state: "idle" });
   }
 
+  private closeUnasked(session: Session): Promise<Status> {
+    const unseen = this.machine.core.host.players && !session.hadPlayers && !session.wanted;
+    return unseen ? this.discard() : this.save(session);
+  }
+
   private async keep(session: Session, name?: string): Promise<void> {
     session.rename(name);
+    this.machine.audit.flush(session);
     session.recorder.flush();
     await tapeOf(session).close();
     if (!session.tape?.loss) this.saved(session);
@@ -136,8 +156,10 @@ export class Lifecycle {
     } finally {
       phase.closing = undefined;
     }
-    clearTimeout(this.question);
-    if (machine.phase === phase) machine.enter({ state: "idle" });
+    if (machine.phase === phase) {
+      clearTimeout(this.question);
+      machine.enter({ state: "idle" });
+    }
     machine.announce();
     if (phase.session.wanted && phase.session.tape?.loss) throw phase.session.tape.loss;
   }

@@ -1,5 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
+import { Audit } from "./audit.js";
 import type { Core } from "./core.js";
 import type { Events } from "./events.js";
 import type { Phase } from "./phase.js";
@@ -9,9 +10,6 @@ import { Session, type SessionOptions } from "./session.js";
 import { Stage } from "./stage.js";
 import { statusOf } from "./status.js";
 import { start, type Maybe, type Task } from "./task.js";
-
-/** Who `by` and `pausedBy` name when game code gave the command. */
-export const SERVER = "server";
 
 type StatusEvent = {
   [Name in keyof Events]: Status extends Events[Name] ? Name : never;
@@ -24,6 +22,11 @@ export class Machine {
   by: string | null = null;
   /** Hooks are being run again, or a whole match is. */
   replaying: () => boolean = () => false;
+  /** What the policies add to the status. */
+  policyStatus: () => Partial<Status> = () => ({});
+  /** Called just before play, or a countdown to it, is stopped. It throws to prevent that. */
+  beforePause: () => void = () => undefined;
+  readonly audit: Audit = new Audit(this);
   readonly queue = new Queue();
   readonly stage: Stage;
   readonly playback: Playback;
@@ -58,7 +61,7 @@ export class Machine {
   }
 
   status(): Status {
-    return statusOf(this.phase, this.stage, this.playback, this.by);
+    return { ...statusOf(this.phase, this.stage, this.playback, this.by), ...this.policyStatus() };
   }
 
   enter(phase: Phase): void {

@@ -5,12 +5,13 @@ import type { Command, TapeSummary } from "../../shared/protocol.js";
 import { nearest } from "../../shared/suggest.js";
 import type { Selector } from "../graph/rules.js";
 import type { TapeStore } from "../stores/store.js";
+import type { PolicyOptions, PolicySettings } from "./policies/options.js";
 
 /** Decides whether a client may give a command. Only `true` permits it. */
 export type Authorize<Client> = (client: Client, command: Command) => boolean | Promise<boolean>;
 
 /** The options that a `Recording` and the `DoOver` plugin share. */
-export interface CommonOptions<Client> {
+export interface CommonOptions<Client> extends PolicyOptions<Client> {
   /** Who may command. By default no client may. Server code needs no permission. */
   authorize?: Authorize<Client>;
   /** Where tapes go. By default, files in `tapes`. */
@@ -54,11 +55,13 @@ export interface RoomOnlyOptions<Client> {
    * match's. A library called from game code inherits them too, unless the call is wrapped in `outside`.
    */
   captureGlobals?: boolean;
+  /** Keep messages, joins and other inputs on the tape, so that it can be replayed. Default true. */
+  recordInputs?: boolean;
   /** A player's lasting identity. By default, the client's `sessionId`. */
   identify?: (client: Client) => string;
 }
 
-const callback = z.custom((value) => typeof value === "function", "expected a function");
+export const callback = z.custom((value) => typeof value === "function", "expected a function");
 const withMethods = (what: string, ...methods: string[]): z.ZodType =>
   z.custom(
     (value) => methods.every((name) => typeof Object(value)[name] === "function"),
@@ -68,7 +71,52 @@ const selectors = z
   .array(z.union([z.string().min(1), callback], "expected a path or a class"))
   .default([]);
 
+const shapes = new WeakMap<object, z.ZodRawShape>();
+
+/** Options within an option. `read` turns a short form, such as `true`, into the table. */
+export function tableOf(
+  shape: z.ZodRawShape,
+  read: (value: unknown) => unknown,
+  expected = `expected a table of ${Object.keys(shape).join(", ")}`,
+): z.ZodType<Record<string, unknown>> {
+  const table = z.strictObject(shape, expected);
+  shapes.set(table, shape);
+  return z.preprocess(read, table);
+}
+
+/** The options within an option, if it is such a table. */
+export function shapeOf(schema: unknown): z.ZodRawShape | undefined {
+  const { innerType, out } = (schema as z.ZodType).def as { innerType?: object; out?: object };
+  const inner = innerType ?? out;
+  return shapes.get(schema as object) ?? (inner && shapeOf(inner));
+}
+
+/** A policy is turned off by `false`, so that one room can opt out of a file's default. */
+const policy = (schema: z.ZodType): z.ZodType =>
+  z
+    .preprocess(
+      (value) => (value === false || value === Infinity ? undefined : value),
+      schema.optional(),
+    )
+    .optional();
+const policyTable = (shape: z.ZodRawShape): z.ZodType =>
+  policy(tableOf(shape, (value) => (value === true ? {} : value)));
+/** A week, well within what a timer can wait. */
+const seconds = z.number().positive().max(604_800);
+
 const COMMON = {
+  role: callback.optional(),
+  team: callback.optional(),
+  pauseQuota: policyTable({ count: z.int().min(0).default(2), seconds: seconds.default(60) }),
+  vote: policyTable({
+    majority: z.number().min(0.5).max(1).default(0.5),
+    seconds: seconds.default(20),
+    restricted: z.boolean().default(false),
+  }),
+  resumeWhenReady: z.boolean().default(false),
+  pauseOnDropSeconds: policy(seconds),
+  maxPauseSeconds: policy(seconds),
+  maxRewindSeconds: policy(seconds),
   authorize: callback.optional(),
   store: withMethods("a tape store", "create", "open", "list", "remove").optional(),
   save: z.enum(["ask", "always", "never"]).default("ask"),
@@ -103,6 +151,7 @@ export const ROOM_SCHEMA = z.object({
     .default([]),
   autoArm: z.boolean().default(true),
   captureGlobals: z.boolean().default(false),
+  recordInputs: z.boolean().default(true),
   identify: callback.optional(),
 });
 
@@ -118,7 +167,8 @@ type Defaulted =
   | "classes";
 
 /** Options once they are checked and have their defaults. */
-export type Settings<Client = never> = CommonOptions<Client> &
+export type Settings<Client = never> = Omit<CommonOptions<Client>, keyof PolicySettings> &
+  PolicySettings &
   Required<Pick<CommonOptions<Client>, Defaulted>>;
 
 export type RoomSettings<Client> = Settings<Client> &
@@ -134,25 +184,44 @@ function show(value: unknown): string {
       : `this ${Array.isArray(value) ? "list" : typeof value}`;
 }
 
-/** Checks options against a schema. `where` says in an error where they came from. */
-export function checkOptions<Checked>(schema: z.ZodObject, given: unknown, where: string): Checked {
+/** `prefix` is the path of the table that `names` belong to. */
+export function noSuchOption(key: string, names: string[], prefix = ""): string {
+  // A unit left off or changed, as in `maxPause` or `windowMs`, is further away than any slip.
+  const stem = key.replace(/_?(ms|millis|milliseconds|s|secs?|seconds|minutes|mb|bytes)$/i, "");
+  const [near] = [...nearest(key, names), ...nearest(stem, names)];
+  const advice = near ? `Did you mean "${prefix}${near}"?` : `Options: ${names.join(", ")}.`;
+  return `there is no option "${prefix}${key}". ${advice}`;
+}
+
+/**
+ * Checks options against a schema. For an error, `where` says where they came from, and `written` how
+ * their paths were spelled there.
+ */
+export function checkOptions<Checked>(
+  schema: z.ZodObject,
+  given: unknown,
+  where: string,
+  written?: Map<string, string>,
+): Checked {
   const refuse = (problem: string): never => {
     throw new DoOverError("bad_option", `${where}: ${problem}`);
   };
   if (typeof given !== "object" || given === null)
     return refuse(`expected options, not ${show(given)}.`);
-  const names = Object.keys(schema.shape);
-  for (const key of Object.keys(given).filter((key) => !names.includes(key))) {
-    const [near] = nearest(key, names);
-    refuse(
-      `there is no option "${key}". ${near ? `Did you mean "${near}"?` : `Options: ${names.join(", ")}.`}`,
-    );
-  }
+  const checkNames = (table: object, shape: z.ZodRawShape, prefix: string): void => {
+    for (const [key, value] of Object.entries(table)) {
+      if (!Object.hasOwn(shape, key)) refuse(noSuchOption(key, Object.keys(shape), prefix));
+      const inner = value?.constructor === Object && shapeOf(shape[key]);
+      if (inner) checkNames(value as object, inner, `${prefix}${key}.`);
+    }
+  };
+  checkNames(given, schema.shape, "");
   const result = schema.safeParse(given);
   if (result.success) return result.data as Checked;
   const { path, message } = result.error.issues[0];
   const value = path.reduce<unknown>((at, key) => Object(at)[key], given);
-  return refuse(
-    `"${path.join(".")}" cannot be ${show(value)}: ${message.replace(/^[^:]+: /, "")}.`,
-  );
+  const spelled = (keys: PropertyKey[]): string =>
+    written?.get(keys.join(".")) ??
+    (keys.length > 1 ? `${spelled(keys.slice(0, -1))}.` : "") + String(keys.at(-1));
+  return refuse(`"${spelled(path)}" cannot be ${show(value)}: ${message.replace(/^[^:]+: /, "")}.`);
 }

@@ -25,6 +25,12 @@ export type Phase =
       from: "idle" | "paused";
     };
 
+/** A live match is stopped, and no countdown is running. */
+export function isHeld(phase: Phase): boolean {
+  if (phase.state === "paused") return !phase.countdown;
+  return phase.state === "scrubbing" || (phase.state === "reviewing" && phase.from === "paused");
+}
+
 const LIVE: State[] = ["recording", "paused", "scrubbing"];
 const SHOWN: State[] = ["scrubbing", "reviewing"];
 const SEEKABLE: State[] = [...LIVE, "reviewing"];

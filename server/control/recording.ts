@@ -3,6 +3,7 @@ import { Controls } from "./controls.js";
 import { Gateway, type Peer } from "./gateway.js";
 import { plainHost } from "./host.js";
 import { RECORDING_SCHEMA, checkOptions, type CommonOptions, type Settings } from "./options.js";
+import { track } from "./registry.js";
 
 /** A client of a `Recording`, on any transport. */
 export interface RecordingClient {
@@ -15,7 +16,8 @@ export interface RecordingClient {
 export interface Connection {
   /** Hand it every message from the client. It takes DoOver's own, and says whether this was one. */
   receive(type: string, payload: unknown): boolean;
-  close(): void;
+  /** The client has left. Say `dropped` if its connection was lost, for `pauseOnDropSeconds`. */
+  close(how?: { dropped?: boolean }): void;
 }
 
 export interface RecordingOptions<Client = RecordingClient> extends CommonOptions<Client> {
@@ -32,6 +34,7 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
     super(settings);
     this.controller.core.host = plainHost(options.world);
     this.gateway = new Gateway(this.controller, settings);
+    track(this);
   }
 
   /** Lets `deltaMs` of match time pass, runs the timers that are due, and records one tick. */
@@ -78,7 +81,10 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
         if (isOurs) gateway.receive(peer, type, payload);
         return isOurs;
       },
-      close: () => gateway.remove(peer),
+      close(how) {
+        if (how?.dropped === true) gateway.dropped(peer);
+        gateway.remove(peer);
+      },
     };
   }
 }

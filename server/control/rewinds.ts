@@ -8,6 +8,13 @@ import { wait, type Task } from "./task.js";
 
 type In<State extends Phase["state"]> = Extract<Phase, { state: State }>;
 
+function checkReach(session: Session, tick: number, seconds: number | undefined): void {
+  session.checkBarrier(tick);
+  if (seconds === undefined || tick >= session.oldestTick) return;
+  const message = `No do-over can go back more than ${seconds} s. Seek to tick ${session.oldestTick} or later, or cancel.`;
+  throw new DoOverError("barrier", message);
+}
+
 /** Freezing, scrubbing and going on: the moves between the states of a live match. */
 export class Rewinds {
   constructor(
@@ -23,6 +30,7 @@ export class Rewinds {
     this.lifecycle.capture(false, true);
     const { phase } = machine;
     if (phase.state !== "recording" && !(phase.state === "paused" && phase.countdown)) return;
+    machine.beforePause();
     phase.session.recorder.flushSoon();
     machine.enter({ state: "paused", session: phase.session, pausedBy: by });
     if (phase.state === "recording") machine.emit("paused");
@@ -157,6 +165,9 @@ export class Rewinds {
     const { stage, core } = machine;
     const parent = { id: review.tapeId, tick: stage.tick };
     review.checkWhole(parent.tick);
+    // The match's own tape is no way round its limits.
+    if (session.tapeId === parent.id)
+      checkReach(session, parent.tick, core.settings.maxRewindSeconds);
     stage.keep();
     this.lifecycle.retire(session);
     const { redacted } = review.resolver;

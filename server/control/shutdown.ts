@@ -6,9 +6,10 @@ const GRACE_MS = 10_000;
 /** Every match of this process that has an open tape. */
 const open = new Set<Machine>();
 
-async function finishTape({ phase }: Machine): Promise<void> {
+async function finishTape({ phase, audit }: Machine): Promise<void> {
   if (phase.state === "idle") return;
   const { recorder, tape } = phase.session;
+  audit.flush(phase.session);
   recorder.flush();
   tape?.writeIndex();
   await tape?.flushed();

@@ -1,5 +1,7 @@
 import { definePlugins } from "@colyseus/core";
+import type { Match } from "doover";
 import { DoOver, hostOnly } from "doover/colyseus";
+import { arenaMatch } from "./phases.js";
 import { ArenaRoom } from "./room.js";
 
 type Options = NonNullable<ConstructorParameters<typeof DoOver>[0]>;
@@ -19,6 +21,10 @@ export class Arena extends ArenaRoom {
   /** Options that replace the demo's own. */
   dooverOptions(): Options {
     return {};
+  }
+
+  createMatch(): Match {
+    return arenaMatch(this, this.plugins.doover);
   }
 
   now(): number {

@@ -1,3 +1,5 @@
+import type { Match } from "doover";
+import { arenaMatch } from "./phases.js";
 import { ArenaRoom } from "./room.js";
 
 /** The same game with no DoOver at all, as the control in benchmarks and tests. */
@@ -7,7 +9,12 @@ export class BareArena extends ArenaRoom {
 
   override step(dt: number): void {
     this.elapsedMs += dt * 1000;
+    this.match.advance(dt * 1000);
     super.step(dt);
+  }
+
+  createMatch(): Match {
+    return arenaMatch(this);
   }
 
   now(): number {

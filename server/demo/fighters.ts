@@ -17,6 +17,7 @@ export function addFighter(game: Game, id: string, name: string, bot: boolean): 
   const hue = hues.find((free) => !taken.includes(free)) ?? hues[fighters.size % hues.length];
   const fighter = new Fighter({ name, hue, lives: LIVES });
   fighters.set(id, fighter);
+  game.match.join(id);
   game.pilots.set(id, {
     bot,
     input: { x: 0, y: 0, aim: null, fire: false },
@@ -31,6 +32,7 @@ export function addFighter(game: Game, id: string, name: string, bot: boolean): 
 }
 
 export function removeFighter(game: Game, id: string): void {
+  game.match.leave(id);
   if (game.pilots.delete(id)) game.state.fighters.delete(id);
 }
 

@@ -1,3 +1,4 @@
+import type { Match } from "doover";
 import type { Input, Point } from "../../shared/demo/arena.js";
 import type { ArenaState, Fighter } from "./schema.js";
 
@@ -19,6 +20,8 @@ export interface Game {
   state: ArenaState;
   pilots: Map<string, Pilot>;
   nextId: number;
+  match: Match;
+  now(): number;
   random(): number;
   mark(label: string): void;
   event(name: string, data: object): void;

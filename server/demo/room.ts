@@ -1,10 +1,10 @@
 import { Room, type Client } from "@colyseus/core";
+import type { Match } from "doover";
 import type { ChatLine } from "../../shared/demo/arena.js";
 import { addBots } from "./bots.js";
 import { addFighter, removeFighter } from "./fighters.js";
 import type { Game, Pilot } from "./game.js";
 import { readBots, readChat, readInput, readProfile, type Profile } from "./messages.js";
-import { beginRound, stepPhases } from "./phases.js";
 import { stepRules } from "./rules.js";
 import { ArenaState } from "./schema.js";
 
@@ -17,7 +17,9 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
   override patchRate = 1000 / TICK_RATE;
   pilots = new Map<string, Pilot>();
   nextId = 0;
+  declare match: Match;
 
+  abstract createMatch(): Match;
   abstract now(): number;
   abstract random(): number;
   abstract mark(label: string): void;
@@ -25,8 +27,9 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
 
   override onCreate(options: unknown): void {
     this.state.now = this.now();
+    this.match = this.createMatch();
     addBots(this, readBots(options));
-    beginRound(this, 1);
+    this.match.start();
     this.onMessage("input", (client, message) => {
       const pilot = this.pilots.get(client.userData?.playerId);
       if (pilot) Object.assign(pilot.input, readInput(message));
@@ -42,7 +45,6 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
   step(dt: number): void {
     this.state.now = this.now();
     stepRules(this, dt);
-    stepPhases(this);
   }
 
   override onAuth(client: Client, options: unknown): Profile {

@@ -58,7 +58,7 @@ function hit(game: Game, id: string, victim: Fighter, shot: Shot): void {
   pilot.vx += Math.cos(shot.angle) * 150;
   pilot.vy += Math.sin(shot.angle) * 150;
   if (victim.health > 0) return;
-  victim.lives--;
+  if (--victim.lives === 0) game.match.eliminate(id);
   pilot.respawnAt = state.now + RESPAWN_MS;
   burst(game, victim, victim.hue, 90);
   const shooter = state.fighters.get(shot.owner);

@@ -36,6 +36,9 @@ export class MatchClock implements TimerHome {
   /** Timers that have woken an `await`, which no rewind can put back to sleep (T2). */
   readonly awaited = new WeakSet<object>();
 
+  /** What timers may name besides the target's methods, such as a `Match`'s own. */
+  readonly named = new Map<string, () => unknown>();
+
   /** `target` has the methods that timers name. */
   constructor(
     seed: number,
@@ -116,7 +119,7 @@ export class MatchClock implements TimerHome {
   }
 
   private methodNamed(name: string): (...args: unknown[]) => unknown {
-    const method: unknown = Reflect.get(this.target(), name);
+    const method: unknown = this.named.get(name) ?? Reflect.get(this.target(), name);
     if (typeof method === "function" && name !== "constructor") return method as () => unknown;
     const owner = this.target().constructor?.name ?? "The world";
     throw new DoOverError(

@@ -3,7 +3,7 @@ import { addBots } from "../../../server/demo/bots.js";
 import type { Game } from "../../../server/demo/game.js";
 import { cellAt } from "../../../server/demo/level.js";
 import { readInput, readProfile } from "../../../server/demo/messages.js";
-import { beginRound, stepPhases } from "../../../server/demo/phases.js";
+import { arenaMatch } from "../../../server/demo/phases.js";
 import { stepRules } from "../../../server/demo/rules.js";
 import { ArenaState } from "../../../server/demo/schema.js";
 
@@ -11,24 +11,31 @@ import { ArenaState } from "../../../server/demo/schema.js";
 function play(seed: number) {
   const marks: string[] = [];
   const events: string[] = [];
-  const game: Game = {
+  let now = 0;
+  const game = {
     state: new ArenaState(),
     pilots: new Map(),
     nextId: 0,
     random: () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647,
-    mark: (label) => marks.push(label),
-    event: (name) => events.push(name),
-  };
+    now: () => now,
+    mark: (label: string) => marks.push(label),
+    event: (name: string) => events.push(name),
+  } as unknown as Game;
+  game.match = arenaMatch(game);
   addBots(game, 5);
-  beginRound(game, 1);
+  game.match.start();
   let inBlocks = 0;
   let broken = 0;
   for (let tick = 1; game.state.phase !== "over" && tick < 30 * 200; tick++) {
+    const before = game.state.phase;
+    game.state.now = now = (tick * 1000) / 30;
+    game.match.advance(1000 / 30);
+    // With no DoOver the Match has nothing to mark its rounds on.
+    if (before !== "playing" && game.state.phase === "playing")
+      marks.push(`round ${game.state.round}`);
     const blocks = game.state.blocks.size;
-    game.state.now = (tick * 1000) / 30;
     stepRules(game, 1 / 30);
     broken += blocks - game.state.blocks.size;
-    stepPhases(game);
     for (const { x, y, health } of game.state.fighters.values()) {
       if (health > 0 && game.state.blocks.has(cellAt(x, y))) inBlocks++;
     }

@@ -1,0 +1,156 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { matchMaker } from "@colyseus/core";
+import { parseCommand } from "../../shared/commands.js";
+import { DoOverError, type ErrorCode } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import type { Command, Status } from "../../shared/protocol.js";
+import { defaultLogger } from "../control/events.js";
+import { DOOR, type DoorAnswer } from "./door.js";
+
+/** A room with DoOver, as the list shows it. `status` is null if its process did not answer. */
+export interface LiveMatch {
+  roomId: string;
+  roomName: string;
+  processId: string;
+  clients: number;
+  status: Status | null;
+}
+
+export interface AdminRoutesOptions<Request extends IncomingMessage = IncomingMessage> {
+  /**
+   * Whether a caller may come in: `true`, or `{ name }` to have that name in the audit log. It is asked
+   * first with no `action`, and for a command again with the room and the command.
+   */
+  authorize(
+    request: Request,
+    action?: { roomId: string; command: Command },
+  ): boolean | { name: string } | Promise<boolean | { name: string }>;
+  /** Told of failures of `authorize` or of the matchmaker, whose details no caller sees. */
+  onError?(error: unknown): void;
+}
+
+/** Long enough for a restore that waits for a slice. */
+const COMMAND_MS = limits.prepareMs * 2;
+const LONGEST_BODY_BYTES = limits.commandLength * 12 + 64;
+const STATUS: Partial<Record<ErrorCode, number>> = {
+  unknown_command: 400,
+  bad_argument: 400,
+  unauthorized: 403,
+  no_room: 404,
+  unsupported: 405,
+  too_long: 413,
+  internal: 500,
+  timeout: 504,
+};
+
+/** With no arguments it asks for the status, and a room without DoOver answers nothing. */
+const knock = (roomId: string, args?: string[]): Promise<DoorAnswer | null | undefined> =>
+  matchMaker.remoteRoomCall(
+    roomId,
+    DOOR as never,
+    args as never,
+    args && COMMAND_MS,
+  ) as Promise<DoorAnswer>;
+
+async function listMatches(): Promise<LiveMatch[]> {
+  const asked = (await matchMaker.query()).map(async ({ roomId, name, processId, clients }) => {
+    const answer = await knock(roomId).catch(() => ({ status: null }));
+    if (!answer || !("status" in answer)) return [];
+    return [{ roomId, roomName: name, processId, clients, status: answer.status }];
+  });
+  return (await Promise.all(asked)).flat();
+}
+
+async function runIn(roomId: string, text: string, by: string): Promise<DoorAnswer> {
+  const silent = (cause: unknown): never => {
+    const message = `The room "${roomId}" did not answer. Check its status before you try again.`;
+    throw new DoOverError("timeout", message, { cause });
+  };
+  const [listed] = await matchMaker.query({ roomId });
+  if (listed && (await knock(roomId).catch(silent)))
+    return (await knock(roomId, [text, by]).catch(silent)) as DoorAnswer;
+  throw new DoOverError("no_room", `There is no live match "${roomId}". \`rooms\` lists them.`);
+}
+
+/** Only JSON is taken, which a page of another site cannot send with the referee's cookies. */
+async function readCommand(request: IncomingMessage & { body?: unknown }): Promise<unknown> {
+  const advice = 'Send JSON, such as {"command": "back 10"}, as application/json.';
+  if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? ""))
+    throw new DoOverError("bad_argument", advice);
+  // A body parser ahead of this handler has already read the stream.
+  if (request.readableEnded) return Object(request.body).command;
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    bytes += (chunk as Buffer).length;
+    if (bytes > LONGEST_BODY_BYTES)
+      throw new DoOverError("too_long", `Send at most ${LONGEST_BODY_BYTES} bytes.`);
+    chunks.push(chunk as Buffer);
+  }
+  try {
+    return Object(JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)))).command;
+  } catch {
+    throw new DoOverError("bad_argument", advice);
+  }
+}
+
+function roomIdIn(request: IncomingMessage): string {
+  const [, id = ""] = /\/rooms\/([^/]+)\/?$/.exec((request.url ?? "").split("?")[0]) ?? [];
+  try {
+    return decodeURIComponent(id);
+  } catch {
+    return id;
+  }
+}
+
+async function serve<Request extends IncomingMessage>(
+  options: AdminRoutesOptions<Request>,
+  request: Request,
+): Promise<DoorAnswer | LiveMatch[]> {
+  const admit = async (action?: { roomId: string; command: Command }): Promise<string> => {
+    const answer: unknown = await options.authorize(request, action);
+    const name: unknown = answer === true ? "admin" : (answer as { name?: unknown })?.name;
+    if (typeof answer !== "function" && typeof name === "string" && name !== "") return name;
+    throw new DoOverError("unauthorized", "You may not do this here. Check your token.");
+  };
+  await admit();
+  const roomId = roomIdIn(request);
+  if (request.method === "GET" && !roomId) return listMatches();
+  if (request.method !== "POST" || !roomId)
+    throw new DoOverError("unsupported", "Use GET /rooms, or POST /rooms/ROOM with a command.");
+  const text = await readCommand(request);
+  const by = await admit({ roomId, command: parseCommand(text) });
+  return runIn(roomId, text as string, by);
+}
+
+/**
+ * The referee's door: a handler for Node's http or for Express, under any prefix. `GET /rooms` lists the
+ * live matches of every process, and `POST /rooms/ROOM` with `{ "command": "back 10" }` commands one.
+ */
+export function adminRoutes<Request extends IncomingMessage = IncomingMessage>(
+  options: AdminRoutesOptions<Request>,
+): (request: Request, response: ServerResponse) => Promise<void> {
+  if (typeof options?.authorize !== "function") {
+    const message = "adminRoutes needs authorize(request), which says who is a referee.";
+    throw new DoOverError("bad_option", message);
+  }
+  const { onError = (err) => defaultLogger().error({ err }, "The admin routes failed") } = options;
+  return async (request, response) => {
+    const body = await serve(options, request).catch((error: unknown): DoorAnswer => {
+      if (error instanceof DoOverError)
+        return { error: { code: error.code, message: error.message } };
+      onError(error);
+      return { error: { code: "internal", message: "The server failed. Its log says why." } };
+    });
+    const text = JSON.stringify(body, (_, value: unknown) =>
+      typeof value === "bigint" ? String(value) : value,
+    );
+    response.writeHead("error" in body ? (STATUS[body.error.code] ?? 409) : 200, {
+      "Content-Type": "application/json; charset=utf-8",
+      "Cache-Control": "no-store",
+      "X-Content-Type-Options": "nosniff",
+    });
+    response.end(text);
+    request.resume();
+  };
+}

@@ -1,0 +1,51 @@
+import type { Room } from "@colyseus/core";
+import { parseCommand } from "../../shared/commands.js";
+import { asDoOverError } from "../../shared/errors.js";
+import type { Command, ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
+import type { Controls } from "../control/controls.js";
+import { listRoom, track } from "../control/registry.js";
+import { isPromise } from "../control/task.js";
+import type { RoomHost } from "./room-host.js";
+import { wrap, type Method } from "./wrap.js";
+
+/** The method by which the matchmaker reaches a room's DoOver from any process. No client can call it. */
+export const DOOR = "__doover";
+
+/** A refusal is an answer too, because an error would lose its code on the way between processes. */
+export type DoorAnswer = { status: Status; tapes?: TapeSummary[] } | { error: ErrorMessage };
+
+async function answer(controls: Controls, text?: string, by = ""): Promise<DoorAnswer> {
+  if (text === undefined) return { status: controls.status() };
+  try {
+    const command: Command = parseCommand(text);
+    const result = await controls.controller.execute(command, { by });
+    return Array.isArray(result)
+      ? { status: controls.status(), tapes: result }
+      : { status: result };
+  } catch (error) {
+    const { code, message } = asDoOverError(error, "internal", "The command failed");
+    return { error: { code, message } };
+  }
+}
+
+/** Makes a room known to the policies, to `recordings` and to the referee's door. */
+export function openDoor(room: Room, controls: Controls): void {
+  const { core, policies } = controls.controller;
+  const { roster } = (core.host as RoomHost).connections;
+  track(controls);
+  policies.members.seated = () => roster.values();
+  // Not enumerable, so it is no field of the game's.
+  Object.defineProperty(room, DOOR, { value: answer.bind(undefined, controls) });
+
+  let unlist: (() => void) | undefined;
+  // A room may give itself another id while it is being created.
+  const list = (): void => void (unlist = listRoom(room.roomId, controls));
+  wrap<Method>(room, "onCreate", (onCreate) => (...args) => {
+    const result = onCreate(...args);
+    return isPromise(result) ? result.then(list) : list();
+  });
+  wrap<Method>(room, "onDispose", (onDispose) => (...args) => {
+    unlist?.();
+    return onDispose(...args);
+  });
+}

@@ -1,0 +1,161 @@
+import type { ErrorCode } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import type { Command } from "../../shared/protocol.js";
+import type { AuditEntry } from "../../shared/tape/facts.js";
+import type { Commander } from "./commander.js";
+import type { Machine } from "./machine.js";
+import { isSeek } from "./seeks.js";
+import type { Session } from "./session.js";
+
+/** A run of like commands ends after this much quiet, or at this age. */
+const QUIET_MS = 1000;
+const LONGEST_RUN_MS = 30_000;
+const MOST_RUNS = 256;
+/** Besides seeks and refusals, what a client can repeat without end and to no effect. */
+const REPEATABLE = ["status", "list", "speed", "play", "vote", "ready"];
+
+interface Run {
+  name: string;
+  entry: AuditEntry;
+  count: number;
+}
+
+/** What is kept for one tape: how many runs it has had, and what waits for it to be saved. */
+interface Book {
+  runs: number;
+  late: AuditEntry[];
+  rest: Run[];
+}
+
+function textOf({ name, args: [argument] }: Command, reason: string | undefined): string {
+  const given = typeof argument === "boolean" ? (argument ? "yes" : "no") : argument;
+  return [name, given, reason && `(${reason})`].filter((part) => part !== undefined).join(" ");
+}
+
+function summaryOf({ entry, count }: Run): AuditEntry {
+  if (count === 1) return entry;
+  return entry.refused
+    ? { ...entry, count }
+    : { ...entry, command: `${entry.command} (last of ${count})` };
+}
+
+/** Tells the log and the tape of every command. Drags and floods become one entry each. */
+export class Audit {
+  /** The command that is running, until it has its entry. */
+  private current: { command: Command; commander: Commander; fromTick: number } | undefined;
+  private readonly runs = new Map<string, Run>();
+  private runsBeganAt = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private readonly books = new WeakMap<Session, Book>();
+
+  constructor(private readonly machine: Machine) {}
+
+  begin(command: Command, commander: Commander): void {
+    // A commit does not move the shown position, but it takes the match from its head to there.
+    const head = command.name === "commit" ? this.machine.stage.reel?.headTick : undefined;
+    this.current = { command, commander, fromTick: head ?? this.tick };
+  }
+
+  /** The running command has been carried out. */
+  end(): void {
+    const { current } = this;
+    this.current = undefined;
+    if (current) this.add(current.command, current.commander, current.fromTick, undefined);
+  }
+
+  /** With no command, it could not be read. */
+  refuse(command: Command | undefined, commander: Commander, code: ErrorCode): void {
+    if (this.current?.command === command) this.current = undefined;
+    this.add(command, commander, this.tick, code);
+  }
+
+  /** Before a tape is saved or finished: everything goes on it, the command that asks for that too. */
+  flush(session: Session): void {
+    if (["stop", "save"].includes(this.current?.command.name ?? "")) this.end();
+    this.endRuns();
+    const book = this.books.get(session);
+    if (!book) return;
+    for (const entry of [...book.late.splice(0), ...book.rest.splice(0).map(summaryOf)])
+      session.recorder.fact({ kind: "audit", ...entry });
+  }
+
+  private get tick(): number {
+    const { phase, stage } = this.machine;
+    return stage.reel ? stage.wantedTick : phase.state === "idle" ? 0 : phase.session.headTick;
+  }
+
+  private add(
+    command: Command | undefined,
+    { by, reason }: Commander,
+    fromTick: number,
+    refused: ErrorCode | undefined,
+  ): void {
+    const { phase } = this.machine;
+    const name = command?.name ?? "(unreadable)";
+    const text = command ? textOf(command, reason) : name;
+    const entry: AuditEntry = { at: Date.now(), by, command: text, fromTick, toTick: this.tick };
+    if (refused) entry.refused = refused;
+    const seeks = command !== undefined && isSeek(command) && !refused;
+    if (seeks || refused || REPEATABLE.includes(name)) {
+      return this.extendRun(`${seeks ? "seek" : `${name} ${refused}`} ${by}`, name, entry);
+    }
+    this.endRuns();
+    this.log(entry);
+    if (phase.state !== "idle") this.store(phase.session, entry);
+  }
+
+  private extendRun(key: string, name: string, entry: AuditEntry): void {
+    let run = this.runs.get(key);
+    if (run ? run.name !== name : this.runs.size === MOST_RUNS) this.endRuns();
+    if (this.runs.size === 0) this.runsBeganAt = performance.now();
+    run = this.runs.get(key);
+    if (run) {
+      run.entry = { ...entry, at: run.entry.at, fromTick: run.entry.fromTick };
+      run.count++;
+    } else {
+      this.runs.set(key, { name, entry, count: 1 });
+      this.log(entry);
+    }
+    if (performance.now() - this.runsBeganAt < LONGEST_RUN_MS) this.timer?.refresh();
+    this.timer ??= setTimeout(() => this.endRuns(), QUIET_MS).unref();
+  }
+
+  private endRuns(): void {
+    const { phase } = this.machine;
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    for (const run of this.runs.values()) {
+      if (run.count > 1) this.log(summaryOf(run));
+      if (phase.state === "idle") continue;
+      const book = this.bookOf(phase.session);
+      if (++book.runs > limits.auditRuns) this.lump(book.rest, run);
+      else this.store(phase.session, summaryOf(run));
+    }
+    this.runs.clear();
+  }
+
+  /** Past the limit, all that is kept is one count for each kind of refusal, and one for the rest. */
+  private lump(rest: Run[], { entry, count }: Run): void {
+    const lump = rest.find((other) => other.entry.refused === entry.refused);
+    if (!lump) return void rest.push({ name: "", entry, count });
+    const by = lump.entry.by === entry.by ? entry.by : "(several)";
+    lump.entry = { ...entry, by, at: lump.entry.at, fromTick: lump.entry.fromTick };
+    lump.count += count;
+  }
+
+  private store(session: Session, entry: AuditEntry): void {
+    // An ended tape is complete as it stands, and stays so until it is closed.
+    if (this.machine.phase.state === "ended") this.bookOf(session).late.push(entry);
+    else session.recorder.fact({ kind: "audit", ...entry });
+  }
+
+  private bookOf(session: Session): Book {
+    const book = this.books.get(session) ?? { runs: 0, late: [], rest: [] };
+    this.books.set(session, book);
+    return book;
+  }
+
+  private log(entry: AuditEntry): void {
+    this.machine.core.reporter.log("info", { audit: entry }, "audit");
+  }
+}

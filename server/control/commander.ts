@@ -1,0 +1,30 @@
+import type { Command } from "../../shared/protocol.js";
+import type { MayRead } from "./review.js";
+import type { Maybe, Task } from "./task.js";
+
+/** Who `by` and `pausedBy` name when game code gave the command. */
+export const SERVER = "server";
+
+/** Someone who is connected, or whose seat is being held. */
+export interface Member {
+  readonly client: unknown;
+  readonly identity: string;
+}
+
+/** Who gives a command. Server code has only a name. */
+export interface Commander {
+  readonly by: string;
+  /** Set for a client, to whom the policies then apply. */
+  readonly member?: Member;
+  /** Set when a policy or a `Match` gives the command: why it does. */
+  readonly reason?: string;
+  /** Throws unless the command is allowed. Such a commander's seeks are also coalesced. */
+  permit?(command: Command): Maybe<void>;
+  readonly mayRead?: MayRead;
+}
+
+/** Runs a command on DoOver's own account. */
+export type Run = (command: Command, reason: string, by?: string) => Task<unknown>;
+
+/** Queues work that looks at the state, and gives commands, with no other command in between. */
+export type InTurn = (work: (run: Run) => Task<unknown>) => void;

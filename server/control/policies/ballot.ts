@@ -1,0 +1,98 @@
+import { DoOverError } from "../../../shared/errors.js";
+import type { Vote } from "../../../shared/protocol.js";
+import type { Commander, InTurn, Run } from "../commander.js";
+import type { Machine } from "../machine.js";
+import type { Task } from "../task.js";
+import type { Members } from "./members.js";
+
+export interface Proposal extends Pick<Vote, "by" | "tick" | "timeMs"> {
+  /** It stopped play, so play goes on when it is decided. */
+  interrupted: boolean;
+}
+
+interface Open extends Proposal {
+  /** Those who were playing when it opened and have not left, and what each has said. */
+  answers: Map<string, boolean | undefined>;
+  endsAt: number;
+  timer: NodeJS.Timeout;
+}
+
+/** A do-over by vote. */
+export class Ballot {
+  private open: Open | undefined;
+
+  constructor(
+    private readonly machine: Machine,
+    private readonly members: Members,
+    private readonly inTurn: InTurn,
+  ) {
+    machine.watchers.add(() => machine.phase.state !== "scrubbing" && this.close());
+  }
+
+  status(): Vote | undefined {
+    if (!this.open) return undefined;
+    const { by, tick, timeMs, answers, endsAt } = this.open;
+    const saying = (answer: boolean): string[] =>
+      [...answers.keys()].filter((voter) => answers.get(voter) === answer);
+    const voters = answers.size;
+    const share = this.machine.core.settings.vote?.majority ?? 0;
+    // Two thirds of three is two, whatever the last bit of the product.
+    const needed = Math.max(Math.floor(voters / 2) + 1, Math.ceil(voters * share - 1e-9));
+    const endsInMs = Math.max(0, Math.ceil(endsAt - performance.now()));
+    return { by, tick, timeMs, yes: saying(true), no: saying(false), needed, voters, endsInMs };
+  }
+
+  /** The proposed position is being shown. The proposer is counted as for it. */
+  begin(proposal: Proposal, forMs: number): void {
+    const answers = new Map<string, boolean | undefined>();
+    for (const { identity } of this.members.players())
+      answers.set(identity, identity === proposal.by || undefined);
+    const timer = setTimeout(() => this.count(open), forMs);
+    const open = { ...proposal, answers, endsAt: performance.now() + forMs, timer };
+    this.open = open;
+    this.count();
+  }
+
+  cast({ member }: Commander, yes: boolean): void {
+    if (!this.open) {
+      throw new DoOverError("wrong_state", "There is no vote now. Begin one with `propose 5`.");
+    }
+    if (!member || !this.open.answers.has(member.identity)) {
+      const message = "Only those who were playing when this vote began have a say in it.";
+      throw new DoOverError("unauthorized", message);
+    }
+    this.open.answers.set(member.identity, yes);
+    this.count();
+  }
+
+  /** Acts on the answers if they decide it, or if it is `expired`. */
+  count(expired?: Open): void {
+    if (this.open) this.inTurn((run) => this.decide(run, expired));
+  }
+
+  close(): void {
+    clearTimeout(this.open?.timer);
+    this.open = undefined;
+  }
+
+  private *decide(run: Run, expired: Open | undefined): Task<void> {
+    const { open, machine } = this;
+    if (!open) return;
+    const here = new Set(this.members.players().map(({ identity }) => identity));
+    for (const voter of open.answers.keys()) if (!here.has(voter)) open.answers.delete(voter);
+    const { yes, no, needed, voters } = this.status() as Vote;
+    const passed = yes.length >= needed;
+    if (!passed && voters - no.length >= needed && open !== expired) return machine.announce();
+    this.close();
+    const reason = `the vote ${passed ? "passed" : "failed"}, ${yes.length} of ${voters} for`;
+    try {
+      if (passed) yield* run({ name: "commit", args: [] }, reason, open.by);
+    } finally {
+      // Also when the commit was refused, as by a barrier that was set meanwhile.
+      if (machine.phase.state === "scrubbing") yield* run({ name: "cancel", args: [] }, reason);
+      const waits = passed && machine.core.settings.resumeWhenReady;
+      if (open.interrupted && !waits && machine.phase.state === "paused")
+        yield* run({ name: "resume", args: [] }, reason);
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import { DoOverError } from "../../../shared/errors.js";
+import type { Commander, InTurn, Member } from "../commander.js";
+import type { Machine } from "../machine.js";
+import { isHeld } from "../phase.js";
+import type { Members } from "./members.js";
+
+const DROPPED = "a player dropped";
+
+interface Pause {
+  /** On `performance.now()`. */
+  beganAt: number;
+  endsAt: number;
+  timer?: NodeJS.Timeout;
+  /** Set when a drop caused it: who has yet to come back. */
+  awaited?: Set<string>;
+}
+
+/** Counts pauses against the quota, and ends those that have a time limit. */
+export class Pauses {
+  private readonly spent = new Map<string, number>();
+  private current: Pause | undefined;
+
+  constructor(
+    private readonly machine: Machine,
+    private readonly members: Members,
+    private readonly inTurn: InTurn,
+  ) {
+    machine.watchers.add(() => {
+      if (machine.phase.state === "idle") this.spent.clear();
+      if (!isHeld(machine.phase)) this.clear();
+      // A match that is taken up from a tape begins paused.
+      else if (!this.current) this.start(undefined);
+    });
+  }
+
+  get endsInMs(): number | undefined {
+    const endsAt = this.current?.endsAt ?? Infinity;
+    return endsAt === Infinity ? undefined : Math.max(0, Math.ceil(endsAt - performance.now()));
+  }
+
+  /** Nothing, for someone to whom no quota applies. */
+  left(member: Member): number | undefined {
+    const quota = this.machine.core.settings.pauseQuota;
+    if (!quota || this.members.hasAuthority({ by: member.identity, member })) return undefined;
+    if (!this.members.plays(member)) return 0;
+    return quota.count - (this.spent.get(this.members.sideOf(member)) ?? 0);
+  }
+
+  /** Play, or a countdown to it, is about to be stopped. Throws if the quota does not allow that. */
+  begin({ member, reason }: Commander): void {
+    const { pauseQuota, pauseOnDropSeconds } = this.machine.core.settings;
+    const left = member && this.left(member);
+    if (!member || !pauseQuota || left === undefined) {
+      this.start(reason === DROPPED ? pauseOnDropSeconds : undefined);
+      return;
+    }
+    if (left <= 0) {
+      const message = `You have no pauses left: each side has ${pauseQuota.count} in a match.`;
+      throw new DoOverError("quota", message);
+    }
+    this.spent.set(this.members.sideOf(member), pauseQuota.count - left + 1);
+    this.start(pauseQuota.seconds);
+  }
+
+  /** A referee has stepped in, so only the longest pause still applies. */
+  takeOver(): void {
+    if (this.current) this.start(undefined, this.current.beganAt);
+  }
+
+  dropped(member: Member, isBack: () => boolean): void {
+    const { machine } = this;
+    if (machine.core.settings.pauseOnDropSeconds === undefined || !this.members.plays(member))
+      return;
+    const current = (): Pause | undefined => this.current;
+    this.inTurn(function* (run) {
+      const { state } = machine.phase;
+      if (isBack()) return;
+      const pauses = (state === "recording" || state === "paused") && !current();
+      if (pauses) yield* run({ name: "pause", args: [] }, DROPPED);
+      const pause = current();
+      if (pause && pauses) pause.awaited = new Set();
+      pause?.awaited?.add(member.identity);
+    });
+  }
+
+  returned({ identity }: Member): void {
+    const { machine, current } = this;
+    if (!current?.awaited?.delete(identity) || machine.core.settings.resumeWhenReady) return;
+    const isOver = (): boolean => this.current === current && current.awaited?.size === 0;
+    this.inTurn(function* (run) {
+      if (isOver() && machine.phase.state === "paused")
+        yield* run({ name: "resume", args: [] }, "everyone is back");
+    });
+  }
+
+  private start(seconds: number | undefined, beganAt = performance.now()): void {
+    const { machine } = this;
+    const longest = machine.core.settings.maxPauseSeconds ?? Infinity;
+    const endsAt = beganAt + Math.min(seconds ?? Infinity, longest) * 1000;
+    this.clear();
+    const pause: Pause = (this.current = { beganAt, endsAt });
+    if (endsAt === Infinity) return;
+    const isCurrent = (): boolean => this.current === pause;
+    const end = (): void =>
+      this.inTurn(function* (run) {
+        const reason = "the pause ran out";
+        if (isCurrent() && machine.stage.reel) yield* run({ name: "cancel", args: [] }, reason);
+        if (isCurrent()) yield* run({ name: "resume", args: [] }, reason);
+      });
+    pause.timer = setTimeout(end, Math.max(0, endsAt - performance.now()));
+  }
+
+  private clear(): void {
+    clearTimeout(this.current?.timer);
+    this.current = undefined;
+  }
+}

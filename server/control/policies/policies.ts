@@ -1,0 +1,136 @@
+import { DoOverError } from "../../../shared/errors.js";
+import type { Command, CommandName, Status } from "../../../shared/protocol.js";
+import type { Commander, InTurn, Member } from "../commander.js";
+import type { Machine } from "../machine.js";
+import { findMarker, noSuchMarker } from "../markers.js";
+import { isHeld } from "../phase.js";
+import type { Rewinds } from "../rewinds.js";
+import { isSeek } from "../seeks.js";
+import type { Session } from "../session.js";
+import { wait, type Task } from "../task.js";
+import { Ballot } from "./ballot.js";
+import { Members } from "./members.js";
+import { Pauses } from "./pauses.js";
+import { Readiness } from "./readiness.js";
+
+/** What would move the position that is being voted on, or decide the vote. */
+const upsetsVote = (command: Command): boolean =>
+  isSeek(command) || ["play", "commit", "cancel", "stop"].includes(command.name);
+
+/** The rules of a match, beyond `authorize`. They are facts of the present, and never rewound (C6). */
+export class Policies {
+  readonly members: Members;
+  readonly pauses: Pauses;
+  readonly ballot: Ballot;
+  readonly readiness: Readiness;
+  /** Set when something else, such as a `Match`, begins the recordings: what to tell whoever tries to. */
+  armRefusal: string | undefined;
+
+  constructor(
+    private readonly machine: Machine,
+    private readonly rewinds: Rewinds,
+    inTurn: InTurn,
+  ) {
+    const members = (this.members = new Members(machine.core));
+    this.pauses = new Pauses(machine, members, inTurn);
+    this.ballot = new Ballot(machine, members, inTurn);
+    this.readiness = new Readiness(machine, members, inTurn);
+  }
+
+  status(): Partial<Status> {
+    const pauseEndsInMs = this.pauses.endsInMs;
+    const [vote, ready] = [this.ballot.status(), this.readiness.status()];
+    return {
+      ...(pauseEndsInMs !== undefined && { pauseEndsInMs }),
+      ...(vote && { vote }),
+      ...(ready && { ready }),
+    };
+  }
+
+  /** True if a client needs no permission, false if it does. Throws if no permission would do. */
+  grants(name: CommandName, member: Member): boolean {
+    const { vote, resumeWhenReady } = this.machine.core.settings;
+    const isReferee = (): boolean => this.members.hasAuthority({ by: member.identity, member });
+    this.checkOffered(name);
+    if (name === "resume" && resumeWhenReady && !isReferee()) {
+      const message =
+        "Play goes on when every side has said `ready`, or when a referee resumes it.";
+      throw new DoOverError("unauthorized", message);
+    }
+    if (name !== "propose" && name !== "vote" && name !== "ready") return false;
+    if (!this.members.plays(member) && !(name === "propose" && isReferee()))
+      throw new DoOverError("unauthorized", `Only players can use \`${name}\`.`);
+    return name === "ready" || !vote?.restricted;
+  }
+
+  /** Throws if a rule stands in the way of a command that is permitted. */
+  check(command: Command, commander: Commander): void {
+    if (commander.reason) return;
+    this.checkOffered(command.name);
+    const overrules = upsetsVote(command) && this.members.hasAuthority(commander);
+    if ((command.name === "propose" || upsetsVote(command)) && !overrules && this.ballot.status()) {
+      const message = `Cannot ${command.name} now: a do-over is being voted on. Use \`vote yes\` or \`vote no\`.`;
+      throw new DoOverError("wrong_state", message);
+    }
+  }
+
+  /** A command has been carried out. */
+  after(command: Command, commander: Commander): void {
+    if (commander.reason || !this.members.hasAuthority(commander)) return;
+    if (upsetsVote(command)) this.ballot.close();
+    if (isSeek(command) || command.name === "pause" || command.name === "load")
+      this.pauses.takeOver();
+  }
+
+  /** Someone has joined, come back, dropped or left. */
+  membersChanged(): void {
+    this.ballot.count();
+    this.readiness.count();
+  }
+
+  /** Where a proposal would land. */
+  targetOf(place: string | number | undefined): number {
+    const { stage } = this.machine;
+    const session = this.machine.session as Session;
+    if (typeof place === "number") return session.tickAt(session.headMs - place * 1000);
+    if (place === undefined) {
+      if (stage.reel) return stage.wantedTick;
+      const message = "No rewind is being shown. Say from where: `propose 5` or `propose goal`.";
+      throw new DoOverError("bad_argument", message);
+    }
+    const marker = findMarker(session.markers, place);
+    if (!marker) throw noSuchMarker(session.markers, place);
+    return marker.tick;
+  }
+
+  *propose(place: string | number | undefined, { by }: Commander): Task<void> {
+    const { machine } = this;
+    const session = machine.session as Session;
+    const tick = this.targetOf(place);
+    session.checkBarrier(tick);
+    const interrupted = !isHeld(machine.phase);
+    machine.playback.halt();
+    this.rewinds.beginScrub(by);
+    machine.stage.request(tick);
+    const seconds = machine.core.settings.vote?.seconds ?? 0;
+    const forMs = Math.min(seconds * 1000, this.pauses.endsInMs ?? Infinity);
+    this.ballot.begin({ by, tick, timeMs: session.timeAt(tick), interrupted }, forMs);
+    try {
+      yield* wait(machine.settle());
+    } catch (error) {
+      // Nobody may vote on a position that could not be shown.
+      this.ballot.close();
+      yield* this.rewinds.cancel();
+      if (interrupted && machine.phase.state === "paused") this.rewinds.resume();
+      throw error;
+    }
+  }
+
+  private checkOffered(name: CommandName): void {
+    if (name === "arm" && this.armRefusal) throw new DoOverError("wrong_state", this.armRefusal);
+    const option = name === "ready" ? "resumeWhenReady" : "vote";
+    if (!["propose", "vote", "ready"].includes(name) || this.machine.core.settings[option]) return;
+    const message = `This match has no policy that uses \`${name}\`. The \`${option}\` option turns it on.`;
+    throw new DoOverError("wrong_state", message);
+  }
+}
