@@ -17,5 +17,6 @@ export function blend(from: ArenaData, to: ArenaData, share: number): ArenaData 
         return [key, near ? { ...thing, x: mix(old.x, thing.x), y: mix(old.y, thing.y) } : thing];
       }),
     );
-  return { ...to, fighters: slide(from.fighters, to.fighters), shots: slide(from.shots, to.shots) };
+  const [fighters, shots] = [slide(from.fighters, to.fighters), slide(from.shots, to.shots)];
+  return { ...to, now: mix(from.now, to.now), fighters, shots };
 }

@@ -5,7 +5,9 @@ import type { ArenaData, ChatLine } from "../../shared/demo/arena.js";
 import { blend } from "./blend.js";
 import { command, say, wireChat } from "./chat.js";
 import { drawArena, fitArena, VIEW } from "./draw.js";
+import { PastSelf } from "./ghost.js";
 import { watchInput } from "./input.js";
+import { showKillcams } from "./killcam.js";
 
 const PATCH_MS = 1000 / 30;
 const CALL_SIGNS = ["Comet", "Nova", "Orbit", "Quasar", "Zenith", "Pulsar", "Meteor", "Halo"];
@@ -27,7 +29,7 @@ function profile(): { playerId: string; name: string } {
 }
 
 async function main(): Promise<void> {
-  const canvas = document.querySelector("canvas") as HTMLCanvasElement;
+  const canvas = document.querySelector("#arena") as HTMLCanvasElement;
   const pen = canvas.getContext("2d", { alpha: false }) as CanvasRenderingContext2D;
   const room = await new Client(location.origin).joinOrCreate("arena", profile());
   // The arena holds no seats, so there would be nothing to reconnect to.
@@ -54,6 +56,11 @@ async function main(): Promise<void> {
   });
   if (bar) Object.assign(bar, { remote, names });
   remote.on("status", () => canvas.classList.toggle("frozen", remote.frozen));
+  showKillcams(remote);
+  const pastSelf = new PastSelf(remote);
+  room.onStateChange(() => state && pastSelf.record(state));
+  // A commit brings a ghost, and no patch.
+  remote.on("status", () => (stale = true));
   wireChat(remote, (text) => room.send("chat", text));
   window.addEventListener("keydown", (event) => {
     if (event.repeat || event.ctrlKey || event.metaKey) return;
@@ -88,8 +95,10 @@ async function main(): Promise<void> {
     if (!state || !stale) return;
     const share = remote.frozen ? 1 : (performance.now() - patchedAt) / PATCH_MS;
     stale = share < 1;
+    const shown = previous && stale ? blend(previous, state, share) : state;
     fitArena(pen);
-    drawArena(pen, previous && stale ? blend(previous, state, share) : state, remote.you);
+    drawArena(pen, shown, remote.you);
+    pastSelf.draw(pen, shown);
   };
   frame();
 }

@@ -9,7 +9,7 @@ import { EventLog } from "./event-log.js";
 import { feed } from "./feed.js";
 import { acceptFiles } from "./files.js";
 import { ghostPanel } from "./ghosts.js";
-import { Keys } from "./keys.js";
+import { Keys, reclaimFocus } from "./keys.js";
 import { Library } from "./library.js";
 import { notices } from "./notices.js";
 import type { ViewerRenderer } from "./renderer.js";
@@ -77,11 +77,7 @@ export class App {
       throttled(ADDRESS_MS, () => this.keepAddress()),
     );
     frame.addEventListener("keydown", (event) => this.keys.press(event));
-    // After a click the keyboard goes back to the viewer, so that Space plays and presses nothing.
-    frame.addEventListener("click", ({ detail, target }) => {
-      const pressed = detail > 0 && (target as Element).closest("button");
-      if (pressed && !this.keys.help.open) frame.focus({ preventScroll: true });
-    });
+    reclaimFocus(frame);
 
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(STYLES);

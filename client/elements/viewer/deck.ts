@@ -42,6 +42,7 @@ export class Deck {
   /** Aborted when another tape or take is shown, which ends the work on this one. */
   private showing = new AbortController();
   private readonly listeners: [Signal, () => void][] = [];
+  private announced: Tape | undefined;
   private opens = 0;
   private waking = false;
   private lastFrameAt = 0;
@@ -91,16 +92,17 @@ export class Deck {
   /** Shows a tape. One that cannot be opened is reported, and the old one stays. */
   async open(source: TapeSource | Tape, options: OpenOptions = {}): Promise<void> {
     const turn = ++this.opens;
-    const old = this.tape;
     try {
       const tape = Object(source).info ? (source as Tape) : await openTape(source as TapeSource);
       if (turn !== this.opens) return;
       const missed = await this.load(tape, options, turn);
-      if (turn !== this.opens) return;
+      // A later open that has yet to land may still fail, and this tape would then stay.
+      if (this.tape !== tape) return;
       this.showing.abort();
       this.showing = new AbortController();
       this.markers = tape.markers({ take: this.player.take });
-      if (tape !== old) {
+      if (tape !== this.announced) {
+        this.announced = tape;
         this.id = options.id;
         this.title = clip(String(tape.info.name ?? options.title ?? options.id ?? tape.info.id));
         this.followed = this.plotted = undefined;

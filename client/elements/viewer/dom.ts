@@ -44,6 +44,7 @@ export function toggle(label: string, on: boolean, set: (on: boolean) => void): 
     setAttribute(node, "aria-pressed", next);
     set(next);
   });
+  node.className = "toggle";
   return withAttributes(node, { "aria-pressed": on });
 }
 

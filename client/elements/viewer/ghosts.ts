@@ -1,8 +1,9 @@
-import { extractGhosts, type Ghost, type GhostPlayer, type Take } from "doover/tape";
+import { extractGhosts, findPositions, type Ghost, type GhostPlayer, type Take } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatTime } from "../../../shared/time.js";
 import type { Deck } from "./deck.js";
 import { button, iconButton, make, named, setText, withAttributes } from "./dom.js";
+import { colourOf } from "./painter.js";
 import { CROSS } from "./plot.js";
 import type { Panel } from "./tabs.js";
 import { clip } from "./values.js";
@@ -26,6 +27,7 @@ async function layTake(deck: Deck, { take, discarded }: Take): Promise<void> {
   const fromTick = discarded.toTick;
   try {
     const all = await extractGhosts(tape, { take, fromTick, path: followed?.key });
+    const things = findPositions(await tape.stateAt(fromTick, { take }));
     if (deck.tape !== tape) return;
     const ghosts = followed ? all.slice(0, 1) : principals(all);
     deck.say("ghost", ghosts.length > 0 ? undefined : `Nothing moved in take ${take}.`);
@@ -34,7 +36,8 @@ async function layTake(deck: Deck, { take, discarded }: Take): Promise<void> {
       const twin = deck.ghosts.players.find(
         (old) => old.label === label && old.ghost.source?.key === ghost.source?.key,
       );
-      if (!twin) deck.ghosts.add(ghost, { label });
+      const thing = things.find(({ key }) => key === ghost.source?.key);
+      if (!twin) deck.ghosts.add(ghost, { label, tint: thing && colourOf(thing) });
     }
     deck.emit("ghosts");
     const { timeMs } = deck.player;

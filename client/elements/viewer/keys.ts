@@ -98,11 +98,26 @@ export class Keys {
     const within = (selector: string): boolean =>
       target instanceof Element && target.matches(selector);
     if (within("input:not(.slider), select, textarea, :read-write")) return;
-    if (key === " " && within("button")) return;
+    if (key === " " && within("button:not([role=tab])")) return;
     if (/^Arrow(Up|Down)$/.test(key) && within(".scroll, .scroll *")) return;
     const act = this.actions.get(key.length === 1 ? key.toLowerCase() : key);
     if (!act) return;
     event.preventDefault();
     if (key !== " " || !event.repeat) act(event.shiftKey);
   }
+}
+
+/** After the mouse has used a button or a menu, the keyboard goes back to `frame`, so Space plays. */
+export function reclaimFocus(frame: HTMLElement): void {
+  let byMouse = false;
+  const after =
+    (selector: string) =>
+    ({ target }: Event): void => {
+      if (!byMouse || !(target as Element).closest(selector)) return;
+      if (!frame.querySelector("dialog[open]")) frame.focus({ preventScroll: true });
+    };
+  frame.addEventListener("pointerdown", () => (byMouse = true));
+  frame.addEventListener("keydown", () => (byMouse = false));
+  frame.addEventListener("click", after("button"));
+  frame.addEventListener("change", after("select"));
 }

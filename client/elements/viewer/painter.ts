@@ -15,7 +15,7 @@ export const groupOf = ({ path }: Positioned): string =>
   String(path.slice(0, -1).findLast((key) => typeof key === "string") ?? path[0] ?? "world");
 
 /** By its own hue, or else by its side, or else by its key. */
-function colourOf({ value, key }: Positioned): string {
+export function colourOf({ value, key }: Positioned): string {
   if (Number.isFinite(value.hue)) return `hsl(${value.hue as number} 85% 66%)`;
   const side = SIDES.map((name) => value[name]).find((it) => /^(string|number)$/.test(typeof it));
   let hash = 0;
@@ -79,9 +79,10 @@ export class Painter {
   /** `groups` gives each collection its shape: a disc, a square or a diamond. */
   things(things: Positioned[], groups: string[]): void {
     const { pen } = this;
+    const rank = (thing: Positioned): number => groups.indexOf(groupOf(thing));
     const radius = things.length > 1500 ? 2 : things.length > 300 ? 4 : 6;
     pen.lineWidth = 2;
-    // The largest collection comes last, and so lies on top.
+    // The first collection is drawn last, and so lies on top.
     for (const thing of things.toSorted((a, b) => rank(b) - rank(a))) {
       const [x, y] = this.place(thing);
       const shape = rank(thing) % 3;
@@ -95,9 +96,6 @@ export class Painter {
       if (shape === 0) pen.fill();
       else pen.stroke();
       this.heading(thing, [x, y], radius + 6);
-    }
-    function rank(thing: Positioned): number {
-      return groups.indexOf(groupOf(thing));
     }
   }
 
@@ -175,7 +173,8 @@ export class Painter {
     if (this.labels.some(covers)) return;
     this.labels.push([x - half, x + half, y]);
     pen.textAlign = "center";
-    pen.fillStyle = colour;
+    Object.assign(pen, { fillStyle: colour, strokeStyle: "#080a14", lineWidth: 3 });
+    pen.strokeText(text, x, y);
     pen.fillText(text, x, y);
   }
 }

@@ -32,7 +32,9 @@ button, select, .field {
 }
 button { flex: none; font-weight: 650; cursor: pointer; touch-action: manipulation; }
 button:hover { background: var(--line); }
-button[aria-pressed="false"] { background: none; border-color: var(--line); color: var(--muted); }
+.toggle::before { content: ""; display: inline-block; width: 7px; height: 7px; margin: 0 7px 1px 0; border-radius: 50%; background: var(--accent); }
+.toggle[aria-pressed="false"] { color: var(--muted); }
+.toggle[aria-pressed="false"]::before { background: none; box-shadow: inset 0 0 0 1px var(--muted); }
 button[aria-busy] { opacity: 0.6; cursor: progress; }
 select { flex: none; max-width: 170px; padding: 0 6px; }
 option { background: Canvas; color: CanvasText; }
@@ -92,9 +94,9 @@ canvas:active { cursor: grabbing; }
 .panel.scroll { display: block; }
 .tree, .lines, .feed button { font: 12px/22px ui-monospace, "DejaVu Sans Mono", monospace; }
 .tree > div { display: flex; gap: 7px; padding: 0 10px 0 calc(var(--level) * 14px - 6px); cursor: default; }
-.tree > div::before { content: ""; flex: none; width: 7px; color: var(--muted); }
-.tree > [aria-expanded]::before { content: "▸"; }
-.tree > [aria-expanded="true"]::before { content: "▾"; }
+.tree > div::before { content: ""; flex: none; align-self: center; width: 7px; height: 7px; clip-path: polygon(10% 0, 95% 50%, 10% 100%); }
+.tree > [aria-expanded]::before { background: var(--muted); }
+.tree > [aria-expanded="true"]::before { rotate: 90deg; }
 .tree > :is([aria-expanded], .number, .more) { cursor: pointer; }
 .tree > .change, .tree > .add { background: color-mix(in srgb, var(--accent) 13%, transparent); }
 .tree > .within .key, .tree > :is(.change, .add) .key { color: var(--accent); }
@@ -139,7 +141,7 @@ dd { margin: 0; overflow-wrap: anywhere; }
 .events { color: #9be8ad; }
 .keyframes { color: #7783ab; }
 .flag { position: absolute; padding: 0 5px; font-size: 11px; line-height: 16px; }
-.take, button.take[aria-pressed] {
+button.take {
   position: absolute; min-width: 10px; height: 19px; padding: 0 5px; border: 1px solid var(--danger); border-radius: 4px;
   background: color-mix(in srgb, var(--danger) 20%, var(--back)); color: var(--text); font-size: 11px; text-align: left;
 }
@@ -180,9 +182,13 @@ kbd { margin-right: 4px; padding: 2px 7px; border-radius: 5px; background: var(-
   .middle { flex: 1 0 300px; }
   .side { width: auto; height: 260px; border: 0; }
   .library { width: auto; max-height: 200px; border: 0; }
-  .brand, .legend, .nearest { display: none; }
+  .brand, .legend, .nearest, .flag { display: none; }
   .heading { flex-direction: column; gap: 0; font-size: 13px; }
   .name { max-width: 100%; }
-  .clock { margin-right: 0; }
+  .clock { margin: 0 0 0 auto; }
+  .tick { min-width: 0; margin: 0; }
+  .tools select { flex: 1; width: 0; min-width: 40px; }
+  button { padding: 0 8px; }
+  .transport .primary { width: 30px; }
 }
 `;
