@@ -14,6 +14,8 @@ export const limits = {
   commandsPerSecond: 60,
   /** Audit entries for seeks, queries and refusals on one tape. The rest are only counted. */
   auditRuns: 2000,
+  /** Messages from one client that wait to be read. Older ones are dropped unanswered. */
+  unreadCommands: 16_384,
   /** Objects in a world. */
   objects: 500_000,
   /** References between the root and any object. */

@@ -13,6 +13,7 @@ import {
 } from "../../shared/protocol.js";
 import type { Controller, Result } from "./controller.js";
 import type { Settings } from "./options.js";
+import { Pacer } from "./pacer.js";
 import { isSeek } from "./seeks.js";
 import { TIMED_OUT, isPromise, start, wait, within, type Task } from "./task.js";
 
@@ -39,6 +40,7 @@ interface Visitor {
   allowance: number;
   allowanceAt: number;
   probes: number;
+  readonly pacer: Pacer;
 }
 
 const AUTHORIZE_MS = 10_000;
@@ -76,6 +78,7 @@ export class Gateway<Client> {
       allowance,
       allowanceAt: performance.now(),
       probes: 0,
+      pacer: new Pacer(),
     });
     this.controller.policies.members.introduce(peer.client);
     this.refresh(peer);
@@ -90,6 +93,7 @@ export class Gateway<Client> {
   }
 
   remove(peer: Peer<Client>): void {
+    this.visitors.get(peer)?.pacer.stop();
     if (this.visitors.delete(peer)) this.refresh(null);
   }
 
@@ -103,7 +107,10 @@ export class Gateway<Client> {
   /** Takes one of DoOver's own messages from a client. */
   receive(peer: Peer<Client>, type: string, payload: unknown): void {
     const visitor = this.visitors.get(peer);
-    if (!visitor) return;
+    visitor?.pacer.add(() => this.read(peer, visitor, type, payload));
+  }
+
+  private read(peer: Peer<Client>, visitor: Visitor, type: string, payload: unknown): void {
     if (type === MESSAGE.hello && this.spend(visitor)) void start(this.probe(peer, visitor, true));
     if (type !== MESSAGE.command) return;
     const { id, text } = Object(payload) as Partial<CommandMessage>;

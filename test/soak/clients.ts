@@ -98,8 +98,11 @@ const jobs: Record<string, (...args: any[]) => Promise<unknown>> = {
   async flood(forMs: number) {
     const random = seeded(forMs);
     const began = performance.now();
-    let [sent, answered] = [0, 0];
-    const stopCounting = flooder.onMessage(MESSAGE.reply, () => answered++);
+    let [sent, answered, caughtUp] = [0, 0, false];
+    const stopCounting = flooder.onMessage(MESSAGE.reply, ({ id }: any) => {
+      answered++;
+      caughtUp ||= id === -2;
+    });
     for (let tookMs = 0; tookMs < forMs; tookMs = performance.now() - began) {
       while (sent < (tookMs / 1000) * FLOOD_PER_SECOND) {
         const text = random.chance(0.5) ? `seek ${random.below(300)}` : random.pick(FLOOD);
@@ -107,13 +110,14 @@ const jobs: Record<string, (...args: any[]) => Promise<unknown>> = {
       }
       await sleep(2);
     }
-    for (let waits = 0; answered < sent && waits < 600; waits++) await sleep(100);
+    flooder.send(MESSAGE.command, { id: -2, text: "status" });
+    while (!caughtUp) await sleep(100);
     stopCounting();
     for (const text of ["cancel", "resume"]) {
       await sleep(200);
       flooder.send(MESSAGE.command, { id: -1, text });
     }
-    return { sent, answered };
+    return { sent: sent + 1, answered };
   },
 
   leave: () => Promise.all(departures.map((depart) => depart())),
