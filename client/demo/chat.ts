@@ -2,7 +2,8 @@ import type { Remote, Status, TapeSummary } from "doover/client";
 
 const MOST_LINES = 200;
 
-const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
+/** Rounded down, as the bar's clock is. */
+const seconds = (ms: number): string => `${(Math.floor(ms / 100 + 1e-4) / 10).toFixed(1)} s`;
 
 function describe(answer: Status | TapeSummary[]): string {
   if (!Array.isArray(answer)) {

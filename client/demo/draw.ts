@@ -123,11 +123,8 @@ export function fitArena(pen: Pen): void {
   pen.setTransform(scale, 0, 0, scale, 0, HUD_HEIGHT * scale);
 }
 
-/**
- * Draws the game from `state.toJSON()` alone, so a tape's `stateAt(tick)` draws the same way.
- * The pen's units are the arena's, and `you` is the id of the fighter to pick out.
- */
-export function drawArena(pen: Pen, state: ArenaData, you?: string): void {
+/** The floor and all that is on it, with no words over it. */
+export function drawField(pen: Pen, state: ArenaData, you?: string): void {
   const { now } = state;
   pen.save();
   pen.lineCap = pen.lineJoin = "round";
@@ -138,7 +135,15 @@ export function drawArena(pen: Pen, state: ArenaData, you?: string): void {
   const me = you === undefined ? undefined : state.fighters[you];
   for (const fighter of inOrder(state.fighters)) drawFighter(pen, fighter, now, fighter === me);
   for (const burst of inOrder(state.bursts)) at(pen, burst, () => drawBurst(pen, burst, now));
+  pen.restore();
+}
+
+/**
+ * Draws the game from `state.toJSON()` alone, so a tape's `stateAt(tick)` draws the same way.
+ * The pen's units are the arena's, and `you` is the id of the fighter to pick out.
+ */
+export function drawArena(pen: Pen, state: ArenaData, you?: string): void {
+  drawField(pen, state, you);
   drawBanner(pen, state, you);
   drawScores(pen, state, you);
-  pen.restore();
 }

@@ -1,8 +1,8 @@
 import type { Remote } from "doover/client";
 import { TapePlayer } from "doover/tape";
-import { HEIGHT, WIDTH, type ArenaData } from "../../shared/demo/arena.js";
+import { HEIGHT, WIDTH, type ArenaData, type Point } from "../../shared/demo/arena.js";
 import { say } from "./chat.js";
-import { drawArena } from "./draw.js";
+import { drawField } from "./draw.js";
 import type { Pen } from "./pen.js";
 
 /** How much of the arena the inset shows, around your fighter. */
@@ -15,11 +15,11 @@ function paint(pen: Pen, state: ArenaData, you: string): void {
   const left = Math.max(0, Math.min(WIDTH - SIGHT.width, x - SIGHT.width / 2));
   const top = Math.max(0, Math.min(HEIGHT - SIGHT.height, y - SIGHT.height / 2));
   pen.setTransform(1, 0, 0, 1, -left, -top);
-  drawArena(pen, state, you);
+  drawField(pen, state, you);
 }
 
 /** Plays each clip that the server sends in an inset, while the match goes on behind it. */
-export function showKillcams(remote: Remote): void {
+export function showKillcams(remote: Remote, me: () => Point | undefined): void {
   const inset = document.querySelector("#killcam") as HTMLElement;
   const caption = inset.querySelector("span") as HTMLElement;
   const canvas = Object.assign(inset.querySelector("canvas") as HTMLCanvasElement, SIGHT);
@@ -41,6 +41,9 @@ export function showKillcams(remote: Remote): void {
     void player.update(now - drawnAt);
     drawnAt = now;
     paint(pen, player.state, remote.you);
+    // You respawn while it plays, so it keeps out of your corner.
+    const { x = WIDTH / 2 } = me() ?? {};
+    if (Math.abs(x - WIDTH / 2) > WIDTH / 10) inset.classList.toggle("left", x > WIDTH / 2);
   };
   const play = (label: string): void => {
     if (!player.tape) return;

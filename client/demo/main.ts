@@ -56,7 +56,7 @@ async function main(): Promise<void> {
   });
   if (bar) Object.assign(bar, { remote, names });
   remote.on("status", () => canvas.classList.toggle("frozen", remote.frozen));
-  showKillcams(remote);
+  showKillcams(remote, () => state?.fighters[remote.you]);
   const pastSelf = new PastSelf(remote);
   room.onStateChange(() => state && pastSelf.record(state));
   // A commit brings a ghost, and no patch.

@@ -42,6 +42,15 @@ export class Arena extends ArenaRoom {
 
   event(name: string, data: object): void {
     this.plugins.doover.event(name, data);
+    if (name === "elimination" && "victim" in data) this.showKillcam(data.victim);
+  }
+
+  private showKillcam(playerId: unknown): void {
+    const { doover } = this.plugins;
+    const client = this.clients.find(({ userData }) => userData?.playerId === playerId);
+    if (!client || doover.replaying || doover.status().state !== "recording") return;
+    // A failure is logged, and the game goes on without the clip.
+    void doover.killcam(client, { seconds: 3, label: this.state.news });
   }
 }
 

@@ -1,16 +1,16 @@
 import { mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { matchMaker } from "@colyseus/core";
 import axe from "axe-core";
 import { openTape } from "doover/tape";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
-import { build } from "vite";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import type { Arena } from "../../server/demo/arena.js";
 import { startDemo, type Demo } from "../../server/demo/index.js";
+import { Shot } from "../../server/demo/schema.js";
 import { launchBrowser } from "./browser.js";
+import { buildPages } from "./pages.js";
 
 let dir: string;
 let demo: Demo;
@@ -19,9 +19,7 @@ const faults: string[] = [];
 
 beforeAll(async () => {
   dir = await mkdtemp(join(tmpdir(), "doover-demo-"));
-  const configFile = fileURLToPath(new URL("../../vite.config.ts", import.meta.url));
-  await build({ configFile, logLevel: "silent", build: { outDir: join(dir, "web") } });
-  demo = await startDemo({ port: 0, tapesDir: join(dir, "tapes"), webDir: join(dir, "web") });
+  demo = await startDemo({ port: 0, tapesDir: join(dir, "tapes"), webDir: await buildPages(dir) });
   browser = await launchBrowser();
 });
 afterEach(async () => {
@@ -40,8 +38,8 @@ const button = (page: Page, name: string) => page.getByRole("button", { name, ex
 const barText = async (page: Page) =>
   (await page.locator("doover-bar .stack").innerText()).replace(/\s+/g, " ");
 /** The bar's remote holds no room, so what a page shows of the world is read from its canvas. */
-const picture = (page: Page) =>
-  page.locator("canvas").evaluate(async (canvas: HTMLCanvasElement) => {
+const picture = (page: Page, selector = "#arena") =>
+  page.locator(selector).evaluate(async (canvas: HTMLCanvasElement) => {
     await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
     const hash = await crypto.subtle.digest("SHA-1", new TextEncoder().encode(canvas.toDataURL()));
     return new Uint8Array(hash).join();
@@ -58,7 +56,7 @@ async function joinAs(name: string, options: BrowserContextOptions = {}) {
   const [{ roomId }] = await matchMaker.query();
   const room = matchMaker.getLocalRoomById(roomId) as Arena;
   const id = await page.evaluate<string>(`sessionStorage.getItem("playerId")`);
-  return { page, room, held: () => room.pilots.get(id)!.input };
+  return { page, room, id, held: () => room.pilots.get(id)!.input };
 }
 
 /** DOOVER_SHOTS names a folder for pictures, such as the README's. */
@@ -142,6 +140,77 @@ test("the host drags the bar, the other page follows, and play goes on from the 
   expect(await readdir(join(dir, "tapes"))).toContain(`${tapeId}.tape`);
   const tape = await openTape(join(dir, "tapes", `${tapeId}.tape`));
   expect(await tape.stateAt(tick)).toEqual(kept);
+});
+
+/** Where the ghost's dotted path is drawn, in the arena's units. */
+const ghostDots = (page: Page) =>
+  page.locator("#arena").evaluate(async (canvas: HTMLCanvasElement) => {
+    await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+    const { width, height } = canvas;
+    // Chromium warns of a canvas that is read again and again, so a copy is read.
+    const copy = new OffscreenCanvas(width, height).getContext("2d")!;
+    copy.drawImage(canvas, 0, 0);
+    const { data } = copy.getImageData(0, 0, width, height);
+    const dots = [];
+    for (let i = 0; i < width * height; i++) {
+      if (data[i * 4] !== 0xd9 || data[i * 4 + 1] !== 0xcc || data[i * 4 + 2] !== 0xff) continue;
+      dots.push({ x: ((i % width) * 960) / width, y: (Math.floor(i / width) * 960) / width - 56 });
+    }
+    return dots;
+  });
+
+test("the one shot down sees a killcam while play goes on, and a ghost after the do-over", async () => {
+  const { page, room, id } = await joinAs("Comet");
+  const { page: other, id: otherId } = await joinAs("Nova");
+  const status = () => room.plugins.doover.status();
+  const me = () => room.state.fighters.get(id)!;
+  // Only the test's own shot may bring a player down.
+  await until(() => room.state.phase).toBe("playing");
+  for (const key of [id, otherId]) room.state.fighters.get(key)!.safeUntil = room.now() + 600_000;
+  const shootDown = () => {
+    const { x, y } = me().assign({ health: 1, safeUntil: 0 });
+    room.state.shots.set("test", new Shot({ owner: otherId, x, y, angle: 0, hue: 140 }));
+  };
+
+  await until(() => status().headTick).toBeGreaterThan(240);
+  const start = { tick: status().headTick + 2, x: me().x, y: me().y };
+  await until(() => status().headTick).toBeGreaterThan(start.tick);
+  const towardsCentre = [start.x < 480 ? "KeyD" : "KeyA", start.y < 280 ? "KeyS" : "KeyW"];
+  for (const key of [...towardsCentre, "Space"]) await page.keyboard.down(key);
+  const away = ({ x, y }: { x: number; y: number }) => Math.hypot(x - start.x, y - start.y);
+  await until(() => status().headTick > start.tick + 75 && away(me()) > 40).toBe(true);
+  shootDown();
+  for (const key of [...towardsCentre, "Space"]) await page.keyboard.up(key);
+
+  const killcam = page.locator("#killcam");
+  await killcam.waitFor();
+  expect(await killcam.innerText()).toMatch(/^KILLCAM .+ got Comet$/);
+  const shown = { tick: status().headTick, picture: await picture(page, "#killcam canvas") };
+  await until(() => picture(page, "#killcam canvas")).not.toBe(shown.picture);
+  await until(() => status().headTick).toBeGreaterThan(shown.tick);
+  expect(await other.locator("#killcam").isVisible()).toBe(false);
+  await shoot(page, "demo-killcam");
+  await killcam.waitFor({ state: "hidden" });
+
+  await button(page, "Pause").click();
+  await chat(page, `/rewind seek ${start.tick}`);
+  await until(() => status().tick).toBe(start.tick);
+  expect((await ghostDots(page)).filter((dot) => away(dot) > 25).length).toBeLessThan(3);
+  await button(page, "Commit").click();
+  // The path of the discarded take leads away from where the fighter now stands.
+  const ahead = async () => (await ghostDots(page)).filter((dot) => away(dot) > 25).length;
+  await until(ahead).toBeGreaterThan(10);
+  expect(Math.min(...(await ghostDots(page)).map(away))).toBeLessThan(15);
+
+  await button(page, "Resume").click();
+  await until(() => status().headTick).toBeGreaterThan(start.tick + 60);
+  // A killcam may reach back across the do-over.
+  shootDown();
+  await killcam.waitFor();
+  await button(page, "Pause").click();
+  await chat(page, `/rewind seek ${start.tick + 25}`);
+  await until(() => status().tick).toBe(start.tick + 25);
+  await shoot(page, "demo-ghost");
 });
 
 test("on a phone, thumbs move and fire, the bar pauses, and the page passes axe", async () => {
