@@ -41,6 +41,8 @@ export const limits = {
   ghostFrames: 1_000_000,
   /** A ghost's file. */
   ghostBytes: 64 * MiB,
+  /** Frames in the tape of an `InputRecorder`. */
+  inputFrames: 20_000_000,
   minSpeed: 0.25,
   maxSpeed: 4,
 } as const;

@@ -13,6 +13,8 @@ export interface Io {
   env: Record<string, string | undefined>;
   /** Resolves at the next Ctrl+C or SIGTERM, which then does not end the process. For servers. */
   interrupted(): Promise<void>;
+  /** Has the process end with the command, though a game's code has left timers or sockets open. */
+  exitWhenDone?(): void;
 }
 
 /** What every command is handed: its output, and its exit code. */

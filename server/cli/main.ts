@@ -25,4 +25,8 @@ function interrupted(): Promise<void> {
 }
 
 const { stdout, stderr, env } = process;
-process.exitCode = await runCli(process.argv.slice(2), { stdout, stderr, env, interrupted });
+let mustExit = false;
+const exitWhenDone = (): void => void (mustExit = true);
+const io = { stdout, stderr, env, interrupted, exitWhenDone };
+process.exitCode = await runCli(process.argv.slice(2), io);
+if (mustExit) stderr.write("", () => stdout.write("", () => process.exit()));

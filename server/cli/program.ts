@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { DoOverError } from "../../shared/errors.js";
 import { addAdmin } from "./admin.js";
+import { addCheck } from "./check.js";
 import { Cli, EXIT, type Io } from "./cli.js";
 import { addDemo } from "./demo.js";
 import { addDiff } from "./diff.js";
@@ -11,6 +12,7 @@ import { addGhost } from "./ghost.js";
 import { addInfo } from "./info.js";
 import { addList } from "./list.js";
 import { addRecover } from "./recover.js";
+import { addReplay } from "./replay.js";
 import { addShow } from "./show.js";
 import { cleanLines } from "./text.js";
 import { addVerify } from "./verify.js";
@@ -28,6 +30,8 @@ const COMMANDS: ((program: Command, cli: Cli) => void)[] = [
   addExport,
   addView,
   addGhost,
+  addReplay,
+  addCheck,
   addAdmin,
 ];
 

@@ -14,6 +14,7 @@ import {
   type Task,
 } from "../control/task.js";
 import { outside } from "../match/globals.js";
+import { entrantOf, presentIn, type InputLog } from "./input-log.js";
 import { enrol, newSeat, type Presence, type Roster, type Seat } from "./seats.js";
 import type { Turns } from "./turns.js";
 import { wrap } from "./wrap.js";
@@ -37,12 +38,13 @@ export class Connections {
   private readonly repeated = new AsyncLocalStorage<() => Promise<Client>>();
 
   constructor(
-    room: Room,
+    private readonly room: Room,
     private readonly controller: Controller,
     private readonly turns: Turns,
     private readonly gateway: Gateway<Client>,
     private readonly seats: Map<string, Seat>,
     private readonly identify: ((client: Client) => string) | undefined,
+    private readonly log: InputLog,
   ) {
     const replace = (name: HookName, hook: Hook): void =>
       wrap<Hook | undefined>(room, name, (original) => ((this.hooks[name] = original), hook));
@@ -70,11 +72,17 @@ export class Connections {
 
   /** After a commit: tells the game of everyone whose connection is not as it was at that tick. */
   reconcile(): Maybe<void> {
+    const { room, roster, seats } = this;
+    const isAsItWas = ([sessionId, { held }]: [string, Presence]): boolean =>
+      seats.get(sessionId)?.dropped === held;
+    if (seats.size !== roster.size || ![...roster].every(isAsItWas))
+      this.log.note("roster", (clean) => ({ present: presentIn(room, roster, clean) }));
     return start(this.catchUp());
   }
 
   private join(client: Client, options: unknown, auth: unknown): unknown {
     return this.turns.atHead(() => {
+      this.log.note("join", (clean) => entrantOf(client, options, clean));
       const presence: Presence = { client, identity: client.sessionId, options, held: false };
       this.roster.set(client.sessionId, presence);
       this.seats.set(client.sessionId, newSeat(presence));
@@ -119,8 +127,16 @@ export class Connections {
 
   private part(name: "onDrop" | "onLeave", client: Client, code: number): unknown {
     const presence = this.roster.get(client.sessionId);
+    // A kick by the game is no input: a replay of its code will kick again.
+    const isInput = !this.turns.running;
     return this.turns.atHead((leaveEarly) => {
+      if (isInput)
+        this.log.note(name === "onDrop" ? "drop" : "leave", () => ({
+          client: client.sessionId,
+          code,
+        }));
       if (!presence) return this.hooks[name]?.(client, code);
+      if (presence.peer && code !== CloseCode.CONSENTED) this.gateway.dropped(presence.peer);
       outside(() => this.disconnect(presence));
       presence.dropCode = code;
       const hook: Presence["hook"] = (presence.hook = { leaveEarly });
@@ -145,7 +161,7 @@ export class Connections {
   }
 
   /** A hook that waits for a reconnection must not keep the head on stage all that time. */
-  private hold(client: Client, reconnection: Deferred<Client>): Deferred<Client> {
+  hold(client: Client, reconnection: Deferred<Client>): Deferred<Client> {
     const presence = this.roster.get(client.sessionId);
     if (!presence || presence.held) return reconnection;
     presence.held = true;
@@ -153,6 +169,7 @@ export class Connections {
     if (presence.hook) queueMicrotask(presence.hook.leaveEarly);
     const settled = (returned?: Client): void => {
       const leave = this.controller.visitHead();
+      this.log.note(returned ? "reconnect" : "expire", () => ({ client: client.sessionId }));
       presence.held = false;
       if (returned) {
         presence.client = returned;
@@ -203,7 +220,7 @@ export class Connections {
       }
       if (held && !seat?.dropped) {
         // The first call is still waiting for them, and deals with whatever comes of it.
-        const waiting = (): Promise<Client> => new Promise(() => undefined);
+        const waiting = (): Promise<Client> => presence.comeback ?? new Promise(() => undefined);
         yield* this.repeat(dropHook, waiting, client, dropCode);
       } else if (!held && seat?.dropped) {
         const back = (): Promise<Client> => Promise.resolve(client);

@@ -17,6 +17,21 @@ const CONNECTION_LOST = 1006;
 /** What `onAuth` is told about a connection that never was one. */
 export const noAuthContext = (): object => ({ headers: new Headers(), ip: "127.0.0.1" });
 
+const STAND_IN = { OPEN };
+let borrowers = 0;
+
+/** Colyseus reads the global `WebSocket.OPEN` at a reconnection, and Node 20 has no such global. */
+async function withWebSocket(work: Promise<void>): Promise<void> {
+  const global = globalThis as { WebSocket?: unknown };
+  global.WebSocket ??= STAND_IN;
+  borrowers++;
+  try {
+    await work;
+  } finally {
+    if (--borrowers === 0 && global.WebSocket === STAND_IN) delete global.WebSocket;
+  }
+}
+
 /** A player of a headless room. `connect(player)` from `doover/client` works on it. */
 export class HeadlessPlayer {
   /** The server's end of its present connection. */
@@ -100,13 +115,8 @@ export class HeadlessPlayer {
   /** Takes the seat that has been reserved, and asks for the whole state. */
   async enter(how?: { reconnectionToken: string }): Promise<void> {
     const { room, client } = this;
-    // Colyseus reads this constant at a reconnection, and on Node 20 only its transport supplies it.
-    const lent = how && !globalThis.WebSocket && Reflect.set(globalThis, "WebSocket", { OPEN });
-    try {
-      await hostingOf(room)._onJoin(client, noAuthContext(), how);
-    } finally {
-      if (lent) Reflect.deleteProperty(globalThis, "WebSocket");
-    }
+    const joining = hostingOf(room)._onJoin(client, noAuthContext(), how);
+    await (how ? withWebSocket(joining) : joining);
     const handshake = this.decodes && hostingOf(room)._serializer.handshake?.();
     if (handshake) this.decoder = Reflection.decode(handshake);
     this.sendFrame(Buffer.from([Protocol.JOIN_ROOM]));

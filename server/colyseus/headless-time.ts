@@ -26,6 +26,9 @@ export function catchInterval(work: () => void): Interval | undefined {
   return caught;
 }
 
+/** How long a tick is in a room with no step loop, unless it is told. */
+const BEAT_MS = 50;
+
 interface Hold {
   reconnection: Deferred<Client>;
   untilMs: number;
@@ -63,6 +66,10 @@ export class HeadlessTime {
     };
     wrap(room, "allowReconnection", () => this.hold);
     room.autoDispose = false;
+  }
+
+  get stepMs(): number {
+    return this.loop?.everyMs ?? BEAT_MS;
   }
 
   /** Colyseus makes these setters when it sets the room up. */

@@ -8,10 +8,13 @@ import {
   matchMaker,
 } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
 import type { Controller } from "../control/controller.js";
 import { ROOM_SCHEMA, checkOptions } from "../control/options.js";
 import { settle } from "../control/settle.js";
+import { within } from "../control/task.js";
 import { hostingOf } from "../graph/internals.js";
+import { isResolver } from "../match/clock.js";
 import { HeadlessPlayer } from "./headless-player.js";
 import { HeadlessTime, catchInterval } from "./headless-time.js";
 import { DoOver, type DoOverOptions } from "./plugin.js";
@@ -31,8 +34,7 @@ export interface HeadlessOptions {
   roomName?: string;
 }
 
-/** How long a tick is in a room with no step loop, unless it is told. */
-const BEAT_MS = 50;
+const IO_POLL_MS = 20;
 /** Rounding must not leave Colyseus's own fixed loop just short of a step. */
 const NUDGE_MS = 1e-6;
 
@@ -108,7 +110,7 @@ export class HeadlessRoom<R extends Room = Room> {
     // A room reports each join and leave to the driver, whether or not anyone is matchmaking.
     if (!matchMaker.driver) await matchMaker.setup(new LocalPresence(), new LocalDriver());
     try {
-      await this.room.onCreate?.(this.options.options ?? {});
+      await this.waitFor("onCreate", this.room.onCreate?.(this.options.options ?? {}));
     } finally {
       hostingOf(this.room)._internalState = RoomInternalState.CREATED;
     }
@@ -127,7 +129,7 @@ export class HeadlessRoom<R extends Room = Room> {
     if (!(await hostingOf(this.room)._reserveSeat(player.sessionId, options, undefined))) {
       throw new DoOverError("limit", `The room is full: it takes ${this.room.maxClients} clients.`);
     }
-    await player.enter();
+    await this.waitFor("onJoin", player.enter());
     await settle();
     return player;
   }
@@ -136,7 +138,7 @@ export class HeadlessRoom<R extends Room = Room> {
    * One step of the room's loop or, without one, `deltaMs` of its timers. A patch follows if one is
    * due. It throws what the game does. Async game code goes on at the caller's next `await`.
    */
-  step(deltaMs = this.time.loop?.everyMs ?? BEAT_MS): void {
+  step(deltaMs = this.time.stepMs): void {
     this.advance(deltaMs);
     this.time.expireHolds();
     const { patchRate } = this.room;
@@ -176,5 +178,26 @@ export class HeadlessRoom<R extends Room = Room> {
     if (this.disposed) return;
     const gone = new Promise<void>((done) => hostingOf(this.room)._events.once("disconnect", done));
     await Promise.all([this.room.disconnect(), gone]);
+  }
+
+  /** A hook that awaits one of the match's timers can only go on if simulated time does. */
+  private async waitFor(hook: string, result: unknown): Promise<void> {
+    const done = Promise.resolve(result);
+    const giveUpAt = performance.now() + limits.prepareMs;
+    let isDone = false;
+    done.finally(() => (isDone = true)).catch(() => undefined);
+    for (await settle(); !isDone; await settle()) {
+      if (performance.now() > giveUpAt) {
+        const message = `${hook} had not finished after ${limits.prepareMs / 1000} s.`;
+        throw new DoOverError("timeout", message);
+      }
+      const matchTimers = this.plugin ? this.controller.core.clock.state.timers : [];
+      const sleeps =
+        matchTimers.some((timer) => isResolver(timer.callback)) ||
+        this.room.clock.delayed.some((timer) => timer.active && isResolver(Object(timer).handler));
+      if (sleeps && !this.plugin?.frozen) this.advance(this.time.stepMs);
+      else await within(IO_POLL_MS, done);
+    }
+    await done;
   }
 }

@@ -1,4 +1,11 @@
-import { Protocol, ResponseStatus, getMessageBytes, type Client, type Room } from "@colyseus/core";
+import {
+  ClientState,
+  Protocol,
+  ResponseStatus,
+  getMessageBytes,
+  type Client,
+  type Room,
+} from "@colyseus/core";
 import { decode } from "@colyseus/schema";
 import { limits } from "../../shared/limits.js";
 import { MESSAGE } from "../../shared/protocol.js";
@@ -7,6 +14,7 @@ import type { Controller } from "../control/controller.js";
 import type { Gateway } from "../control/gateway.js";
 import { RECEIVE, clientInternals } from "../graph/internals.js";
 import { outside } from "../match/globals.js";
+import type { InputLog } from "./input-log.js";
 import type { Publisher } from "./publisher.js";
 import type { Roster } from "./seats.js";
 import type { Turns } from "./turns.js";
@@ -60,6 +68,7 @@ export interface InboxParts {
   turns: Turns;
   publisher: Publisher;
   roster: Roster;
+  log: InputLog;
   allowWhileFrozen: (string | number)[];
 }
 
@@ -71,7 +80,7 @@ export class Inbox {
   private deliver!: Receive;
 
   constructor(
-    room: Room,
+    private readonly room: Room,
     private readonly parts: InboxParts,
   ) {
     this.allowed = new Set(parts.allowWhileFrozen.map(String));
@@ -115,11 +124,31 @@ export class Inbox {
       );
       return client.enqueueRaw(refusal);
     }
-    this.keepRateOnWallClock(client);
-    const deliver = (): void => this.deliver(client, buffer);
-    if (!envelope) deliver();
-    else if (frozen) turns.atHead(deliver);
+    const withinRate = this.keepRateOnWallClock(client);
+    if (!envelope || !withinRate || client.state === ClientState.LEAVING) {
+      return this.deliver(client, buffer);
+    }
+    const deliver = (): void => {
+      this.note(client, code, envelope, buffer.subarray(envelope.offset));
+      this.deliver(client, buffer);
+    };
+    if (frozen) turns.atHead(deliver);
     else turns.run(deliver);
+  }
+
+  private note(client: Client, code: number, envelope: Envelope, body: Uint8Array): void {
+    const { type, requestId: request } = envelope;
+    this.parts.log.note("message", (clean) => {
+      const isBytes = code === Protocol.ROOM_DATA_BYTES;
+      const value: unknown = isBytes ? body : body.length > 0 ? unpack(body) : undefined;
+      const kept = clean(value, "messages", type);
+      return {
+        client: client.sessionId,
+        type,
+        ...(isBytes ? { bytes: kept === body ? body : new Uint8Array() } : { payload: kept }),
+        ...(request !== undefined && { request }),
+      };
+    });
   }
 
   private command(client: Client, type: string, bytes: Uint8Array): void {
@@ -127,11 +156,16 @@ export class Inbox {
     if (peer?.client === client) this.parts.gateway.receive(peer, type, readPayload(bytes));
   }
 
-  /** Colyseus counts messages by `room.clock`, on which a pause is one endless second. */
-  private keepRateOnWallClock(client: Client): void {
+  /**
+   * Colyseus counts messages by `room.clock`, on which a pause is one endless second. Says whether
+   * it will let one more through.
+   */
+  private keepRateOnWallClock(client: Client): boolean {
     const now = performance.now();
     const isNewSecond = now >= (this.secondEndsAt.get(client) ?? -Infinity);
     if (isNewSecond) this.secondEndsAt.set(client, now + 1000);
     clientInternals(client)._messageCountResetsAt = isNewSecond ? -Infinity : Infinity;
+    const count = clientInternals(client)._numMessagesLastSecond ?? 0;
+    return isNewSecond || count < this.room.maxMessagesPerSecond;
   }
 }

@@ -39,19 +39,22 @@ function keepOnWallClock(room: Room): void {
 export function install(room: Room, controller: Controller, settings: RoomSettings<Client>): void {
   const { core, machine } = controller;
   const host = (core.host = new RoomHost(room, controller, settings));
-  const { turns } = host;
+  const { turns, log } = host;
   const { logger } = core.reporter;
   core.reporter.logger = logger.child({ roomId: room.roomId });
   if (settings.captureGlobals) keepOnWallClock(room);
 
   const created = (): Promise<void> | undefined => {
+    log.endCreating();
     // A room may give itself another id while it is being created.
     core.reporter.logger = logger.child({ roomId: room.roomId, roomName: room.roomName });
+    if (controller.policies.armRefusal) return undefined;
     if (!settings.autoArm || machine.phase.state !== "idle") return undefined;
     const failed = (error: unknown): void => core.reporter.fault(error);
     return controller.execute({ name: "arm", args: [] }).then(() => undefined, failed);
   };
   wrap<Method | undefined>(room, "onCreate", (onCreate) => (...args) => {
+    log.beginCreating(args[0]);
     const result = turns.run(() => onCreate?.(...args));
     return isPromise(result) ? result.then(created) : created();
   });
@@ -70,12 +73,10 @@ export function install(room: Room, controller: Controller, settings: RoomSettin
   });
 
   if (room.onBeforePatch) {
-    wrap<Method>(
-      room,
-      "onBeforePatch",
-      (onBeforePatch) =>
-        (...args) =>
-          machine.frozen ? undefined : turns.run(() => onBeforePatch(...args)),
-    );
+    wrap<Method>(room, "onBeforePatch", (onBeforePatch) => (...args) => {
+      if (machine.frozen) return undefined;
+      if (!turns.running && machine.session) log.note("beforePatch");
+      return turns.run(() => onBeforePatch(...args));
+    });
   }
 }

@@ -3,6 +3,7 @@ import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/controller.js";
 import { clientInternals, internalsOf } from "../graph/internals.js";
 import { outside } from "../match/globals.js";
+import type { InputLog } from "./input-log.js";
 import type { RoomClock } from "./room-clock.js";
 import type { Turns } from "./turns.js";
 import { wrap } from "./wrap.js";
@@ -25,6 +26,9 @@ type SetFixedTimestep = (
   options?: { subSteps?: number },
 ) => void;
 
+/** After this many fixed steps in a row, Colyseus drops the time that it is still behind. */
+const MOST_CATCH_UP_STEPS = 5;
+
 /** Runs the room's step loop, or its timers if it has none, on match time. */
 export class Loop {
   private installed: LoopSetting | undefined;
@@ -33,6 +37,9 @@ export class Loop {
   private wallMs: number;
   /** Wall time that has passed, unfrozen, since the last variable step. */
   private owedMs = 0;
+  /** What Colyseus's fixed loop has yet to run, and how many steps it has run in this go. */
+  private behindMs = 0;
+  private stepsInARow = 0;
   /** Takes the place of the wall: how much time has passed, or nothing if the clock is to be left alone. */
   dictate: (() => number | undefined) | undefined;
 
@@ -42,6 +49,7 @@ export class Loop {
     private readonly turns: Turns,
     private readonly clock: RoomClock,
     private readonly machinery: { loop: LoopSetting | undefined },
+    private readonly log: InputLog,
   ) {
     this.wallMs = this.readWall();
     const set =
@@ -75,6 +83,7 @@ export class Loop {
     const same = (key: keyof LoopSetting): boolean => loop?.[key] === this.installed?.[key];
     if ((["fixed", "callback", "pace", "subSteps", "sinceMs"] as const).every(same)) return;
     this.installed = loop && { ...loop };
+    this.behindMs = 0;
     this.turns.stepping = loop?.callback !== undefined;
     outside(() => {
       if (loop?.fixed) this.setFixedTimestep((context) => this.fixedStep(context), loop.pace, loop);
@@ -98,8 +107,9 @@ export class Loop {
   pass(deltaMs: number): void {
     this.clock.advance(deltaMs);
     const runTimers = (): void => this.clock.runTimers(this.onTimerThrow);
-    if (this.clock.hasDueTimer()) this.turns.run(runTimers);
-    else runTimers();
+    if (!this.clock.hasDueTimer()) return runTimers();
+    this.log.note("timers");
+    this.turns.run(runTimers);
   }
 
   private readWall(): number {
@@ -117,6 +127,8 @@ export class Loop {
     const deltaMs = frozen ? 0 : passedMs;
     this.wallMs = now;
     this.room.clock.deltaTime = deltaMs;
+    this.behindMs += deltaMs;
+    this.stepsInARow = 0;
     if (frozen) this.discardInputs();
     else if (this.turns.stepping) this.owedMs += deltaMs;
     else this.pass(deltaMs);
@@ -133,6 +145,12 @@ export class Loop {
     const { machine, core } = this.controller;
     const { loop } = this.machinery;
     this.owedMs = 0;
+    this.behindMs -= context.dtMs;
+    if (++this.stepsInARow === MOST_CATCH_UP_STEPS) {
+      const droppedMs = Math.round(this.behindMs);
+      if (droppedMs > 0) this.log.note("timeDropped", () => ({ droppedMs }));
+      this.behindMs = 0;
+    }
     if (machine.frozen || !loop?.fixed) return undefined;
     (context as { tick: number }).tick = Math.round(
       (core.clock.elapsedMs - loop.sinceMs) / context.dtMs,
@@ -149,7 +167,11 @@ export class Loop {
   }
 
   private readonly onTimerThrow = (error: unknown): void => {
-    if (!this.room.onUncaughtException) throw error;
+    this.turns.onThrow(error);
+    if (!this.room.onUncaughtException) {
+      if (this.turns.contained && !this.turns.running) return;
+      throw error;
+    }
     this.room.onUncaughtException(
       new TimedEventException(error as Error, messageOf(error)),
       "setTimeout",

@@ -8,8 +8,10 @@ import {
   type RoomOnlyOptions,
   type RoomSettings,
 } from "../control/options.js";
+import { openDoor } from "./door.js";
 import { install } from "./install.js";
 import { sendKillcam, type KillcamOptions } from "./killcam.js";
+import type { RoomHost } from "./room-host.js";
 
 export interface DoOverOptions extends CommonOptions<Client>, RoomOnlyOptions<Client> {}
 
@@ -37,8 +39,25 @@ export class DoOver extends PluginControls {
         }
         attached = room;
         install(room, this.controller, settings);
+        openDoor(room, this);
       },
     });
+  }
+
+  /**
+   * Asks the world outside the match, such as a database, and puts the answer on the tape. A replay
+   * hands that back at the same tick, and does not call `work`. The answer must be plain data.
+   */
+  external<T>(name: string, work: () => T): T {
+    if (typeof name !== "string" || name === "" || typeof work !== "function") {
+      const message =
+        '`external` takes a name and a function: external("coins", () => db.coins(id)).';
+      throw new DoOverError("bad_argument", message);
+    }
+    const host = this.controller.core.host as RoomHost | undefined;
+    if (host) return host.ask(name, work) as T;
+    const message = "The plugin has no room yet. Call `external` from `onCreate` on.";
+    throw new DoOverError("wrong_state", message);
   }
 
   /** Sends one client a clip of the last seconds, holding only what that client may see. The match goes on. */

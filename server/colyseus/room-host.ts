@@ -24,7 +24,11 @@ import type { Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
 import { Caster } from "./casting.js";
 import { Connections } from "./connections.js";
+import { isCrash, recordCrashes, watchTimers } from "./crashes.js";
+import { recordingAsk, type Ask } from "./externals.js";
 import { Inbox } from "./inbox.js";
+import { InputLog } from "./input-log.js";
+import { InputTaps, compensatesLag } from "./input-taps.js";
 import { Loop, type LoopSetting } from "./loop.js";
 import { Publisher } from "./publisher.js";
 import { RoomClock, type ClockMachinery } from "./room-clock.js";
@@ -32,6 +36,7 @@ import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room-world
 import { readClients, writeClients, type Seat } from "./seats.js";
 import { Turns } from "./turns.js";
 import { Views, type Grants } from "./views.js";
+import { wrap, type Method } from "./wrap.js";
 
 /** The room's own part of the recorded root. docs/tape-format.md describes it. */
 interface Machinery extends ClockMachinery {
@@ -54,7 +59,11 @@ export class RoomHost implements Host {
   readonly turns: Turns;
   readonly loop: Loop;
   readonly connections: Connections;
-  private readonly clock: RoomClock;
+  readonly clock: RoomClock;
+  readonly log: InputLog;
+  /** A replay or a check takes these two over. */
+  ask: Ask;
+  onCrash: (error: unknown) => void;
   private readonly views: Views;
   private readonly publisher: Publisher;
   private readonly caster: Caster;
@@ -68,9 +77,12 @@ export class RoomHost implements Host {
     const { core } = controller;
     const room = target;
     const gateway = (this.gateway = new Gateway(controller, settings));
-    const turns = (this.turns = new Turns(controller, settings.captureGlobals));
+    const globals = settings.captureGlobals ? core.clock : undefined;
+    const turns = (this.turns = new Turns(controller, globals));
+    const log = (this.log = new InputLog(room, controller, settings.recordInputs));
+    this.ask = recordingAsk(controller, turns, log);
     this.clock = new RoomClock(room, core, machinery);
-    this.loop = new Loop(room, controller, turns, this.clock, machinery);
+    this.loop = new Loop(room, controller, turns, this.clock, machinery, log);
     this.connections = new Connections(
       room,
       controller,
@@ -78,7 +90,20 @@ export class RoomHost implements Host {
       gateway,
       machinery.seats,
       settings.identify,
+      log,
     );
+    const taps = new InputTaps(room, controller, turns, log);
+    wrap<Method>(
+      room,
+      "onJoin",
+      (join) =>
+        (...args) => (taps.attach(), join(...args)),
+    );
+    turns.onThrow = (error) => {
+      if (isCrash(error) && !this.connections.replaying) this.onCrash(error);
+    };
+    this.onCrash = recordCrashes(controller);
+    watchTimers(room, turns.onThrow);
     this.views = new Views(machinery.grants, machinery.seats);
     const publisher = (this.publisher = new Publisher(room, this.views));
     const { roster } = this.connections;
@@ -90,6 +115,7 @@ export class RoomHost implements Host {
       turns,
       publisher,
       roster,
+      log,
       allowWhileFrozen: settings.allowWhileFrozen,
     });
     controller.machine.replaying = () => this.connections.replaying;
@@ -111,7 +137,8 @@ export class RoomHost implements Host {
   describe(): ReturnType<Host["describe"]> {
     const { target: room } = this;
     checkRoom(room);
-    return { kind: "room", roomId: room.roomId, roomName: room.roomName };
+    const setup = this.log.setup(this.connections.roster, this.machinery.loop);
+    return { kind: "room", roomId: room.roomId, roomName: room.roomName, setup };
   }
 
   players(): string[] {
@@ -174,7 +201,8 @@ export class RoomHost implements Host {
   }
 
   /** Players have been looking at a still world, so that is all that lag compensation may rewind to. */
-  private afterRewind(): void {
+  afterRewind(): void {
+    if (compensatesLag(this.target)) this.log.note("lagReset");
     const lag = Rewind.get(this.target) as unknown as LagCompensation;
     for (const group of lag.groups) for (const entity of group.entities()) dropLagHistory(entity);
     lag.record(this.target.clock.elapsedTime);

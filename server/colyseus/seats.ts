@@ -24,6 +24,8 @@ export interface Presence {
   /** `allowReconnection` is waiting for them. */
   held: boolean;
   dropCode?: number;
+  /** In a replay, where the first call of the drop hook was in a discarded take: what that call waited for. */
+  comeback?: Promise<Client>;
   /** The game's drop or leave hook, while it is running. */
   hook?: { leaveEarly(): void; result?: unknown };
 }

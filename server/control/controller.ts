@@ -24,6 +24,8 @@ export class Controller {
   readonly machine: Machine;
   readonly lifecycle: Lifecycle;
   readonly policies: Policies;
+  /** A replay has the other commands succeed and do nothing. */
+  obeys: (command: Command) => boolean = () => true;
   private readonly rewinds: Rewinds;
   private readonly throttle: Throttle;
   /** Whose command is running. */
@@ -136,6 +138,7 @@ export class Controller {
       machine.audit.refuse(given, commander, error.code);
       return error;
     };
+    if (!this.obeys(given)) return machine.status();
     this.commander = commander;
     try {
       if (this.disposed) throw new DoOverError("wrong_state", "The room has been disposed.");

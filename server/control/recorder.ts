@@ -98,9 +98,9 @@ export class Recorder {
   }
 
   /** Notes something on the way to the next tick. */
-  note(kind: Note["kind"], name: string, data: unknown): void {
+  note(kind: Note["kind"], name: string, data: unknown, tick = this.headTick + 1): void {
     if (!this.tape) return;
-    this.notes.add({ kind, tick: this.headTick + 1, name, data });
+    this.notes.add({ kind, tick, name, data });
     if (this.notes.byteLength > SEGMENT_SIZE) this.closeNotes();
     else this.keepDeadline();
   }

@@ -10,6 +10,7 @@ import { newSeed } from "../match/random.js";
 import { newTapeId } from "../stores/tape-id.js";
 import type { Core } from "./core.js";
 import { CaptureMeter } from "./meter.js";
+import { Reach } from "./policies/reach.js";
 import { Recorder } from "./recorder.js";
 import type { Frame, Reel } from "./reel.js";
 import { TapeOutput } from "./tape-output.js";
@@ -33,6 +34,9 @@ export class Session implements Reel {
   name: string | null = null;
   /** Somebody asked for the tape, so it is kept whatever else happens. */
   wanted = false;
+  private readonly reach = new Reach();
+  /** Its tape has what a replay needs. */
+  private readonly keepsInputs: boolean;
   private allMarkers: Marker[] = [];
   private readonly players = new Set<string>();
   private cursor: Cursor<WindowPart> | undefined;
@@ -43,6 +47,7 @@ export class Session implements Reel {
   ) {
     const { settings, reporter, host, clock } = core;
     const described = host.describe();
+    this.keepsInputs = described.setup !== undefined;
     const onError = (error: unknown): void => reporter.fault(error);
     clock.restart();
     this.journal = core.beginJournal();
@@ -84,7 +89,7 @@ export class Session implements Reel {
   }
 
   get oldestTick(): number {
-    return this.recorder.oldestTick;
+    return this.reach.oldestTick(this.recorder, this.core.settings.maxRewindSeconds);
   }
 
   get oldestMs(): number {
@@ -147,6 +152,8 @@ export class Session implements Reel {
       throw asDoOverError(error, "capture_failed", "The world could not be read");
     }
     core.clock.settle();
+    // Steps are the rule, so that an idle one costs the tape nothing.
+    if (!always && this.keepsInputs) recorder.note("input", "tick", {}, recorder.headTick);
     this.meter.add(performance.now() - began, always ? deltaMs : 0);
   }
 
@@ -209,6 +216,7 @@ export class Session implements Reel {
     });
     this.allMarkers = this.allMarkers.filter((marker) => marker.tick <= tick);
     recorder.branch(world, tick);
+    if (seed !== undefined && this.keepsInputs) this.note("input", "reseed", { seed });
     this.closeFrames();
   }
 

@@ -1,0 +1,64 @@
+import { messageOf } from "../../shared/errors.js";
+import type { Controller } from "../control/controller.js";
+import { settle } from "../control/settle.js";
+import { isPromise } from "../control/task.js";
+import { outside } from "../match/globals.js";
+import type { InputLog } from "./input-log.js";
+import type { Answer } from "./input-notes.js";
+import type { Turns } from "./turns.js";
+
+/** What `external` does: asks the outside world or, in a replay, the tape. */
+export type Ask = (name: string, work: () => unknown) => unknown;
+
+/** Numbers the calls of each name on the way to one tick. */
+export class CallCounter {
+  private tick = "";
+  private readonly counts = new Map<string, number>();
+
+  next(name: string, take: number, tick: number): number {
+    if (this.tick !== `${take}/${tick}`) this.counts.clear();
+    this.tick = `${take}/${tick}`;
+    const nth = this.counts.get(name) ?? 0;
+    this.counts.set(name, nth + 1);
+    return nth;
+  }
+}
+
+function describeError(error: unknown): Answer["error"] {
+  const { name = "Error", code } = Object(error) as { name?: string; code?: unknown };
+  return { name: String(name), message: messageOf(error), code };
+}
+
+/** Asks the outside world, and puts each answer on the tape at the tick at which it came. */
+export function recordingAsk(controller: Controller, turns: Turns, log: InputLog): Ask {
+  const calls = new CallCounter();
+  return (name, work) => {
+    const { session } = controller.machine;
+    const [take, tick] = session ? [session.take, session.headTick + 1] : [1, 0];
+    const asked: Answer["asked"] = [take, tick, calls.next(name, take, tick)];
+    const gave = (value: unknown, later?: object): unknown => {
+      log.answer((clean) => ({ name, value: clean(value, "external", name), ...later }));
+      return value;
+    };
+    const failed = (error: unknown, later?: object): never => {
+      log.answer(() => ({ name, error: describeError(error), ...later }));
+      throw error;
+    };
+    let result: unknown;
+    try {
+      result = outside(work);
+    } catch (error) {
+      failed(error);
+    }
+    if (!isPromise(result)) return gave(result);
+    // Like a join, an answer is a fact of the present, whatever position is being shown (C5).
+    const atHead =
+      (tell: (outcome: unknown, later: object) => unknown) =>
+      (outcome: unknown): unknown => {
+        const leave = controller.visitHead();
+        void settle().then(() => (turns.finish(), leave()));
+        return tell(outcome, { asked });
+      };
+    return Promise.resolve(result).then(atHead(gave), atHead(failed));
+  };
+}

@@ -1,0 +1,123 @@
+import type { Client, Room } from "@colyseus/core";
+import { limits } from "../../shared/limits.js";
+import { pack, unpack } from "../../shared/tape/pack.js";
+import type { Controller } from "../control/controller.js";
+import { Redactor } from "../graph/redact.js";
+import { outside } from "../match/globals.js";
+import type { Answer, Entrant, Inputs, Present, Setup } from "./input-notes.js";
+import type { Roster } from "./seats.js";
+
+/** Leaves out of a value what `redact` names. `where` is its path, such as `messages`, `chat`. */
+export type Clean = (value: unknown, ...where: (string | number)[]) => unknown;
+
+/** The header also holds the game's metadata, and must stay within its limit. */
+const SETUP_PART_BYTES = limits.payloadBytes / 8;
+
+export function entrantOf(client: Client, options: unknown, clean: Clean): Entrant {
+  return {
+    client: client.sessionId,
+    options: clean(options, "options"),
+    ...(client.auth !== undefined && { auth: true }),
+    ...(client.userData !== undefined && { userData: clean(client.userData, "userData") }),
+  };
+}
+
+export function presentIn(room: Room, roster: Roster, clean: Clean): Present[] {
+  return [...roster.values()].map(({ client, options, held, dropCode }) => ({
+    ...entrantOf(client, options, clean),
+    ...(held ? { held, code: dropCode } : { index: room.clients.indexOf(client) }),
+  }));
+}
+
+/** Puts what reaches a room from outside on its tape, so that the match can be run again. */
+export class InputLog {
+  private readonly redactor: Redactor;
+  private readonly leftOutOfSetup = new Set<string>();
+  private readonly answers: Answer[] = [];
+  private options: unknown;
+  private creating = true;
+  /** Something reached the room while no tape was running. */
+  private missed = false;
+
+  constructor(
+    private readonly room: Room,
+    private readonly controller: Controller,
+    private readonly enabled: boolean,
+  ) {
+    this.redactor = new Redactor(controller.core.settings.redact);
+  }
+
+  /** `describe` is called only if there is a tape. What it returns is encoded at once. */
+  note<Name extends keyof Inputs>(name: Name, describe?: (clean: Clean) => Inputs[Name]): void {
+    const { session } = this.controller.machine;
+    if (!this.enabled || !session?.tape) return void (this.missed = true);
+    const { pendingMs } = this.controller.core.clock;
+    const when = pendingMs > 0 && { ms: pendingMs };
+    const leftOut = new Set<string>();
+    outside(() => {
+      try {
+        const data = describe?.((value, ...where) => this.redactor.clean(value, where, leftOut));
+        const redacted = leftOut.size > 0 && { redacted: [...leftOut] };
+        session.recorder.note("input", name, { ...data, ...when, ...redacted });
+      } catch {
+        // A client can send what is too big or too deep, and must not be able to fill the log with it.
+        session.note("input", "lost", { what: name, ...when });
+      }
+    });
+  }
+
+  beginCreating(options: unknown): void {
+    const entries = Object.entries(options ?? {});
+    for (const [key, item] of entries) if (!isData(item)) this.leftOutOfSetup.add(`options.${key}`);
+    const data = Object.fromEntries(entries.filter(([, item]) => isData(item)));
+    this.options = this.forSetup("options", (clean) => clean(data, "options"));
+  }
+
+  endCreating(): void {
+    this.creating = false;
+  }
+
+  answer(describe: (clean: Clean) => Answer): void {
+    if (!this.creating || this.controller.machine.session) return this.note("answer", describe);
+    const answers = this.forSetup("answers", (clean) => [...this.answers, describe(clean)]);
+    this.answers.push(...(answers?.slice(-1) ?? []));
+  }
+
+  /** What a replay starts from, if inputs are being kept. */
+  setup(roster: Roster, loop: Setup["loop"]): Setup | undefined {
+    if (!this.enabled) return undefined;
+    const { core, machine } = this.controller;
+    const present = this.forSetup("present", (clean) => presentIn(this.room, roster, clean));
+    return {
+      seed: core.clock.state.seed,
+      options: this.options,
+      loop: loop && { fixed: loop.fixed, pace: loop.pace, subSteps: loop.subSteps },
+      patchRate: this.room.patchRate,
+      late: this.missed || core.clock.elapsedMs > 0 || machine.tapeIds.size > 0,
+      present: present ?? [],
+      answers: this.answers,
+      redacted: [...this.leftOutOfSetup],
+    };
+  }
+
+  /** A copy. What is too big, or has a cycle, is left out by name. */
+  private forSetup<T>(name: string, describe: (clean: Clean) => T): T | undefined {
+    if (!this.enabled) return undefined;
+    const leftOut = this.leftOutOfSetup;
+    try {
+      const value = describe((item, ...where) => this.redactor.clean(item, where, leftOut));
+      return unpack(pack(value, name, SETUP_PART_BYTES)) as T;
+    } catch {
+      leftOut.add(name);
+      return undefined;
+    }
+  }
+}
+
+/** An instance among a room's options is a service of the server's, and may hold its credentials. */
+function isData(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return typeof value !== "function";
+  const prototype: unknown = Object.getPrototypeOf(value);
+  const builtIn = Array.isArray(value) || value instanceof Date || ArrayBuffer.isView(value);
+  return builtIn || prototype === Object.prototype || prototype === null;
+}

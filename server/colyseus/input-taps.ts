@@ -1,0 +1,88 @@
+import { Rewind, type Client, type Room } from "@colyseus/core";
+import type { Controller } from "../control/controller.js";
+import { clientInternals, internalsOf, type InputController } from "../graph/internals.js";
+import type { InputLog } from "./input-log.js";
+import type { InputState } from "./input-notes.js";
+import type { Turns } from "./turns.js";
+import { wrap } from "./wrap.js";
+
+export const compensatesLag = (room: Room): boolean =>
+  internalsOf(room)._timelineMode() !== undefined;
+
+/** Where each client's `defineInput` stream stands. */
+export function readInputStates(room: Room): InputState[] {
+  return room.clients.flatMap((client) => {
+    const { _input: input, _inputBuffer: buffer } = clientInternals(client);
+    const consumed = buffer?.consumedCount ?? 0;
+    return input ? { client: client.sessionId, values: input.toJSON(), consumed } : [];
+  });
+}
+
+/** Puts the streams back as they stood, with nothing waiting in them. */
+export function writeInputStates(room: Room, states: InputState[]): void {
+  for (const { client, values, consumed } of states) {
+    const { _input: input, _inputBuffer: buffer } = clientInternals(room.clients.get(client) ?? {});
+    if (input) Object.assign(input, values);
+    if (buffer?.size) buffer.drain({ idle: false });
+    if (buffer) buffer.consumedCount = consumed;
+  }
+}
+
+/** Notes what prediction adds to a room's inputs: `defineInput`, and the samples of lag compensation. */
+export class InputTaps {
+  private tapped: InputController | undefined;
+
+  constructor(
+    private readonly room: Room,
+    private readonly controller: Controller,
+    turns: Turns,
+    private readonly log: InputLog,
+  ) {
+    wrap<() => boolean>(room, "broadcastPatch", (broadcast) => () => {
+      if (turns.running || !compensatesLag(room)) return broadcast();
+      const lag = Rewind.get(room);
+      const before = lag.lastRecordedAt;
+      const changed = broadcast();
+      if (lag.lastRecordedAt !== before && !controller.machine.stage.away) log.note("lagSample");
+      return changed;
+    });
+    // Inputs that came during the pause were decoded and thrown away, and some of their fields remain.
+    controller.core.reporter.on("resumed", () => {
+      if (!this.tapped) return;
+      log.note("resume", (clean) => ({
+        inputs: readInputStates(room).map((state) => ({
+          ...state,
+          values: Object(clean(state.values, "inputs")),
+        })),
+      }));
+    });
+  }
+
+  /** Called at each join, because a room may define its input at any time before that. */
+  attach(): void {
+    const inputs = internalsOf(this.room)._inputController;
+    if (!inputs || inputs === this.tapped) return;
+    this.tapped = inputs;
+    wrap<InputController["capture"]>(
+      inputs,
+      "capture",
+      (capture) => (client: Client, renderTime?: number, reckonTime?: number, seq?: number) => {
+        const { _input: input, _inputBuffer: buffer } = clientInternals(client);
+        const taken = (): number => (buffer ? buffer.consumedCount + buffer.size : NaN);
+        const before = taken();
+        // Read first, because the game's `sanitize` changes it, and will again in a replay.
+        const values = input?.toJSON();
+        capture(client, renderTime, reckonTime, seq);
+        const isRepeat = seq !== undefined && taken() === before;
+        if (isRepeat || this.controller.machine.frozen) return;
+        this.log.note("input", (clean) => ({
+          client: client.sessionId,
+          values: Object(clean(values, "inputs")),
+          ...(renderTime && { renderTime }),
+          ...(reckonTime && { reckonTime }),
+          ...(seq !== undefined && { seq }),
+        }));
+      },
+    );
+  }
+}

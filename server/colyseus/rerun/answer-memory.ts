@@ -1,0 +1,53 @@
+import { limits } from "../../../shared/limits.js";
+import { settle } from "../../control/settle.js";
+import { isPromise, within } from "../../control/task.js";
+import { CallCounter } from "../externals.js";
+import type { HeadlessRoom } from "../headless.js";
+
+/** Runs `work`, and gives `keep` a function that has the same outcome, in a copy of its own. */
+function remember(work: () => unknown, keep: (again: () => unknown) => void): unknown {
+  const copier = (value: unknown): (() => unknown) => {
+    const copy = structuredClone(value);
+    return () => structuredClone(copy);
+  };
+  try {
+    const result = work();
+    const later = isPromise(result) && Promise.resolve(result).then(copier);
+    const again = later ? (): unknown => later.then((copy) => copy()) : copier(result);
+    keep(again);
+    return again();
+  } catch (error) {
+    keep(() => {
+      throw error;
+    });
+    throw error;
+  }
+}
+
+/** Has `external` ask once for each call, and give the same answer whenever its tick is run again. */
+export class AnswerMemory {
+  private readonly asking = new Set<PromiseLike<unknown>>();
+
+  constructor({ host, controller }: HeadlessRoom, tick: () => number) {
+    const { ask } = host;
+    const answers = new Map<string, () => unknown>();
+    const calls = new CallCounter();
+    host.ask = (name, work) => {
+      const nth = calls.next(name, controller.machine.session?.take ?? 1, tick());
+      const key = `${tick()}/${nth}/${name}`;
+      const first = (): unknown => remember(work, (again) => answers.set(key, again));
+      const result = ask(name, answers.get(key) ?? first);
+      if (isPromise(result)) this.asking.add(result);
+      return result;
+    };
+  }
+
+  /** Waits for every answer and what follows from it, so that both land in the same tick each time. */
+  async settled(): Promise<void> {
+    for (await settle(); this.asking.size > 0; await settle()) {
+      const asking = [...this.asking];
+      this.asking.clear();
+      await within(limits.prepareMs, Promise.allSettled(asking));
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import { CallCounter } from "../externals.js";
+import type { Answer } from "../input-notes.js";
+
+interface Waiting {
+  name: string;
+  key: string;
+  settle(answer: Answer): void;
+}
+
+function outcomeOf({ value, error }: Answer): unknown {
+  if (error) throw Object.assign(new Error(error.message), error);
+  return value;
+}
+
+/** Hands a game's `external` calls what they gave when the tape was made. */
+export class Answers {
+  private readonly calls = new CallCounter();
+  private readonly waiting: Waiting[] = [];
+  private readonly used = new WeakSet<Answer>();
+  /** The last answer of each name that was not a promise. */
+  private readonly lastImmediate = new Map<string, Answer>();
+
+  constructor(private readonly remark: (note: string) => void) {}
+
+  /** `recorded` are the answers that came on the way to `tick`. */
+  ask(name: string, tick: number, recorded: Answer[]): unknown {
+    const nth = this.calls.next(name, 1, tick);
+    const unused = recorded.filter((answer) => answer.name === name && !this.used.has(answer));
+    const immediate = unused.find((answer) => !answer.asked);
+    if (immediate) {
+      this.used.add(immediate);
+      this.lastImmediate.set(name, immediate);
+      return outcomeOf(immediate);
+    }
+    const last = this.lastImmediate.get(name);
+    if (last) {
+      this.remark(
+        `"${name}" was asked more often than on the tape, and got its last answer again.`,
+      );
+      return outcomeOf(last);
+    }
+    const answered = new Promise<Answer>((settle) =>
+      this.waiting.push({ name, key: `${tick}/${nth}`, settle }),
+    );
+    // Nothing is replayed until the room has been created, so these cannot wait for their turn.
+    const early = tick === 0 && unused.find((answer) => answer.asked?.[2] === nth);
+    if (early) this.give(early);
+    return answered.then(outcomeOf);
+  }
+
+  /** An answer has come. If today's code asked at another tick, its oldest call gets it. */
+  give(answer: Answer): void {
+    const { name, asked = [] } = answer;
+    const calls = this.waiting.filter((call) => call.name === name);
+    const call = calls.find(({ key }) => key === `${asked[1]}/${asked[2]}`) ?? calls[0];
+    if (!call) return this.remark(`Nothing was waiting for an answer to "${name}".`);
+    this.used.add(answer);
+    this.waiting.splice(this.waiting.indexOf(call), 1);
+    call.settle(answer);
+  }
+}

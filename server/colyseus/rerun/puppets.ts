@@ -1,0 +1,141 @@
+import { ClientState, Room, type Client } from "@colyseus/core";
+import { TIMED_OUT, within } from "../../control/task.js";
+import { hostingOf, internalsOf } from "../../graph/internals.js";
+import type { HeadlessClient } from "../headless-client.js";
+import { noAuthContext, type HeadlessPlayer } from "../headless-player.js";
+import type { HeadlessRoom } from "../headless.js";
+import type { Entrant, Present } from "../input-notes.js";
+import { enrol, type Presence } from "../seats.js";
+
+/** Gives a replayed player their `client.auth`, which no tape holds. */
+export type AuthSource = (options: unknown, sessionId: string) => unknown;
+
+const AUTH_MS = 1000;
+const ignore = (): void => undefined;
+
+/**
+ * The players of a tape, who come and go when it says. Nothing here waits for the game's hooks, which
+ * may themselves be waiting for something later on the tape.
+ */
+export class Puppets {
+  private readonly room: Room;
+  private readonly onAuth: ((client: Client, options: unknown) => unknown) | undefined;
+
+  constructor(
+    private readonly headless: HeadlessRoom,
+    private readonly authSource: AuthSource | undefined,
+    private readonly remark: (note: string) => void,
+  ) {
+    const room = (this.room = headless.room);
+    const { onAuth } = room;
+    if (onAuth !== Room.prototype.onAuth)
+      this.onAuth = (client, options) =>
+        onAuth.call(room, client, options, noAuthContext() as never);
+    // Whoever is on the tape was let in, whatever `onAuth` would say today.
+    Object.defineProperty(room, "onAuth", { value: Room.prototype.onAuth, enumerable: false });
+  }
+
+  get(sessionId: string): HeadlessPlayer | undefined {
+    return this.headless.players.get(sessionId);
+  }
+
+  async join(entrant: Entrant): Promise<void> {
+    const { client: sessionId, options } = entrant;
+    const player = await this.make(entrant);
+    const hosting = hostingOf(this.room);
+    if (!(await hosting._reserveSeat(sessionId, options, player.client.auth)))
+      hosting._reservedSeats[sessionId] = [options, player.client.auth, false, false];
+    player.enter().catch(ignore);
+  }
+
+  /** One who is gone already was sent away by the game's code, here as on the tape. */
+  part(hook: "drop" | "leave", sessionId: string, code: number): void {
+    const client = this.room.clients.get(sessionId);
+    if (!client) return;
+    // In this state Colyseus calls `onLeave`, whatever the code.
+    if (hook === "leave") client.state = ClientState.RECONNECTING;
+    hostingOf(this.room)._onLeave(client, code).catch(ignore);
+  }
+
+  reconnect(sessionId: string): void {
+    if (this.headless.time.holds.has(sessionId)) this.get(sessionId)?.reconnect().catch(ignore);
+    else this.remark(`${sessionId} reconnected on the tape, but no seat was being held.`);
+  }
+
+  /** Makes these the room's connections without a word to the game, as a commit finds them (C5). */
+  async rearrange(present: Present[]): Promise<void> {
+    const { room } = this;
+    const { roster } = this.headless.host.connections;
+    const before = new Map(roster);
+    const stays = new Map(present.map((one) => [one.client, one]));
+    for (const [sessionId, presence] of before) {
+      if (presence.held && !stays.get(sessionId)?.held) this.abandonHold(presence);
+      if (!stays.has(sessionId)) room.clients.delete(presence.client);
+    }
+    roster.clear();
+    for (const one of present) {
+      const presence = before.get(one.client) ?? (await this.newPresence(one));
+      roster.set(one.client, presence);
+      enrol(roster, presence.client);
+      if (one.held && !presence.held) this.hold(presence, one.code);
+    }
+    const connected = present.filter((one) => !one.held);
+    connected.sort((a, b) => (a.index ?? 0) - (b.index ?? 0));
+    const clients = connected.map((one) => roster.get(one.client)?.client as Client);
+    for (const client of clients) client.state = ClientState.JOINED;
+    room.clients.splice(0, room.clients.length, ...clients);
+  }
+
+  private async make({ client, options, auth, userData }: Entrant): Promise<HeadlessPlayer> {
+    const player = this.headless.player(client);
+    Object.assign(player.client, { obeysLeave: false, userData });
+    if (auth) player.client.auth = await this.authOf(player.client, options);
+    return player;
+  }
+
+  private async authOf(client: Client, options: unknown): Promise<unknown> {
+    if (this.authSource) return this.authSource(options, client.sessionId);
+    const ask = async (): Promise<unknown> => this.onAuth?.(client, options);
+    const auth = await within(AUTH_MS, ask()).catch(ignore);
+    const gave = auth !== TIMED_OUT && auth;
+    const how = gave
+      ? "`onAuth` was run again, with the recorded options."
+      : "players were given an empty one. Supply it with the `auth` option.";
+    this.remark(`client.auth is never on a tape: ${how}`);
+    return gave || {};
+  }
+
+  private async newPresence(one: Present): Promise<Presence> {
+    const { client } = await this.make(one);
+    const inputs = internalsOf(this.room)._inputController;
+    Object.assign(client, { reconnectionToken: one.client, _enqueuedMessages: undefined });
+    inputs?.allocate(client);
+    inputs?.register(one.client, client);
+    return { client, identity: one.client, options: one.options, held: false };
+  }
+
+  /** The wait was ended in a discarded take, so here it never ends. */
+  private abandonHold(presence: Presence): void {
+    const { sessionId, reconnectionToken } = presence.client;
+    delete hostingOf(this.room)._reconnections[reconnectionToken];
+    delete hostingOf(this.room)._reservedSeats[sessionId];
+    this.headless.time.holds.delete(sessionId);
+    Object.assign(presence, { held: false, hook: undefined, comeback: undefined });
+  }
+
+  /** The drop was in a discarded take, so the hook that is run again has to do the waiting. */
+  private hold(presence: Presence, code: number | undefined): void {
+    const { room, headless } = this;
+    const client = presence.client as HeadlessClient;
+    const seat = headless.host.machinery.seats.get(client.sessionId);
+    const reconnection = headless.time.hold(client, "manual");
+    room.clients.delete(client);
+    client.state = ClientState.LEAVING;
+    void headless.host.connections.hold(client, reconnection);
+    if (seat) seat.dropped = false;
+    Object.assign(presence, { dropCode: code, comeback: reconnection.promise });
+    reconnection.promise.catch(
+      () => room.onDrop && queueMicrotask(() => room.onLeave?.(client, code)),
+    );
+  }
+}

@@ -1,0 +1,53 @@
+import type { Room } from "@colyseus/core";
+import { pino } from "pino";
+import { isPromise } from "../../control/task.js";
+import { MemoryTapeStore } from "../../stores/memory.js";
+import { HeadlessRoom, type HeadlessOptions } from "../headless.js";
+import { wrap, type Method } from "../wrap.js";
+
+export type RoomClass<R extends Room = Room> = new () => R;
+
+/**
+ * A headless room that leaves no trace: no tape and no log, with `replaying` set throughout. What its
+ * game throws goes to `onCrash`, and never ends the process.
+ */
+export function quietRoom<R extends Room>(
+  Class: RoomClass<R>,
+  options: HeadlessOptions,
+  onCrash: (error: unknown) => void,
+): HeadlessRoom<R> {
+  const doover: HeadlessOptions["doover"] = {
+    store: new MemoryTapeStore(),
+    save: "never",
+    logger: pino({ enabled: false }),
+    autoArm: false,
+    random: "restore",
+    resumeCountdownMs: 0,
+    ...options.doover,
+  };
+  const headless = new HeadlessRoom(Class, { ...options, doover });
+  const { host, controller, room } = headless;
+  // These policies wait for people, on the real clock.
+  Object.assign(controller.core.settings, {
+    pauseOnDropSeconds: undefined,
+    resumeWhenReady: false,
+  });
+  controller.machine.replaying = () => true;
+  host.turns.contained = true;
+  host.onCrash = onCrash;
+  // After a hold has run out, Colyseus calls this hook where nothing would catch what it throws.
+  wrap<Method>(room, "onLeave", (onLeave) => (...args) => {
+    const result = attempt(() => onLeave(...args));
+    return isPromise(result) ? result.then(undefined, () => undefined) : result;
+  });
+  return headless;
+}
+
+/** Runs game code whose exceptions have gone to `onCrash` by the time they get here. */
+export function attempt(work: () => unknown): unknown {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,315 @@
+import type { Room } from "@colyseus/core";
+import { DoOverError } from "../../../shared/errors.js";
+import type { TapeEvent } from "../../../shared/playback/notes.js";
+import type { TapePart } from "../../../shared/tape/entries.js";
+import { pack, unpack } from "../../../shared/tape/pack.js";
+import type { Tape } from "../../../shared/tape/tape.js";
+import { Cursor } from "../../../shared/timeline/cursor.js";
+import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
+import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
+import type { Session } from "../../control/session.js";
+import { settle } from "../../control/settle.js";
+import { isPromise } from "../../control/task.js";
+import { internalsOf } from "../../graph/internals.js";
+import { liveWorld } from "../../graph/live-world.js";
+import type { Divergence, ReplayResult } from "../../testing/replay-types.js";
+import { crashOf } from "../crashes.js";
+import type { HeadlessRoom } from "../headless.js";
+import type { Answer, Setup } from "../input-notes.js";
+import { wrap } from "../wrap.js";
+import { Answers } from "./answers.js";
+import { compareRooms } from "./compare.js";
+import { checkSameGame, clockValue, rebuildFirstTick, seatedIn } from "./opening.js";
+import { Performer } from "./performer.js";
+import { Puppets, type AuthSource } from "./puppets.js";
+import { attempt, quietRoom, type RoomClass } from "./quiet-room.js";
+import { Script, setupOf } from "./script.js";
+
+const MOST_END_DIFFERENCES = 50;
+const MOST_NOTES = 100;
+/** Nobody reads a replay's patches. They only keep Colyseus's lists of changes short. */
+const PATCH_TICKS = 16;
+const BREATHE_TICKS = 512;
+
+export interface ReplayerOptions {
+  auth?: AuthSource;
+  /** Put over the recorded options of `onCreate`. */
+  options?: object;
+  onEvent?(event: TapeEvent): void;
+}
+
+/** The tick that is being made, once all its inputs are in. */
+interface Due {
+  isStep: boolean;
+  lengthMs: number;
+}
+
+/** Runs a tape's inputs through a room, and compares each tick with the recorded one. */
+export class Replayer<R extends Room = Room> {
+  readonly headless: HeadlessRoom<R>;
+  readonly result: ReplayResult;
+  readonly firstTick: number;
+  readonly lastTick: number;
+  /** The last tick that has been made. Below the first, while the room is being created. */
+  tick = -1;
+  private readonly setup: Setup;
+  private readonly script: Script;
+  private readonly cursor: Cursor<TapePart>;
+  private readonly puppets: Puppets;
+  private readonly performer: Performer;
+  private readonly reseededAt: Set<number>;
+  private session!: Session;
+  private due: Due | undefined;
+  private crashed = false;
+  private finished = false;
+
+  constructor(
+    private readonly Class: RoomClass<R>,
+    private readonly tape: Tape,
+    private readonly options: ReplayerOptions,
+  ) {
+    const { file, info } = tape;
+    const setup = (this.setup = setupOf(file));
+    [this.firstTick, this.lastTick] = file.timeline().stretches()[0];
+    this.script = new Script(file, this.firstTick + 1);
+    this.cursor = new Cursor(file.timeline());
+    this.reseededAt = new Set(file.branches.slice(1).map(({ tick }) => tick));
+    this.result = {
+      ...{ frames: 0, of: this.lastTick - this.firstTick, checked: 0 },
+      ...{ divergedAt: null, divergence: null, endMatches: null, endDiff: [] },
+      ...{ recordedError: info.errors[0] ?? null, threw: null, reproduced: false, notes: [] },
+    };
+    const { roomId, roomName } = file.contents.header;
+    const given = { ...Object(unpack(pack(setup.options, "The options"))), ...options.options };
+    // The window only serves to read the world, so it keeps as little as it can.
+    const doover = { seed: setup.seed, windowSeconds: 1 };
+    const headless = quietRoom(Class, { roomId, roomName, options: given, doover }, this.onCrash);
+    const answers = new Answers(this.remark);
+    this.headless = headless;
+    this.puppets = new Puppets(headless, options.auth, this.remark);
+    this.performer = new Performer(headless, file, this.puppets, answers, this.remark);
+    headless.host.ask = (name) => answers.ask(name, this.tick + 1, this.answersDue());
+    // What pauses and do-overs did to the match is on the tape already.
+    headless.controller.obeys = ({ name }) => name === "mark" || name === "list";
+    wrap(headless.controller.lifecycle, "capture", () => (always: boolean) => this.offer(always));
+  }
+
+  /** The replayed world, as of the last tick. */
+  get world(): Nodes {
+    return liveWorld(this.session.journal);
+  }
+
+  /** Creates the room, and brings it to the tape's first tick. */
+  async open(): Promise<void> {
+    const { headless, setup, cursor, firstTick, tape } = this;
+    const { core, machine, lifecycle } = headless.controller;
+    const { clock } = core;
+    await tape.file.seek(cursor, firstTick);
+    await this.script.readAhead(firstTick);
+    for (const name of ["epochMs", "performanceMs"] as const)
+      clock.state[name] = clockValue(cursor.world, name);
+    for (const path of setup.redacted) this.remark(`${path} was left off the tape.`);
+    if (this.lastTick < tape.info.headTick)
+      this.remark(`The tape lacks tick ${this.lastTick + 1}, so the replay ends before it.`);
+    await headless.start();
+    await this.seatPlayers();
+    const originMs = clockValue(cursor.world, "originMs");
+    headless.host.clock.advance(originMs + cursor.timeMs - clock.elapsedMs);
+    await this.matchFirstTick();
+    lifecycle.arm();
+    Object.assign(clock, { tickMs: cursor.timeMs, pendingMs: 0 }).state.originMs = originMs;
+    this.session = machine.session as Session;
+    this.tick = firstTick;
+    this.listenForEvents();
+    this.compare();
+  }
+
+  /** Goes on to a tick or the end. It stops early, after the tick in which the game threw. */
+  async play(toTick = Infinity): Promise<ReplayResult> {
+    const { result } = this;
+    this.crashed = false;
+    while (this.tick < Math.min(toTick, this.lastTick) && !this.crashed) await this.playTick();
+    if (this.tick === this.lastTick && !this.finished && toTick >= this.tick) await this.finish();
+    const { threw, recordedError: recorded } = result;
+    result.reproduced =
+      threw !== null && threw.tick === recorded?.tick && threw.message === recorded.message;
+    return result;
+  }
+
+  /** What the game throws on its way out is no part of the result. */
+  dispose(): Promise<void> {
+    this.headless.host.onCrash = () => undefined;
+    this.headless.controller.obeys = () => true;
+    return this.headless.dispose();
+  }
+
+  private async seatPlayers(): Promise<void> {
+    const seated = seatedIn(this.cursor.world, this.setup);
+    for (const one of seated) {
+      await this.puppets.join(one);
+      await settle();
+    }
+    if (seated.length > 0) await this.puppets.rearrange(seated);
+    // These joins stand for others, in a room that was not as it is now.
+    this.result.threw = null;
+  }
+
+  private async matchFirstTick(): Promise<void> {
+    const { headless, cursor, firstTick, tape } = this;
+    const own = headless.controller.core.beginJournal();
+    try {
+      checkSameGame(tape.file, cursor.world, own, this.Class.name);
+      if (!this.setup.late && !tape.info.parent && firstTick === 0) return;
+      await rebuildFirstTick(headless, tape.file, own);
+      const why = tape.info.parent
+        ? `The tape goes on from tick ${tape.info.parent.tick} of ${tape.info.parent.id}`
+        : "The room had already run when the recording began";
+      this.remark(`${why}, so tick ${firstTick} was rebuilt from the tape, not replayed.`);
+    } finally {
+      own.registry.clear();
+    }
+  }
+
+  private async playTick(): Promise<void> {
+    const { script, headless, performer } = this;
+    const tick = this.tick + 1;
+    await script.readAhead(tick);
+    const lengthMs = await script.lengthOf(tick);
+    const all = script.inputsAt(tick);
+    const inputs = all.filter(({ name }) => name !== "tick");
+    const due = { isStep: inputs.length === all.length, lengthMs };
+    await settle();
+    for (const [i, input] of inputs.entries()) {
+      if (i === inputs.length - 1 && !due.isStep) this.due = due;
+      const work = performer.perform(input);
+      if (isPromise(work)) await work;
+      await settle();
+    }
+    if (this.tick < tick) this.due = due;
+    if (due.isStep) this.step(lengthMs);
+    else if (this.tick < tick) performer.passUntil(lengthMs);
+    // Today's code may change nothing where the recorded code did. There is a tick all the same.
+    if (this.tick < tick) this.capture(true, !due.isStep);
+
+    const { file } = this.tape;
+    const { room } = headless;
+    if (this.result.divergedAt === null) {
+      if (!file.seekNow(this.cursor, tick)) await file.seek(this.cursor, tick);
+      this.compare();
+    }
+    if (tick % PATCH_TICKS === 0)
+      internalsOf(room)._serializer.applyPatches(room.clients, room.state);
+    if (tick % BREATHE_TICKS === 0) await new Promise(setImmediate);
+  }
+
+  private step(lengthMs: number): void {
+    const { headless } = this;
+    const { loop } = headless.host.machinery;
+    const sinceMs = headless.controller.core.clock.pendingMs;
+    const deltaMs = loop?.fixed ? headless.time.loop?.everyMs : undefined;
+    attempt(() => headless.advance(deltaMs ?? lengthMs - sinceMs));
+  }
+
+  /** The room would record a tick now. It is taken if the tape has one here too. */
+  private offer(always: boolean): void {
+    const { due } = this;
+    if (!due || due.isStep !== always) return;
+    const { pendingMs } = this.headless.controller.core.clock;
+    if (always || Math.abs(pendingMs - due.lengthMs) < TIME_SLACK_MS) this.capture(always, false);
+  }
+
+  private capture(always: boolean, thorough: boolean): void {
+    const { session, due } = this;
+    const before = session.headTick;
+    if (due && !due.isStep) this.headless.controller.core.clock.pendingMs = due.lengthMs;
+    session.capture(always, thorough);
+    if (session.headTick === before) return;
+    this.due = undefined;
+    this.result.frames = ++this.tick - this.firstTick;
+  }
+
+  private compare(): void {
+    const { result } = this;
+    const [first] = this.differences(1);
+    result.checked = result.frames;
+    if (first) Object.assign(result, { divergedAt: this.tick, divergence: first });
+  }
+
+  private differences(most: number): Divergence[] {
+    const { tick } = this;
+    const reseeded = this.reseededAt.has(tick);
+    return compareRooms(this.cursor.world, this.world, { most, reseeded }).map(
+      ({ path, expected, actual }: Mismatch) => ({
+        tick,
+        path,
+        recorded: expected,
+        replayed: actual,
+      }),
+    );
+  }
+
+  private async finish(): Promise<void> {
+    const { result, lastTick } = this;
+    this.finished = true;
+    await this.tape.file.seek(this.cursor, lastTick);
+    result.endDiff = this.differences(MOST_END_DIFFERENCES);
+    result.endMatches = result.endDiff.length === 0;
+    // What came after the last tick made no other, but may be just what threw.
+    await this.script.readAhead(lastTick + 1);
+    await settle();
+    for (const input of this.crashed ? [] : this.script.inputsAt(lastTick + 1)) {
+      await this.performer.perform(input);
+      await settle();
+    }
+  }
+
+  private answersDue(): Answer[] {
+    if (this.tick < 0) return this.setup.answers;
+    const inputs = this.script.inputsAt(this.tick + 1);
+    return inputs.flatMap((input) => (input.name === "answer" ? input.data : []));
+  }
+
+  private listenForEvents(): void {
+    const { onEvent } = this.options;
+    if (!onEvent) return;
+    this.session.note = (kind, name, data) => {
+      if (kind !== "event") return;
+      const copy = attempt(() => unpack(pack(data, name)));
+      onEvent({ tick: this.tick + 1, name, data: copy });
+    };
+  }
+
+  private readonly onCrash = (error: unknown): void => {
+    this.result.threw ??= crashOf(error, this.tick + 1);
+    this.crashed = true;
+  };
+
+  private readonly remark = (note: string): void => {
+    const { notes } = this.result;
+    if (notes.length < MOST_NOTES && !notes.includes(note)) notes.push(note);
+  };
+}
+
+/** A replay that stands at the tape's first tick. */
+export async function openReplayer<R extends Room>(
+  Class: RoomClass<R>,
+  tape: Tape,
+  options: ReplayerOptions,
+): Promise<Replayer<R>> {
+  const replayer = new Replayer(Class, tape, options);
+  try {
+    await replayer.open();
+    return replayer;
+  } catch (error) {
+    await replayer.dispose().catch(() => undefined);
+    throw error;
+  }
+}
+
+/** Refuses a tick that a replay cannot go on to. */
+export function checkTarget({ tick }: Replayer, toTick: unknown): void {
+  if (toTick === undefined || toTick === Infinity) return;
+  if (Number.isInteger(toTick) && (toTick as number) >= tick) return;
+  const message = `A replay at tick ${tick} cannot go to ${String(toTick)}: give a whole number, ${tick} or more. To go back, start another.`;
+  throw new DoOverError("bad_argument", message);
+}

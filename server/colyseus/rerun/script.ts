@@ -1,0 +1,65 @@
+import { DoOverError } from "../../../shared/errors.js";
+import type { TapeFile } from "../../../shared/tape/file.js";
+import type { Note } from "../../../shared/tape/notes.js";
+import type { Input, Setup } from "../input-notes.js";
+
+/** What a room's tape starts from. It throws for a tape that cannot be replayed. */
+export function setupOf(file: TapeFile): Setup {
+  const { id, kind, setup, public: isPublic } = file.contents.header;
+  const refuse = (why: string): never => {
+    throw new DoOverError("wrong_tape", `Tape ${id} ${why}`);
+  };
+  if (kind === "inputs") refuse("is an InputRecorder's. Open it with `InputRecording.open`.");
+  if (kind !== "room") refuse("is of a Recording, not a room, and has no inputs to replay.");
+  if (isPublic) refuse("is a public copy, which has no inputs. Replay the full tape.");
+  if (!setup) refuse("has no inputs: it was recorded with `recordInputs: false`.");
+  const { seed, present, answers, redacted } = setup as Setup;
+  if (typeof seed === "number" && [present, answers, redacted].every(Array.isArray))
+    return setup as Setup;
+  throw new DoOverError("damaged", `The setup of tape ${id} is not that of a room.`);
+}
+
+/** A tape's inputs and tick lengths, read as a replay gets to them. */
+export class Script {
+  private readonly notes: AsyncGenerator<Note>;
+  private readonly byTick = new Map<number, Input[]>();
+  private readTo = -1;
+  private segment = { fromTick: 0, toTick: 0, deltasMs: [] as readonly number[] };
+
+  constructor(
+    private readonly file: TapeFile,
+    fromTick: number,
+  ) {
+    this.notes = file.notes(fromTick);
+  }
+
+  /** Makes a tick ready, and the inputs of the next, which async game code may already ask for. */
+  async readAhead(tick: number): Promise<void> {
+    this.byTick.delete(tick - 1);
+    while (this.readTo <= tick + 1) {
+      const { value: note } = (await this.notes.next()) as IteratorResult<Note, undefined>;
+      this.readTo = note?.tick ?? Infinity;
+      if (note?.kind !== "input") continue;
+      const inputs = this.byTick.get(note.tick) ?? [];
+      inputs.push({ name: note.name, data: Object(note.data) } as Input);
+      this.byTick.set(note.tick, inputs);
+    }
+  }
+
+  inputsAt(tick: number): Input[] {
+    return this.byTick.get(tick) ?? [];
+  }
+
+  async lengthOf(tick: number): Promise<number> {
+    if (tick > this.segment.toTick) {
+      // A keyframe may stand for the tick, but only the segment before it knows how long it was.
+      const timeline = this.file.timeline();
+      let index = timeline.locate(tick);
+      while (index > 0 && timeline.parts[index].kind === "keyframe") index--;
+      const part = timeline.parts[index];
+      const [{ deltasMs }] = await this.file.load([part]);
+      this.segment = { fromTick: part.fromTick, toTick: part.toTick, deltasMs };
+    }
+    return this.segment.deltasMs[tick - this.segment.fromTick] ?? 0;
+  }
+}

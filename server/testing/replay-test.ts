@@ -1,0 +1,62 @@
+import type { Room } from "../colyseus/room-type.js";
+import { DoOverError } from "../../shared/errors.js";
+import type { TapeSource } from "../../shared/tape/sources.js";
+import type { Tape } from "../../shared/tape/tape.js";
+import { describeDivergence, describeThrow } from "./describe.js";
+import { replayRoom } from "./replay-room.js";
+import type { Replay, ReplayOptions } from "./replay-types.js";
+
+// Tests are declared synchronously, so this cannot wait until `replay` is called.
+const vitest = process.env.VITEST ? await import("vitest").catch(() => undefined) : undefined;
+
+const TIMEOUT_MS = 120_000;
+
+export interface ReplayTestOptions extends ReplayOptions {
+  /** Also fail if any tick differs from the tape. */
+  strict?: boolean;
+  /** The test's time limit in milliseconds. Default 120,000. */
+  timeout?: number;
+}
+
+/** The body of the test that `replay` declares. */
+export async function runReplayTest<R extends Room>(
+  RoomClass: new () => R,
+  tape: Tape | TapeSource,
+  check: ((replay: Replay<R>) => unknown) | undefined,
+  options: ReplayTestOptions,
+): Promise<void> {
+  const run = await replayRoom(RoomClass, tape, options);
+  const judge = (): void => {
+    const { threw, divergence, reproduced } = run.result;
+    if (threw) {
+      const message = `${describeThrow(threw)}${reproduced ? " (as it did on the tape)" : ""}`;
+      const cause = Object.assign(new Error(threw.message), threw);
+      throw new Error(message, { cause });
+    }
+    if (options.strict && divergence) throw new Error(describeDivergence(divergence));
+  };
+  try {
+    judge();
+    await check?.(run);
+    // The check may have played on.
+    judge();
+  } finally {
+    await run.dispose();
+  }
+}
+
+/** Declares a vitest test that replays a tape, and then runs `check`. It fails if the game throws. */
+export function replay<R extends Room>(
+  name: string,
+  RoomClass: new () => R,
+  tape: Tape | TapeSource,
+  check?: (replay: Replay<R>) => unknown,
+  options: ReplayTestOptions = {},
+): void {
+  if (!vitest) {
+    const message = "`replay` declares a vitest test. In any other runner, use `replayRoom`.";
+    throw new DoOverError("unsupported", message);
+  }
+  const run = (): Promise<void> => runReplayTest(RoomClass, tape, check, options);
+  vitest.test(name, run, options.timeout ?? TIMEOUT_MS);
+}
