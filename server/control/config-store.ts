@@ -14,7 +14,7 @@ export interface StoreConfig {
   retention?: Retention;
 }
 
-const text = z.string().min(1).optional();
+const text = z.string().min(1, "expected a name").optional();
 const amount = z.number().positive().optional();
 const S3_ONLY = {
   bucket: text,

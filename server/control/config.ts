@@ -35,6 +35,9 @@ type Table = Record<string, unknown>;
 
 const FILE_SCHEMA = ROOM_SCHEMA.extend({ store: STORE_SCHEMA.optional() });
 
+const QUOTED_OR_SPACE =
+  /"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?|#.*|(?! )\p{Zs}/gu;
+
 const isTable = (value: unknown): value is Table =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
@@ -51,7 +54,9 @@ function decode(bytes: Buffer): string {
   const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second > 0);
   const isLittle = (first === 0xff && second === 0xfe) || (first > 0 && second === 0);
   const encoding = isBig ? "utf-16be" : isLittle ? "utf-16le" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, "\n");
+  const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, "\n");
+  // Text that is pasted from a page brings other spaces. Those in quotes are meant.
+  return text.replace(QUOTED_OR_SPACE, (found) => (/^["'#]/.test(found) ? found : " "));
 }
 
 function readToml(path: string): Table {
@@ -74,6 +79,15 @@ function readToml(path: string): Table {
     const problem = error.message.split("\n")[0].replace(/^[^:]+: /, "");
     refuse(path, `line ${error.line}, column ${error.column}, is not TOML: ${problem}.`, error);
   }
+}
+
+/** A number or a switch in quotes, or a keyword in capitals, where text as it stands will not do. */
+function asMeant(value: unknown, schema: z.core.$ZodType): unknown {
+  if (typeof value !== "string") return value;
+  const word = value.normalize("NFKC").trim().toLowerCase();
+  const number = /^[+-]?\d+(\.\d+)?$/.test(word) ? Number(word) : word;
+  const meant = word === "true" || word === "false" ? word === "true" : number;
+  return !z.safeParse(schema, value).success && z.safeParse(schema, meant).success ? meant : value;
 }
 
 /** Gives keys the names that they have in code. `written` learns how the file spelled each path. */
@@ -102,7 +116,10 @@ function rename(
       refuse(where, `"${written.get(path)}" and "${prefix}${key}" are one option. Keep one.`);
     written.set(path, prefix + key);
     const inner = shapeOf(shape[name]);
-    renamed[name] = inner && isTable(value) ? rename(value, inner, where, written, path) : value;
+    renamed[name] =
+      inner && isTable(value)
+        ? rename(value, inner, where, written, path)
+        : asMeant(value, shape[name]);
   }
   return renamed;
 }

@@ -251,11 +251,13 @@ export class Gateway<Client> {
     const nowMs = this.controller.core.clock.now();
     if (!visitor) return;
     const role = (visitor.role = this.roleOf(peer));
-    const pausesLeft = this.controller.policies.pauses.left(peer);
+    const { policies } = this.controller;
+    const pausesLeft = policies.pauses.left(peer);
+    const commander = { by: peer.identity, member: peer };
     peer.send(MESSAGE.status, {
       status,
       you: peer.identity,
-      can: visitor.can,
+      can: visitor.can.filter((name) => !policies.waitsForVote(name, commander)),
       nowMs,
       ...(role && { role }),
       ...(pausesLeft !== undefined && { pausesLeft }),

@@ -219,9 +219,17 @@ export function checkOptions<Checked>(
   const result = schema.safeParse(given);
   if (result.success) return result.data as Checked;
   const { path, message } = result.error.issues[0];
-  const value = path.reduce<unknown>((at, key) => Object(at)[key], given);
+  // A short form, such as a folder for a store, has no keys of its own to name.
+  let value: unknown = given;
+  const reached: PropertyKey[] = [];
+  while (reached.length < path.length && typeof value === "object" && value !== null) {
+    value = Reflect.get(value, path[reached.length]);
+    reached.push(path[reached.length]);
+  }
   const spelled = (keys: PropertyKey[]): string =>
     written?.get(keys.join(".")) ??
     (keys.length > 1 ? `${spelled(keys.slice(0, -1))}.` : "") + String(keys.at(-1));
-  return refuse(`"${spelled(path)}" cannot be ${show(value)}: ${message.replace(/^[^:]+: /, "")}.`);
+  return refuse(
+    `"${spelled(reached)}" cannot be ${show(value)}: ${message.replace(/^[^:]+: /, "")}.`,
+  );
 }

@@ -48,7 +48,8 @@ export const recordings = {
       const message = `This process has no recording for ${given}. Give one of \`recordings.active()\`.`;
       throw new DoOverError("no_room", message);
     }
-    if (live.has(controls as Controls) && controls.status().state === "reviewing") await controls.cancel();
+    if (live.has(controls as Controls) && controls.status().state === "reviewing")
+      await controls.cancel();
     return controls.stop();
   },
 };

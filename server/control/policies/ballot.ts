@@ -29,6 +29,10 @@ export class Ballot {
     machine.watchers.add(() => machine.phase.state !== "scrubbing" && this.close());
   }
 
+  get isOpen(): boolean {
+    return this.open !== undefined;
+  }
+
   status(): Vote | undefined {
     if (!this.open) return undefined;
     const { by, tick, timeMs, answers, endsAt } = this.open;

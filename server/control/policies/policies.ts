@@ -14,8 +14,16 @@ import { Pauses } from "./pauses.js";
 import { Readiness } from "./readiness.js";
 
 /** What would move the position that is being voted on, or decide the vote. */
-const upsetsVote = (command: Command): boolean =>
-  isSeek(command) || ["play", "commit", "cancel", "stop"].includes(command.name);
+const UPSET_A_VOTE: CommandName[] = [
+  "back",
+  "step",
+  "to",
+  "seek",
+  "play",
+  "commit",
+  "cancel",
+  "stop",
+];
 
 /** The rules of a match, beyond `authorize`. They are facts of the present, and never rewound (C6). */
 export class Policies {
@@ -67,17 +75,23 @@ export class Policies {
   check(command: Command, commander: Commander): void {
     if (commander.reason) return;
     this.checkOffered(command.name);
-    const overrules = upsetsVote(command) && this.members.hasAuthority(commander);
-    if ((command.name === "propose" || upsetsVote(command)) && !overrules && this.ballot.status()) {
+    if (this.waitsForVote(command.name, commander)) {
       const message = `Cannot ${command.name} now: a do-over is being voted on. Use \`vote yes\` or \`vote no\`.`;
       throw new DoOverError("wrong_state", message);
     }
   }
 
+  waitsForVote(name: CommandName, commander: Commander): boolean {
+    if (!this.ballot.isOpen) return false;
+    return (
+      name === "propose" || (UPSET_A_VOTE.includes(name) && !this.members.hasAuthority(commander))
+    );
+  }
+
   /** A command has been carried out. */
   after(command: Command, commander: Commander): void {
     if (commander.reason || !this.members.hasAuthority(commander)) return;
-    if (upsetsVote(command)) this.ballot.close();
+    if (UPSET_A_VOTE.includes(command.name)) this.ballot.close();
     if (isSeek(command) || command.name === "pause" || command.name === "load")
       this.pauses.takeOver();
   }

@@ -1,0 +1,44 @@
+import { MemoryTapeStore, Recording, type RecordingOptions } from "doover";
+import { openTape } from "doover/tape";
+import { MESSAGE } from "../../../shared/protocol.js";
+
+/** A bare Recording of a counter, ten seconds in, whose clients speak the wire protocol directly. */
+export async function table(options: Partial<RecordingOptions<any>> = {}) {
+  const world = { count: 0 };
+  const store = new MemoryTapeStore();
+  const recording = new Recording<any>({ world, store, resumeCountdownMs: 0, ...options });
+  const errors: string[] = [];
+  recording.on("error", ({ message }) => errors.push(message));
+  const play = (seconds: number) => {
+    for (let i = 0; i < seconds * 10 && !recording.frozen; i++) {
+      world.count++;
+      recording.capture(100);
+    }
+  };
+  function join(id: string, extra = {}) {
+    const waiting = new Map<number, (reply: any) => void>();
+    let sent = 0;
+    const send = (type: string, payload: any) => {
+      if (type === MESSAGE.status) client.told = payload;
+      if (type === MESSAGE.reply) waiting.get(payload.id)!(payload);
+    };
+    const client = { id, send, told: undefined as any, ...extra };
+    const connection = recording.connect(client);
+    /** Resolves with "ok", or the code of the refusal. */
+    const run = (text: string) =>
+      new Promise<string>((resolve) => {
+        waiting.set(++sent, (reply) => resolve(reply.error?.code ?? "ok"));
+        connection.receive(MESSAGE.command, { id: sent, text });
+      });
+    return Object.assign(client, { run, close: connection.close });
+  }
+  /** Ends the recording, and reads its audit log from the tape. */
+  async function audit() {
+    const { tapeId } = await recording.stop();
+    await recording.save();
+    return (await openTape(await store.open(tapeId!))).info.audit;
+  }
+  await recording.arm();
+  play(10);
+  return { world, store, recording, errors, play, join, audit, status: () => recording.status() };
+}

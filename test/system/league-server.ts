@@ -1,0 +1,26 @@
+/** One process of a league: `league-server.ts REDIS_URL TAPES_DIR`. It tells its parent its port. */
+import type { AddressInfo } from "node:net";
+import { matchMaker, Server } from "@colyseus/core";
+import { RedisDriver } from "@colyseus/redis-driver";
+import { RedisPresence } from "@colyseus/redis-presence";
+import { WebSocketTransport } from "@colyseus/ws-transport";
+import { FileTapeStore } from "doover";
+import { adminRoutes } from "doover/colyseus";
+import { arenaWith } from "../../server/demo/arena.js";
+
+const [redis, tapes] = process.argv.slice(2);
+const transport = new WebSocketTransport();
+const authorize = ({ headers }: any) =>
+  headers.authorization === "Bearer whistle" && { name: "Ref" };
+const server = new Server({
+  transport,
+  presence: new RedisPresence(redis),
+  driver: new RedisDriver(redis),
+  express: (app) => void app.use("/admin", adminRoutes({ authorize })),
+  selectProcessIdToCreateRoom: async () => matchMaker.processId,
+  greet: false,
+});
+server.define("arena", arenaWith({ store: new FileTapeStore(tapes), resumeCountdownMs: 0 }));
+await server.listen(0, "127.0.0.1");
+process.on("disconnect", () => process.exit());
+process.send!((transport.server!.address() as AddressInfo).port);

@@ -1,0 +1,84 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { matchMaker } from "@colyseus/core";
+import { MemoryTapeStore } from "doover";
+import type { Browser, Page } from "playwright-core";
+import { build } from "vite";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { arenaWith, type Arena } from "../../server/demo/arena.js";
+import { startDemo, type Demo } from "../../server/demo/index.js";
+import { launchBrowser } from "./browser.js";
+
+let dir: string;
+let demo: Demo;
+let browser: Browser;
+const faults: string[] = [];
+
+beforeAll(async () => {
+  dir = await mkdtemp(join(tmpdir(), "doover-vote-"));
+  const configFile = fileURLToPath(new URL("../../vite.config.ts", import.meta.url));
+  await build({ configFile, logLevel: "silent", build: { outDir: join(dir, "web") } });
+  demo = await startDemo({ port: 0, tapesDir: join(dir, "tapes"), webDir: join(dir, "web") });
+  const policies = { vote: { seconds: 200 }, pauseQuota: { seconds: 250 }, resumeWhenReady: true };
+  matchMaker.defineRoomType("arena", arenaWith({ store: new MemoryTapeStore(), ...policies }));
+  browser = await launchBrowser();
+});
+afterAll(async () => {
+  await browser?.close();
+  await demo?.close();
+  await rm(dir, { recursive: true });
+});
+
+const until = <Value>(read: () => Value) => expect.poll(read, { timeout: 60_000 });
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const barText = async (page: Page) =>
+  (await page.locator("doover-bar .stack").innerText()).replace(/\s+/g, " ");
+
+async function joinAs(name: string) {
+  const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
+  page.on("pageerror", (error) => faults.push(error.message));
+  await page.goto(`${demo.url}?name=${name}`);
+  await page.locator("doover-bar .badge").waitFor();
+  return page;
+}
+
+/** DOOVER_SHOTS names a folder for pictures. */
+async function shoot(page: Page, name: string) {
+  const folder = process.env.DOOVER_SHOTS;
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
+}
+
+test("a guest proposes a do-over, the host votes for it, and play goes on when both are ready", async () => {
+  const host = await joinAs("Comet");
+  const guest = await joinAs("Nova");
+  const [{ roomId }] = await matchMaker.query();
+  const room = matchMaker.getLocalRoomById(roomId) as Arena;
+  const status = () => room.plugins.doover.status();
+  const bothInMs = status().headTimeMs;
+  await until(() => status().headTimeMs).toBeGreaterThan(bothInMs + 6000);
+  expect(await barText(guest)).toContain("Pauses left: 2");
+
+  await button(guest, "Do-over…").click();
+  await button(guest, "Propose").click();
+  await until(() => barText(host)).toMatch(/Do-over from .*\? Proposed by Nova.*1 of 2 yes needed/);
+  const { tick, headTick } = status();
+  const proposed = room.state.toJSON();
+  expect(headTick - tick).toBe(150);
+  expect(await barText(guest)).toMatch(/Pause ends in \d+ s.*Pauses left: 1/);
+  expect(await button(host, "Commit").count()).toBe(0);
+  await shoot(host, "vote");
+
+  await button(host, "Yes").click();
+  await until(() => barText(guest)).toContain("Ready: 0 of 2");
+  expect(status()).toMatchObject({ state: "paused", take: 2, headTick: tick });
+  expect(room.state.toJSON()).toEqual(proposed);
+  expect(await button(host, "Resume").count()).toBe(0);
+  await button(guest, "Ready").click();
+  await until(() => barText(guest)).toContain("Waiting for Comet");
+  await shoot(guest, "ready");
+  await button(host, "Ready").click();
+  await until(() => status().headTick).toBeGreaterThan(tick + 5);
+  expect(faults).toEqual([]);
+});
