@@ -1,7 +1,7 @@
 import { Delayed, Room } from "@colyseus/core";
 import { readFields, writeFields, type Fields } from "../graph/adapters/objects.js";
 import { LATE_ROOM_FIELDS } from "../graph/internals.js";
-import type { Adapter } from "../graph/tracker.js";
+import { differs, type Adapter } from "../graph/tracker.js";
 
 /** Stands for a room's part of the world: its state, and the fields that the game gave it. */
 export class RoomWorld {
@@ -10,14 +10,12 @@ export class RoomWorld {
 
 let colyseusFields: Set<string> | undefined;
 
-function gameFields(room: Room): string[] {
-  const theirs = (colyseusFields ??= new Set([
-    ...Object.keys(new Room()),
-    ...LATE_ROOM_FIELDS,
-    "state",
-  ]));
-  return Object.keys(room).filter((key) => !theirs.has(key));
+function isGameField(key: string): boolean {
+  colyseusFields ??= new Set([...Object.keys(new Room()), ...LATE_ROOM_FIELDS, "state"]);
+  return !colyseusFields.has(key);
 }
+
+const gameFields = (room: Room): string[] => Object.keys(room).filter(isGameField);
 
 export const roomWorldAdapter: Adapter = {
   type: { kind: "object", name: "(room)" },
@@ -34,6 +32,22 @@ export const roomWorldAdapter: Adapter = {
     writeFields(room, current, keys.slice(1), values.slice(1));
     // Colyseus cannot go back to having no state.
     if (values[0] && values[0] !== room.state) room.state = values[0];
+  },
+  scan(tracker, scanner) {
+    const { room } = tracker.object as RoomWorld;
+    const { keys } = tracker;
+    const names = Object.keys(room);
+    let found = 1;
+    for (let i = 0; i < names.length; i++) {
+      if (names[i] === keys[found]) found++;
+      else if (isGameField(names[i])) return false;
+    }
+    if (found !== keys.length) return false;
+    for (let i = 0; i < found; i++) {
+      const value = (room as unknown as Fields)[keys[i] as string];
+      if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
+    }
+    return true;
   },
 };
 

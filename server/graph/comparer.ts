@@ -1,14 +1,13 @@
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { SegmentBuilder } from "../../shared/timeline/builder.js";
-import { spliceInto } from "../../shared/timeline/track.js";
 import { hashCell, hashNode } from "../../shared/world/checksum.js";
 import { isKeyed, type Value } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { shadowTyped } from "./adapters/typed.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
 import { isReference } from "./registry.js";
-import { editsBetween } from "./splices.js";
+import { editsBetween, type Edit } from "./splices.js";
 import { NUMBER, differs, type Scanner, type Tracker, type TypedShadow } from "./tracker.js";
 
 /** Where changes go: to the tape and the window, or, for what is redacted, to the window alone. */
@@ -19,6 +18,19 @@ export interface ChangeLog {
 
 const nothings = (length: number): undefined[] => new Array<undefined>(length).fill(undefined);
 
+// Each is made in one place and filled with one kind of number, so that V8 keeps them unboxed.
+function noNumbers(length: number): number[] {
+  const numbers = new Array<number>(length);
+  for (let i = 0; i < length; i++) numbers[i] = NaN;
+  return numbers;
+}
+
+function noHandles(length: number): number[] {
+  const handles = new Array<number>(length);
+  for (let i = 0; i < length; i++) handles[i] = -1;
+  return handles;
+}
+
 /** Compares objects with their shadows, logs what differs, and brings the shadows up to date. */
 export class Comparer implements Scanner {
   idle = false;
@@ -26,6 +38,8 @@ export class Comparer implements Scanner {
   log: ChangeLog | undefined;
   /** A reference was overwritten, so something may have left the world. */
   dropped = false;
+  /** A reference changed, so the world has to be walked again. */
+  relinked = false;
   /** A reference changed in something that is otherwise not compared. */
   relinkedHeld = false;
   /** Objects whose last value drifts, with that value as it is now. */
@@ -47,22 +61,20 @@ export class Comparer implements Scanner {
   }
 
   cell(tracker: Tracker, position: number, value: unknown): void {
-    const old = tracker.values[position];
-    if (old === NUMBER && typeof value === "number") {
-      const from = tracker.numbers[position];
-      if (Object.is(from, value)) return;
-      tracker.numbers[position] = value;
-      if (!tracker.stale) this.touch(tracker);
-      const builder = this.builderFor(tracker);
-      const { handles } = tracker;
-      if (builder)
-        handles[position] = builder.number(handles[position], tracker.id, position, from, value);
-    } else if (!Object.is(old, value)) {
-      if (tracker.links?.[position]) this.unlinked(tracker);
-      this.store(tracker, position, value);
-      this.touch(tracker);
-      this.builderFor(tracker)?.set(tracker.id, position, tracker.valueAt(position));
-    }
+    if (typeof value === "number") this.number(tracker, position, value);
+    else this.replace(tracker, position, value);
+  }
+
+  number(tracker: Tracker, position: number, value: number): void {
+    const { numbers, handles } = tracker;
+    const from = numbers[position];
+    if (tracker.values[position] !== NUMBER) return this.replace(tracker, position, value);
+    if (Object.is(from, value)) return;
+    numbers[position] = value;
+    if (!tracker.stale) this.touch(tracker);
+    const builder = this.builderFor(tracker);
+    if (builder)
+      handles[position] = builder.number(handles[position], tracker.id, position, from, value);
   }
 
   element(tracker: Tracker, index: number, from: number | bigint, to: number | bigint): void {
@@ -91,8 +103,8 @@ export class Comparer implements Scanner {
       const [keys, values] = this.read(tracker);
       tracker.keys = keys;
       tracker.values = nothings(values.length);
-      tracker.numbers = values.map(() => NaN);
-      tracker.handles = values.map(() => -1);
+      tracker.numbers = noNumbers(values.length);
+      tracker.handles = noHandles(values.length);
       for (let i = 0; i < values.length; i++) this.storeEntry(tracker, i, values[i]);
       this.touch(tracker, true);
     }
@@ -128,7 +140,16 @@ export class Comparer implements Scanner {
     this.sum = 0;
   }
 
+  private replace(tracker: Tracker, position: number, value: unknown): void {
+    if (Object.is(tracker.values[position], value)) return;
+    if (tracker.links?.[position]) this.unlinked(tracker);
+    this.store(tracker, position, value);
+    this.touch(tracker);
+    this.builderFor(tracker)?.set(tracker.id, position, tracker.valueAt(position));
+  }
+
   private linked(tracker: Tracker): void {
+    this.relinked = true;
     if (tracker.pins > 0 || tracker.held) this.relinkedHeld = true;
   }
 
@@ -203,12 +224,11 @@ export class Comparer implements Scanner {
       tracker.adapter.type.kind === "date" ? [] : editsBetween(old, keyed ? keys : values);
     if (edits.length > 0) {
       if (keyed) tracker.keys = keys;
-      // Many small splices would each move the whole tail.
+      // Many small splices would each have a reader move the whole tail.
       const whole = { from: 0, removed: old.length, to: 0, added: values.length };
-      const tooMany = edits.length > 64 && edits.length * old.length > 2 ** 24;
-      for (const edit of tooMany ? [whole] : edits)
-        this.splice(tracker, edit.to, edit.removed, edit.added, values);
-      tracker.handles.fill(-1);
+      const splices = edits.length > 64 && edits.length * old.length > 2 ** 24 ? [whole] : edits;
+      this.makeRoom(tracker, splices, values.length);
+      for (const edit of splices) this.splice(tracker, edit, values);
       tracker.memo = undefined;
       this.touch(tracker);
     }
@@ -218,30 +238,28 @@ export class Comparer implements Scanner {
     }
   }
 
-  private splice(
-    tracker: Tracker,
-    at: number,
-    removed: number,
-    added: number,
-    values: unknown[],
-  ): void {
-    const blank = nothings(added);
-    if (removed > 0 && (tracker.links ?? tracker.keyLinks)) this.unlinked(tracker);
-    for (const list of [tracker.values, tracker.links, tracker.keyLinks]) {
-      if (list) spliceInto(list, at, removed, blank);
+  /** Moves the entries that stay to their new positions, in one pass, and blanks the rest. */
+  private makeRoom(tracker: Tracker, edits: Edit[], length: number): void {
+    const { values, numbers, links, keyLinks } = tracker;
+    if ((links ?? keyLinks) && edits.some((edit) => edit.removed > 0)) this.unlinked(tracker);
+    tracker.values = nothings(length);
+    tracker.numbers = noNumbers(length);
+    tracker.handles = noHandles(length);
+    tracker.links = links && nothings(length);
+    tracker.keyLinks = keyLinks && nothings(length);
+    for (let i = 0, from = 0, to = 0; i <= edits.length; i++) {
+      for (const end = i < edits.length ? edits[i].to : length; to < end; from++, to++) {
+        tracker.values[to] = values[from];
+        tracker.numbers[to] = numbers[from];
+        if (tracker.links) tracker.links[to] = links?.[from];
+        if (tracker.keyLinks) tracker.keyLinks[to] = keyLinks?.[from];
+      }
+      from += edits[i]?.removed ?? 0;
+      to += edits[i]?.added ?? 0;
     }
-    spliceInto(
-      tracker.numbers,
-      at,
-      removed,
-      blank.map(() => NaN),
-    );
-    spliceInto(
-      tracker.handles,
-      at,
-      removed,
-      blank.map(() => -1),
-    );
+  }
+
+  private splice(tracker: Tracker, { to: at, removed, added }: Edit, values: unknown[]): void {
     const addedKeys: Value[] = [];
     const addedValues: Value[] = [];
     for (let i = at; i < at + added; i++) {

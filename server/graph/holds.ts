@@ -21,6 +21,8 @@ function cannotChange({ adapter, object, rules }: Tracker): boolean {
 export class Holds {
   /** Trackers that lost their last pin. */
   readonly loosened: Tracker[] = [];
+  /** Grows whenever what is held changes. */
+  changes = 0;
   private readonly declared = new Set<Tracker>();
 
   /** Holds each new tracker that can never change. Children come after their parents. */
@@ -60,6 +62,8 @@ export class Holds {
   }
 
   private hold(tracker: Tracker, held: Tracker[] | undefined): void {
+    if (held === tracker.held) return;
+    this.changes++;
     for (const member of held ?? []) member.pins++;
     for (const member of tracker.held ?? []) if (--member.pins === 0) this.loosened.push(member);
     tracker.held = held;

@@ -35,6 +35,10 @@ export class Journal {
   private count = 0;
   private visited = 0;
   private epoch = 0;
+  /** How many of the first trackers reached have already been compared in this scan. */
+  private alreadyCompared = 0;
+  /** The last walk was an ordinary one, so it holds good until a reference changes. */
+  private settled = false;
   private readonly created: Tracker[] = [];
   private readonly touched = new Set<Tracker>();
   private readonly declaring = new Set<object>();
@@ -53,6 +57,7 @@ export class Journal {
 
   /** Reads the world as it stands, logging nothing: the start of a take. */
   begin(tick: number): void {
+    this.settled = false;
     this.scan(undefined, tick);
     this.linker.unwritten = false;
     this.sweep(tick + 1, [...this.registry.live]);
@@ -72,27 +77,16 @@ export class Journal {
 
   /** Logs what changed since the last scan. `thorough` also compares what was declared still. */
   scan(log: ChangeLog | undefined, tick: number, thorough = false): void {
-    const { comparer, reached: before, count: countBefore } = this;
+    const { comparer } = this;
     const size = log ? log.open.size + log.vault.size : 0;
-    this.reached = this.reachedBefore;
-    this.reachedBefore = before;
-    this.count = this.visited = 0;
-    this.epoch++;
     this.linker.tick = tick;
     comparer.log = log;
     if (comparer.drifting.size > 0) comparer.drifting.clear();
-
-    this.reach(this.root, undefined);
-    this.visitReached(thorough);
-    // What is touched counts as reached even if it has left, so the next scan has to look again.
-    const lookAgain = this.touched.size > 0;
-    if (lookAgain || this.linker.revised.length > 0) this.visitOutOfTurn();
-    if (this.created.length > 0 || this.declaring.size > 0) this.holdNew();
-    if (comparer.relinkedHeld) this.holds.refresh();
-    if (comparer.dropped || this.holds.loosened.length > 0) this.sweep(tick, before, countBefore);
-    if (countBefore > this.count) before.fill(undefined, this.count, countBefore);
-    comparer.dropped = lookAgain;
-    comparer.relinkedHeld = false;
+    const ordinary = !thorough && this.touched.size === 0 && this.declaring.size === 0;
+    const retraces = ordinary && this.settled && !comparer.relinked;
+    this.settled = false;
+    this.alreadyCompared = retraces ? this.retrace() : 0;
+    this.settled = (retraces && !comparer.relinked) || (this.walk(tick, thorough) && ordinary);
     comparer.idle = log !== undefined && log.open.size + log.vault.size === size;
   }
 
@@ -143,6 +137,41 @@ export class Journal {
     return isShared(object, this.registry);
   }
 
+  /** Compares what the last walk reached, in its order, until a reference changes. Says how many. */
+  private retrace(): number {
+    const { comparer, reached, count } = this;
+    let i = 0;
+    while (i < count && !comparer.relinked) {
+      const tracker = reached[i++] as Tracker;
+      if (!tracker.held) comparer.compare(tracker);
+    }
+    return i;
+  }
+
+  /** Follows every reference from the root. False if the next walk might go another way regardless. */
+  private walk(tick: number, thorough: boolean): boolean {
+    const { comparer, reached: before, count: countBefore } = this;
+    const holdChanges = this.holds.changes;
+    this.reached = this.reachedBefore;
+    this.reachedBefore = before;
+    this.count = this.visited = 0;
+    this.epoch++;
+
+    this.reach(this.root, undefined);
+    this.visitReached(thorough);
+    // What is touched counts as reached even if it has left, so the next scan has to look again.
+    const lookAgain = this.touched.size > 0;
+    const outOfTurn = lookAgain || this.linker.revised.length > 0;
+    if (outOfTurn) this.visitOutOfTurn();
+    if (this.created.length > 0 || this.declaring.size > 0) this.holdNew();
+    if (comparer.relinkedHeld) this.holds.refresh();
+    if (comparer.dropped || this.holds.loosened.length > 0) this.sweep(tick, before, countBefore);
+    if (countBefore > this.count) before.fill(undefined, this.count, countBefore);
+    comparer.dropped = lookAgain;
+    comparer.relinked = comparer.relinkedHeld = false;
+    return !outOfTurn && this.holds.changes === holdChanges;
+  }
+
   private reach(tracker: Tracker, parent: Tracker | undefined): void {
     tracker.seen = this.epoch;
     this.reached[this.count++] = tracker;
@@ -163,9 +192,9 @@ export class Journal {
     }
   }
 
-  private visit(tracker: Tracker): void {
+  private visit(tracker: Tracker, compare = true): void {
     if (tracker.fresh) this.created.push(tracker);
-    this.comparer.compare(tracker);
+    if (compare) this.comparer.compare(tracker);
     if (tracker.links) this.reachAll(tracker.links, tracker);
     if (tracker.keyLinks) this.reachAll(tracker.keyLinks, tracker);
   }
@@ -176,7 +205,7 @@ export class Journal {
       const tracker = this.reached[this.visited++] as Tracker;
       const wanted =
         !tracker.held || this.touched.has(tracker) || (thorough && this.holds.isDeclared(tracker));
-      if (wanted) this.visit(tracker);
+      if (wanted) this.visit(tracker, this.visited > this.alreadyCompared);
     }
   }
 

@@ -17,6 +17,8 @@ export interface Scanner {
   readonly idle: boolean;
   /** The value at a position may differ from its shadow. */
   cell(tracker: Tracker, position: number, value: unknown): void;
+  /** As `cell`, for a value that is known to be a number. */
+  number(tracker: Tracker, position: number, value: number): void;
   /** One cell of a typed array changed. */
   element(tracker: Tracker, index: number, from: number | bigint, to: number | bigint): void;
 }

@@ -58,9 +58,13 @@ export class NumberLog {
     const target = out.values;
     out.count = this.counts[column];
     out.origin = this.origins[column];
-    for (let i = out.count - 1, at = this.lasts[column]; i >= 0; i--, at = previous[at]) {
+    let stride = 0;
+    for (let i = out.count - 1, at = this.lasts[column]; i >= 0; i--) {
       target[i] = values[at];
       ticks[i] = logged[at];
+      // Entries are mostly evenly spaced. As a branch, that lets the CPU load the next ones early.
+      if (previous[at] !== at - stride) stride = at - previous[at];
+      at -= stride;
     }
   }
 

@@ -1,9 +1,9 @@
 import type { NodeType } from "../../../shared/world/node.js";
 import { setOwn } from "../../../shared/world/plain.js";
 import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
+import { compileScan, type CompiledScan } from "./compile.js";
 
 export type Fields = Record<PropertyKey, unknown>;
-type CompiledScan = (object: object, tracker: Tracker, scanner: Scanner) => boolean;
 
 const MOST_COMPILED_KEYS = 48;
 const MOST_SHAPES = 4096;
@@ -11,43 +11,28 @@ const MOST_SHAPES = 4096;
 const SCANS_BEFORE_COMPILING = 200;
 
 interface Shape {
+  keys: readonly unknown[];
   scans: number;
-  scan?: CompiledScan;
+  scan: CompiledScan | undefined;
 }
 
 const shapes = new Map<string, Shape>();
 
-/** A scan with its own inline caches, about four times faster than a shared loop. */
-function compile(keys: string[]): CompiledScan | undefined {
-  const cells = keys.map(
-    (key, i) => `{ const v = o[${JSON.stringify(key)}];
-      if (typeof v === "number" ? v !== n[${i}] || (v === 0 && 1 / v !== 1 / n[${i}]) : v !== t.values[${i}])
-        s.cell(t, ${i}, v); }`,
-  );
-  const body = `return function (o, t, s) {
-    let i = 0;
-    for (const key in o) if (key !== keys[i++]) return false;
-    if (i !== ${keys.length}) return false;
-    const n = t.numbers;
-    ${cells.join("\n")}
-    return true;
-  }`;
-  try {
-    return new Function("keys", body)(keys) as CompiledScan;
-  } catch {
-    return undefined; // The process forbids generated code.
-  }
-}
+/** Objects mostly come in runs of one shape. */
+let lastShape: Shape | undefined;
 
 function shapeOf(keys: unknown[]): Shape {
-  if (keys.length > MOST_COMPILED_KEYS) return { scans: -Infinity };
+  if (keys.length > MOST_COMPILED_KEYS) return { keys: [], scans: -Infinity, scan: undefined };
+  const last = lastShape;
+  if (last?.keys.length === keys.length && keys.every((key, i) => key === last.keys[i]))
+    return last;
   const signature = JSON.stringify(keys);
   let shape = shapes.get(signature);
   if (!shape) {
     if (shapes.size === MOST_SHAPES) shapes.clear();
-    shapes.set(signature, (shape = { scans: 0 }));
+    shapes.set(signature, (shape = { keys: [...keys], scans: 0, scan: undefined }));
   }
-  return shape;
+  return (lastShape = shape);
 }
 
 /** Compares an object's own keys, which are the tracker's from `start` on. */
@@ -66,7 +51,8 @@ export function scanFields(tracker: Tracker, scanner: Scanner, start: number): b
 function scanCompiled(tracker: Tracker, scanner: Scanner): boolean {
   const shape = (tracker.memo ??= shapeOf(tracker.keys)) as Shape;
   if (shape.scan) return shape.scan(tracker.object as object, tracker, scanner);
-  if (++shape.scans === SCANS_BEFORE_COMPILING) shape.scan = compile([...tracker.keys] as string[]);
+  if (++shape.scans === SCANS_BEFORE_COMPILING)
+    shape.scan = compileScan(shape.keys as string[], true);
   return scanFields(tracker, scanner, 0);
 }
 

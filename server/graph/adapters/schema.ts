@@ -16,6 +16,7 @@ import {
 } from "../internals.js";
 import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
 import { readMap, sameMembers, scanList, scanMap, writeMap } from "./collections.js";
+import { compileScan } from "./compile.js";
 import { readFields, scanFields, writeFields } from "./objects.js";
 
 function describeType(type: DeclaredType): string {
@@ -61,11 +62,13 @@ export function schemaAdapter(instance: object, careful: boolean): Adapter {
   const fields = fieldsOf(instance.constructor);
   const indexes = fields.map((field) => field.index);
   const { length } = fields;
+  const compiled = compileScan(indexes, false);
   const scan = (tracker: Tracker, scanner: Scanner): boolean => {
     const bare =
       scanner.idle && tracker.keys.length === length && hasNoFields(tracker.object as object);
     if (!bare && !scanFields(tracker, scanner, length)) return false;
     const synced = (tracker.memo ??= (tracker.object as SchemaInstance)[$values]) as unknown[];
+    if (compiled) return compiled(synced, tracker, scanner);
     for (let i = 0; i < length; i++) {
       const value = synced[indexes[i]];
       if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
