@@ -14,6 +14,7 @@ import {
   type Task,
 } from "../control/task.js";
 import { outside } from "../match/globals.js";
+import { keepOffTapes } from "./auth-objects.js";
 import { entrantOf, presentIn, type InputLog } from "./input-log.js";
 import { enrol, newSeat, type Presence, type Roster, type Seat } from "./seats.js";
 import type { Turns } from "./turns.js";
@@ -36,6 +37,9 @@ export class Connections {
   private readonly hooks: Partial<Record<HookName, Hook>> = {};
   /** In a hook that is being run again: what its `allowReconnection` gets. */
   private readonly repeated = new AsyncLocalStorage<() => Promise<Client>>();
+
+  private unfinishedRepeats = 0;
+  private stopWaiting: (() => void) | undefined;
 
   constructor(
     private readonly room: Room,
@@ -60,10 +64,15 @@ export class Connections {
       (original) => (client: Client, seconds: number) => {
         const answer = this.repeated.getStore();
         return answer
-          ? new Deferred(answer())
+          ? this.standIn(client, answer())
           : outside(() => this.hold(client, original(client, seconds)));
       },
     );
+  }
+
+  /** A repeated hook that gives a command may await it, and the command waits for the commit. */
+  onCommand(): void {
+    if (this.replaying) this.stopWaiting?.();
   }
 
   get replaying(): boolean {
@@ -74,10 +83,11 @@ export class Connections {
   reconcile(): Maybe<void> {
     const { room, roster, seats } = this;
     const isAsItWas = ([sessionId, { held }]: [string, Presence]): boolean =>
-      seats.get(sessionId)?.dropped === held;
+      seats.get(sessionId)?.dropped === held && !seats.get(sessionId)?.joining;
     if (seats.size !== roster.size || ![...roster].every(isAsItWas))
       this.log.note("roster", (clean) => ({ present: presentIn(room, roster, clean) }));
-    return start(this.catchUp());
+    this.turns.gathering = true;
+    return afterwards(start(this.catchUp()), () => (this.turns.gathering = false)) as Maybe<void>;
   }
 
   private join(client: Client, options: unknown, auth: unknown): unknown {
@@ -85,12 +95,13 @@ export class Connections {
       this.log.note("join", (clean) => entrantOf(client, options, clean));
       const presence: Presence = { client, identity: client.sessionId, options, held: false };
       this.roster.set(client.sessionId, presence);
-      this.seats.set(client.sessionId, newSeat(presence));
+      this.seats.set(client.sessionId, { ...newSeat(presence), joining: true });
       enrol(this.roster, client);
+      keepOffTapes(client.auth);
       // `identify` and `authorize` may read what the game's hook puts on the client.
-      return afterwards(this.hooks.onJoin?.(client, options, auth), () =>
-        outside(() => this.welcome(presence)),
-      );
+      const welcome = (): void => outside(() => this.welcome(presence));
+      const result = this.hooks.onJoin?.(client, options, auth);
+      return isPromise(result) ? result.then(welcome) : welcome();
     });
   }
 
@@ -104,7 +115,8 @@ export class Connections {
       this.controller.core.reporter.fault(new DoOverError("listener_failed", message, { cause }));
     }
     const seat = this.seats.get(client.sessionId);
-    if (seat) seat.identity = presence.identity;
+    if (seat) Object.assign(seat, { identity: presence.identity, joining: false });
+    presence.welcomed = true;
     this.controller.machine.session?.addPlayer(presence.identity);
     this.connect(presence);
   }
@@ -165,14 +177,16 @@ export class Connections {
     const presence = this.roster.get(client.sessionId);
     if (!presence || presence.held) return reconnection;
     presence.held = true;
+    presence.reconnection = reconnection;
     this.markSeat(presence);
     if (presence.hook) queueMicrotask(presence.hook.leaveEarly);
     const settled = (returned?: Client): void => {
+      // First, so that the head's view and user data are put on the new client, not the old.
+      if (returned) presence.client = returned;
       const leave = this.controller.visitHead();
       this.log.note(returned ? "reconnect" : "expire", () => ({ client: client.sessionId }));
       presence.held = false;
       if (returned) {
-        presence.client = returned;
         enrol(this.roster, returned);
         this.connect(presence);
       }
@@ -189,6 +203,15 @@ export class Connections {
     };
     reconnection.then(settled, () => settled());
     return reconnection;
+  }
+
+  /** What `allowReconnection` gives a repeated hook. Settling it by hand settles the real one. */
+  private standIn({ sessionId }: Client, outcome: Promise<Client>): Deferred<Client> {
+    const real = (): Deferred<Client> | undefined => this.roster.get(sessionId)?.reconnection;
+    return Object.assign(new Deferred(outcome), {
+      resolve: (value: unknown): void => real()?.resolve(value),
+      reject: (reason: unknown): void => real()?.reject(reason),
+    });
   }
 
   private markSeat({ client, held }: Presence): void {
@@ -214,13 +237,18 @@ export class Connections {
       const { client, held, options, dropCode } = presence;
       const seat = seats.get(sessionId);
       if (roster.get(sessionId) !== presence) continue;
-      if (!seat) {
+      // A tick in the middle of an async `onJoin` has only the first half of it.
+      const isNew = !seat || (seat.joining && presence.welcomed === true);
+      if (isNew) {
         seats.set(sessionId, newSeat(presence));
         yield* this.repeat("onJoin", gone, client, options, client.auth);
       }
       if (held && !seat?.dropped) {
         // The first call is still waiting for them, and deals with whatever comes of it.
-        const waiting = (): Promise<Client> => presence.comeback ?? new Promise(() => undefined);
+        // If they have just been joined again, though, it holds objects that are no longer theirs.
+        const real = isNew ? presence.reconnection?.promise : undefined;
+        const waiting = (): Promise<Client> =>
+          presence.comeback ?? real ?? new Promise(() => undefined);
         yield* this.repeat(dropHook, waiting, client, dropCode);
       } else if (!held && seat?.dropped) {
         const back = (): Promise<Client> => Promise.resolve(client);
@@ -228,8 +256,12 @@ export class Connections {
       }
       this.markSeat(presence);
     }
-    // While enabled it slows every promise of the process.
-    this.repeated.disable();
+    this.endRepeats();
+  }
+
+  /** While it is enabled, the flag slows every promise of the process. */
+  private endRepeats(): void {
+    if (this.unfinishedRepeats === 0) this.repeated.disable();
   }
 
   private *repeat(
@@ -239,13 +271,19 @@ export class Connections {
     ...rest: unknown[]
   ): Task<void> {
     const waitsForEver = this.roster.get(client.sessionId)?.held && name !== "onJoin";
+    const released = new Promise<void>((resolve) => (this.stopWaiting = resolve));
     try {
       const result = this.repeated.run(answer, () =>
-        this.turns.run(() => this.hooks[name]?.(client, ...rest)),
+        this.turns.aside(() => this.hooks[name]?.(client, ...rest)),
       );
       if (!isPromise(result)) return;
       if (waitsForEver) return void result.then(undefined, () => undefined);
-      if ((yield* wait(within(limits.prepareMs, result))) === TIMED_OUT)
+      this.unfinishedRepeats++;
+      const finished = Promise.resolve(result).finally(() => {
+        this.unfinishedRepeats--;
+        this.endRepeats();
+      });
+      if ((yield* wait(within(limits.prepareMs, Promise.race([finished, released])))) === TIMED_OUT)
         throw new Error("it did not finish");
     } catch (cause) {
       const message = `${name} failed when it was run again for ${client.sessionId} after the commit: ${messageOf(cause)}`;

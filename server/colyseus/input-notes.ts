@@ -21,6 +21,8 @@ export interface InputState {
   client: string;
   values: object;
   consumed: number;
+  renderTime: number;
+  reckonTime: number;
 }
 
 /** What one call of `external` gave. `asked` is there if it was a promise: take, tick and number. */

@@ -3,28 +3,40 @@ import type { Controller } from "../control/controller.js";
 import { clientInternals, internalsOf, type InputController } from "../graph/internals.js";
 import type { InputLog } from "./input-log.js";
 import type { InputState } from "./input-notes.js";
+import type { Roster } from "./seats.js";
 import type { Turns } from "./turns.js";
 import { wrap } from "./wrap.js";
 
 export const compensatesLag = (room: Room): boolean =>
   internalsOf(room)._timelineMode() !== undefined;
 
-/** Where each client's `defineInput` stream stands. */
-export function readInputStates(room: Room): InputState[] {
-  return room.clients.flatMap((client) => {
-    const { _input: input, _inputBuffer: buffer } = clientInternals(client);
-    const consumed = buffer?.consumedCount ?? 0;
-    return input ? { client: client.sessionId, values: input.toJSON(), consumed } : [];
+/** Where each player's `defineInput` stream stands. */
+export function readInputStates(roster: Roster): InputState[] {
+  return [...roster].flatMap(([client, presence]) => {
+    const { _input: input, _inputBuffer: buffer } = clientInternals(presence.client);
+    if (!input) return [];
+    return {
+      client,
+      values: input.toJSON(),
+      consumed: buffer?.consumedCount ?? 0,
+      renderTime: buffer?._lastRenderTime ?? 0,
+      reckonTime: buffer?._lastReckonTime ?? 0,
+    };
   });
 }
 
 /** Puts the streams back as they stood, with nothing waiting in them. */
-export function writeInputStates(room: Room, states: InputState[]): void {
-  for (const { client, values, consumed } of states) {
-    const { _input: input, _inputBuffer: buffer } = clientInternals(room.clients.get(client) ?? {});
+export function writeInputStates(roster: Roster, states: InputState[]): void {
+  for (const { client, values, consumed, renderTime, reckonTime } of states) {
+    const { _input: input, _inputBuffer: buffer } = clientInternals(
+      roster.get(client)?.client ?? {},
+    );
     if (input) Object.assign(input, values);
-    if (buffer?.size) buffer.drain({ idle: false });
-    if (buffer) buffer.consumedCount = consumed;
+    if (!buffer) continue;
+    if (buffer.size > 0) buffer.drain({ idle: false });
+    buffer.consumedCount = consumed;
+    buffer._lastRenderTime = renderTime;
+    buffer._lastReckonTime = reckonTime;
   }
 }
 
@@ -36,6 +48,7 @@ export class InputTaps {
     private readonly room: Room,
     private readonly controller: Controller,
     turns: Turns,
+    roster: Roster,
     private readonly log: InputLog,
   ) {
     wrap<() => boolean>(room, "broadcastPatch", (broadcast) => () => {
@@ -50,7 +63,7 @@ export class InputTaps {
     controller.core.reporter.on("resumed", () => {
       if (!this.tapped) return;
       log.note("resume", (clean) => ({
-        inputs: readInputStates(room).map((state) => ({
+        inputs: readInputStates(roster).map((state) => ({
           ...state,
           values: Object(clean(state.values, "inputs")),
         })),

@@ -18,16 +18,20 @@ const WALL_METHODS = [
 ];
 const WALL_SETTERS = ["patchRate", "unreliablePatchRate", "autoDispose", "maxClients"];
 
-function keepOnWallClock(room: Room): void {
-  for (const name of WALL_METHODS) {
+function runOutside(owner: object, names: string[]): void {
+  for (const name of names) {
     wrap<Method>(
-      room,
+      owner,
       name,
       (original) =>
         (...args) =>
           outside(() => original(...args)),
     );
   }
+}
+
+function keepOnWallClock(room: Room): void {
+  runOutside(room, WALL_METHODS);
   for (const name of WALL_SETTERS)
     wrapSetter(room, name, (set) => (value) => outside(() => set(value)));
 }
@@ -54,22 +58,31 @@ export function install(room: Room, controller: Controller, settings: RoomSettin
     return controller.execute({ name: "arm", args: [] }).then(() => undefined, failed);
   };
   wrap<Method | undefined>(room, "onCreate", (onCreate) => (...args) => {
+    // Subscribers in other rooms are called from `publish`. The room has its presence only by now.
+    if (settings.captureGlobals) runOutside(room.presence, ["publish", "setex", "expire"]);
     log.beginCreating(args[0]);
-    const result = turns.run(() => onCreate?.(...args));
+    const result = turns.aside(() => onCreate?.(...args));
     return isPromise(result) ? result.then(created) : created();
   });
 
   wrap<Method | undefined>(room, "onDispose", (onDispose) => async () => {
     // The game's hook sees its own head, and the tape does not record the arena coming down.
-    const saved = controller.dispose();
-    const stopping = machine.queue.turn();
+    const stopping = controller.shutDown();
     if (stopping) await stopping;
+    // Match time has ended, so the hook has the wall's.
+    turns.globals = undefined;
     try {
-      await turns.run(() => onDispose?.());
+      await turns.aside(() => onDispose?.());
     } finally {
-      await saved;
+      await controller.lifecycle.dispose();
       releaseGlobals(core.clock);
     }
+  });
+
+  // A hook that is asleep on the frozen clock would keep the room from ever closing.
+  wrap<Method>(room, "disconnect", (disconnect) => (...args) => {
+    if (machine.frozen) void controller.shutDown();
+    return disconnect(...args);
   });
 
   if (room.onBeforePatch) {

@@ -28,6 +28,8 @@ type SetFixedTimestep = (
 
 /** After this many fixed steps in a row, Colyseus drops the time that it is still behind. */
 const MOST_CATCH_UP_STEPS = 5;
+/** An alarm that is left over keeps a disposed room in memory no longer than this. */
+const LONGEST_ALARM_MS = 1000;
 
 /** Runs the room's step loop, or its timers if it has none, on match time. */
 export class Loop {
@@ -35,6 +37,7 @@ export class Loop {
   private setTimestep!: SetTimestep;
   private setFixedTimestep!: SetFixedTimestep;
   private wallMs: number;
+  private alarm: NodeJS.Timeout | undefined;
   /** Wall time that has passed, unfrozen, since the last variable step. */
   private owedMs = 0;
   /** What Colyseus's fixed loop has yet to run, and how many steps it has run in this go. */
@@ -74,12 +77,15 @@ export class Loop {
       this.discardInputs();
       // Without a loop, nothing has looked at the wall since the last patch.
       if (!turns.stepping) this.wallMs = this.readWall();
+      this.setAlarm();
     });
+    controller.core.clock.onTimer = () => this.setAlarm();
   }
 
   /** Makes the running loop the one that the world says is set. */
   install(): void {
     const { loop } = this.machinery;
+    if (this.controller.lifecycle.disposing && !this.turns.running) return;
     const same = (key: keyof LoopSetting): boolean => loop?.[key] === this.installed?.[key];
     if ((["fixed", "callback", "pace", "subSteps", "sinceMs"] as const).every(same)) return;
     this.installed = loop && { ...loop };
@@ -91,6 +97,7 @@ export class Loop {
       // With no interval left, Colyseus goes back to ticking the clock at each patch.
       if (!loop) internalsOf(this.room)._simulationInterval = undefined;
     });
+    this.setAlarm();
   }
 
   /** One step of the game, `deltaMs` long. `argument` is what its callback is given. */
@@ -132,6 +139,22 @@ export class Loop {
     if (frozen) this.discardInputs();
     else if (this.turns.stepping) this.owedMs += deltaMs;
     else this.pass(deltaMs);
+    this.setAlarm();
+  }
+
+  /** With no step loop, patches are too far apart to run the match's own timers, and may have stopped. */
+  private setAlarm(): void {
+    const { machine, core, lifecycle } = this.controller;
+    const { timers } = core.clock.state;
+    if (this.alarm) clearTimeout(this.alarm);
+    this.alarm = undefined;
+    if (this.turns.stepping || timers.length === 0 || this.dictate || machine.frozen) return;
+    const dueMs = timers.reduce((first, timer) => Math.min(first, timer.dueMs), Infinity);
+    const delayMs = dueMs - core.clock.elapsedMs - (this.readWall() - this.wallMs);
+    const ring = (): void => void (lifecycle.disposing || this.onClockTick());
+    this.alarm = outside(() =>
+      setTimeout(ring, Math.min(Math.max(1, delayMs), LONGEST_ALARM_MS)).unref(),
+    );
   }
 
   private variableStep(): unknown {

@@ -22,6 +22,7 @@ import {
 import type { Casting } from "../graph/rebuild.js";
 import type { Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
+import { isAuthObject } from "./auth-objects.js";
 import { Caster } from "./casting.js";
 import { Connections } from "./connections.js";
 import { isCrash, recordCrashes, watchTimers } from "./crashes.js";
@@ -33,7 +34,7 @@ import { Loop, type LoopSetting } from "./loop.js";
 import { Publisher } from "./publisher.js";
 import { RoomClock, type ClockMachinery } from "./room-clock.js";
 import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room-world.js";
-import { readClients, writeClients, type Seat } from "./seats.js";
+import { currentClient, readClients, writeClients, type Seat } from "./seats.js";
 import { Turns } from "./turns.js";
 import { Views, type Grants } from "./views.js";
 import { wrap, type Method } from "./wrap.js";
@@ -92,7 +93,7 @@ export class RoomHost implements Host {
       settings.identify,
       log,
     );
-    const taps = new InputTaps(room, controller, turns, log);
+    const taps = new InputTaps(room, controller, turns, this.connections.roster, log);
     wrap<Method>(
       room,
       "onJoin",
@@ -119,7 +120,16 @@ export class RoomHost implements Host {
       allowWhileFrozen: settings.allowWhileFrozen,
     });
     controller.machine.replaying = () => this.connections.replaying;
-    core.reporter.on("rewindCancelled", () => this.afterRewind());
+    controller.onGameCommand = ({ name }) => {
+      turns.onCommand(name);
+      this.connections.onCommand();
+    };
+    core.clock.standsStill = () => controller.machine.frozen || controller.lifecycle.disposing;
+    core.reporter.on("rewindCancelled", () => {
+      this.afterRewind();
+      // Someone may have come or gone while the head could not be restored.
+      void this.connections.reconcile();
+    });
   }
 
   readonly custom = (object: object): Adapter | string | undefined => {
@@ -145,11 +155,8 @@ export class RoomHost implements Host {
     return [...this.connections.roster.values()].map((presence) => presence.identity);
   }
 
-  isSecret(object: object): boolean {
-    for (const { client } of this.connections.roster.values())
-      if (client.auth === object) return true;
-    return false;
-  }
+  readonly isSecret = isAuthObject;
+  readonly successorOf = currentClient;
 
   beforeCapture(): void {
     const encoder = internalsOf(this.target)._serializer.encoder;

@@ -1,7 +1,24 @@
+import type { CommandName } from "../../shared/protocol.js";
 import type { Controller } from "../control/controller.js";
 import { isPromise } from "../control/task.js";
 import type { MatchClock } from "../match/clock.js";
 import { inMatch, outside } from "../match/globals.js";
+
+/** How long a seek waits for an async handler, which may be waiting for the frozen clock itself. */
+const HANDLER_PATIENCE_MS = 2000;
+
+/** Commands that wait for the head to be free. */
+const NEED_THE_STAGE: CommandName[] = [
+  "back",
+  "step",
+  "to",
+  "seek",
+  "commit",
+  "cancel",
+  "stop",
+  "load",
+  "propose",
+];
 
 /** Runs the game's callbacks: on match time, with commands held back until each has finished. */
 export class Turns {
@@ -11,7 +28,11 @@ export class Turns {
   onThrow: (error: unknown) => void = () => undefined;
   /** Set in a replay or a check, where a rejection is a result and must not end the process. */
   contained = false;
+  /** Set while several turns make one tick, which no rewind may split. */
+  gathering = false;
   private depth = 0;
+  /** The running turn has given a command that it may be about to await, so nothing can wait for it. */
+  private yields = false;
 
   constructor(
     private readonly controller: Controller,
@@ -25,8 +46,22 @@ export class Turns {
 
   /** A message, a hook or a timer. It is followed to the end of any promise that it returns. */
   run<T>(work: () => T): T {
+    const result = this.aside(work);
+    if (!isPromise(result) || this.yields || this.controller.machine.stage.away) return result;
+    // What it does after its `await` belongs to the head, so a seek waits for it.
+    const leave = this.controller.visitHead(HANDLER_PATIENCE_MS);
+    return this.contain(Promise.resolve(result).finally(leave)) as T;
+  }
+
+  /** As `run`, but no seek waits for it. */
+  aside<T>(work: () => T): T {
     const result = this.enter(work, false);
     return isPromise(result) ? (this.follow(result, () => this.finish()) as T) : result;
+  }
+
+  onCommand(name: CommandName): void {
+    if (this.running) this.yields ||= NEED_THE_STAGE.includes(name);
+    else if (name === "mark") this.finish();
   }
 
   /** A step, which always makes a tick. */
@@ -40,19 +75,21 @@ export class Turns {
     const leave = this.controller.visitHead();
     let result: T;
     try {
-      result = this.run(() => work(leave));
+      result = this.aside(() => work(leave));
     } catch (error) {
       leave();
       throw error;
     }
-    if (isPromise(result)) return this.contain(Promise.resolve(result).finally(leave)) as T;
+    if (isPromise(result) && !this.yields)
+      return this.contain(Promise.resolve(result).finally(leave)) as T;
     leave();
     return result;
   }
 
   /** For game code that ran outside any turn, such as the end of an async one. */
   finish(): void {
-    if (!this.stepping && this.depth === 0) outside(() => this.controller.lifecycle.capture(false));
+    if (this.stepping || this.gathering || this.depth > 0) return;
+    outside(() => this.controller.lifecycle.capture(false));
   }
 
   private follow(result: PromiseLike<unknown>, then?: () => void): Promise<unknown> {
@@ -72,9 +109,9 @@ export class Turns {
     const { machine, lifecycle } = this.controller;
     const began = isStep ? performance.now() : 0;
     machine.queue.block();
-    this.depth++;
+    if (this.depth++ === 0) this.yields = false;
     try {
-      return this.globals ? inMatch(this.globals, work) : work();
+      return this.globals ? inMatch(this.globals, work) : outside(work);
     } catch (error) {
       this.onThrow(error);
       throw error;

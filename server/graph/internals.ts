@@ -170,7 +170,13 @@ export interface ClientInternals {
   _messageCountResetsAt?: number;
   _numMessagesLastSecond?: number;
   _input?: { toJSON(): object };
-  _inputBuffer?: { size: number; consumedCount: number; drain(options: { idle: false }): unknown };
+  _inputBuffer?: {
+    size: number;
+    consumedCount: number;
+    _lastRenderTime: number;
+    _lastReckonTime: number;
+    drain(options: { idle: false }): unknown;
+  };
 }
 
 /** What reaches `defineInput`'s buffers, once it is decoded. */
@@ -178,6 +184,7 @@ export interface InputController {
   api: object;
   allocate(client: object): void;
   register(sessionId: string, client: object): void;
+  release(sessionId: string): void;
   capture(client: object, renderTime?: number, reckonTime?: number, seq?: number): void;
 }
 
@@ -222,7 +229,7 @@ export const clientInternals = (client: object): ClientInternals => client as Cl
 
 /** Fields that Colyseus gives a room after it is made. */
 export const LATE_ROOM_FIELDS = [
-  ...["presence", "plugins", "messages", "inputs", "_listing", "_autoPlugins", "_inputController"],
+  ...["presence", "plugins", "messages", "_listing", "_autoPlugins", "_inputController"],
   ...["_simulationInterval", "_autoDisposeTimeout", "onAuth"],
 ];
 

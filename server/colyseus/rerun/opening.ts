@@ -4,7 +4,7 @@ import { nodeOf, valueAt, type World } from "../../../shared/world/node.js";
 import { Review } from "../../control/review.js";
 import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
-import { applyWrites, planWrites } from "../../graph/restore.js";
+import { applyWrites, planWrites, type Write } from "../../graph/restore.js";
 import type { HeadlessRoom } from "../headless.js";
 import type { Present, Setup } from "../input-notes.js";
 
@@ -39,10 +39,11 @@ export function checkSameGame(file: TapeFile, first: World, own: Journal, name: 
 
 /** Puts a tape's first tick into the room, for a match that no input on the tape leads up to. */
 export async function rebuildFirstTick(
-  { controller: { core }, host }: HeadlessRoom,
+  headless: HeadlessRoom,
   file: TapeFile,
   own: Journal,
 ): Promise<void> {
+  const { core } = headless.controller;
   const review = (await Review.prepare(core, file))(own);
   const { world, timeMs, tick } = await review.frameAt(review.oldestTick);
   await Promise.all(core.slices.prepare(world).values());
@@ -54,10 +55,14 @@ export async function rebuildFirstTick(
       `The room had already run when tape ${review.tapeId} began, and these cannot be rebuilt at tick ${tick}: ${problems.slice(0, MOST_LISTED).join("; ")}. A tape cannot hold closures: arm earlier, or use \`after\` and \`every\` for timers.`,
     );
   }
+  Object.assign(core.clock, { tickMs: timeMs, pendingMs: 0 });
+  restoreIn(headless, writes);
+}
+
+export function restoreIn({ host, controller }: HeadlessRoom, writes: Write[]): void {
   host.restore(writes, () => {
     applyWrites(writes);
-    Object.assign(core.clock, { tickMs: timeMs, pendingMs: 0 });
-    core.slices.restore();
+    controller.core.slices.restore();
   });
   host.loop.install();
 }

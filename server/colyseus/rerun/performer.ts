@@ -61,7 +61,7 @@ export class Performer {
       case "lagReset":
         return host.afterRewind();
       case "resume":
-        return writeInputStates(room, data.inputs);
+        return writeInputStates(host.connections.roster, data.inputs);
       case "reseed":
         return controller.core.clock.reseed(data.seed);
       case "lost":

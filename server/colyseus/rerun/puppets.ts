@@ -70,7 +70,9 @@ export class Puppets {
     const stays = new Map(present.map((one) => [one.client, one]));
     for (const [sessionId, presence] of before) {
       if (presence.held && !stays.get(sessionId)?.held) this.abandonHold(presence);
-      if (!stays.has(sessionId)) room.clients.delete(presence.client);
+      if (stays.has(sessionId)) continue;
+      room.clients.delete(presence.client);
+      internalsOf(room)._inputController?.release(sessionId);
     }
     roster.clear();
     for (const one of present) {

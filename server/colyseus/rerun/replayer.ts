@@ -12,6 +12,7 @@ import { settle } from "../../control/settle.js";
 import { isPromise } from "../../control/task.js";
 import { internalsOf } from "../../graph/internals.js";
 import { liveWorld } from "../../graph/live-world.js";
+import { planWrites } from "../../graph/restore.js";
 import type { Divergence, ReplayResult } from "../../testing/replay-types.js";
 import { crashOf } from "../crashes.js";
 import type { HeadlessRoom } from "../headless.js";
@@ -19,7 +20,7 @@ import type { Answer, Setup } from "../input-notes.js";
 import { wrap } from "../wrap.js";
 import { Answers } from "./answers.js";
 import { compareRooms } from "./compare.js";
-import { checkSameGame, clockValue, rebuildFirstTick, seatedIn } from "./opening.js";
+import { checkSameGame, clockValue, rebuildFirstTick, restoreIn, seatedIn } from "./opening.js";
 import { Performer } from "./performer.js";
 import { Puppets, type AuthSource } from "./puppets.js";
 import { attempt, quietRoom, type RoomClass } from "./quiet-room.js";
@@ -57,7 +58,7 @@ export class Replayer<R extends Room = Room> {
   private readonly cursor: Cursor<TapePart>;
   private readonly puppets: Puppets;
   private readonly performer: Performer;
-  private readonly reseededAt: Set<number>;
+  private readonly branchTicks: Set<number>;
   private session!: Session;
   private due: Due | undefined;
   private crashed = false;
@@ -73,7 +74,10 @@ export class Replayer<R extends Room = Room> {
     [this.firstTick, this.lastTick] = file.timeline().stretches()[0];
     this.script = new Script(file, this.firstTick + 1);
     this.cursor = new Cursor(file.timeline());
-    this.reseededAt = new Set(file.branches.slice(1).map(({ tick }) => tick));
+    const commits = file.branches
+      .slice(1)
+      .filter(({ take, tick }) => tick <= file.survivesUntil(take));
+    this.branchTicks = new Set(commits.map(({ tick }) => tick));
     this.result = {
       ...{ frames: 0, of: this.lastTick - this.firstTick, checked: 0 },
       ...{ divergedAt: null, divergence: null, endMatches: null, endDiff: [] },
@@ -178,7 +182,7 @@ export class Replayer<R extends Room = Room> {
     const all = script.inputsAt(tick);
     const inputs = all.filter(({ name }) => name !== "tick");
     const due = { isStep: inputs.length === all.length, lengthMs };
-    await settle();
+    await this.leaveTick();
     for (const [i, input] of inputs.entries()) {
       if (i === inputs.length - 1 && !due.isStep) this.due = due;
       const work = performer.perform(input);
@@ -200,6 +204,16 @@ export class Replayer<R extends Room = Room> {
     if (tick % PATCH_TICKS === 0)
       internalsOf(room)._serializer.applyPatches(room.clients, room.state);
     if (tick % BREATHE_TICKS === 0) await new Promise(setImmediate);
+  }
+
+  /** Lets async code go on. Where a do-over came back to this tick, what that code did was undone. */
+  private async leaveTick(): Promise<void> {
+    await settle();
+    if (!this.branchTicks.has(this.tick)) return;
+    const { session, headless } = this;
+    const writes = planWrites(session.frameAt(session.headTick).world, "all", session.journal);
+    if (writes.length > 0) restoreIn(headless, writes);
+    session.closeFrames();
   }
 
   private step(lengthMs: number): void {
@@ -237,7 +251,7 @@ export class Replayer<R extends Room = Room> {
 
   private differences(most: number): Divergence[] {
     const { tick } = this;
-    const reseeded = this.reseededAt.has(tick);
+    const reseeded = this.branchTicks.has(tick);
     return compareRooms(this.cursor.world, this.world, { most, reseeded }).map(
       ({ path, expected, actual }: Mismatch) => ({
         tick,
@@ -256,7 +270,7 @@ export class Replayer<R extends Room = Room> {
     result.endMatches = result.endDiff.length === 0;
     // What came after the last tick made no other, but may be just what threw.
     await this.script.readAhead(lastTick + 1);
-    await settle();
+    await this.leaveTick();
     for (const input of this.crashed ? [] : this.script.inputsAt(lastTick + 1)) {
       await this.performer.perform(input);
       await settle();

@@ -160,7 +160,7 @@ export class Verifier<R extends Room> {
     drivers.connectionsChanged = false;
 
     const isWaiting = headless.room.clients.some((one) => clientInternals(one)._inputBuffer?.size);
-    const inputs = isWaiting ? undefined : readInputStates(headless.room);
+    const inputs = isWaiting ? undefined : readInputStates(headless.host.connections.roster);
     this.beats.push({ tick, recordedTick, world, inputs });
     if (this.beats.length > REACH_TICKS + 1) this.beats.shift();
     drivers.forget(tick - REACH_TICKS - 1);
@@ -168,7 +168,7 @@ export class Verifier<R extends Room> {
 
   /** Says whether there was anywhere to go back to. */
   private async rewind(): Promise<boolean> {
-    const { doover, room } = this.headless;
+    const { doover, host } = this.headless;
     const session = this.session;
     const reachable = this.beats
       .slice(0, -1)
@@ -180,7 +180,7 @@ export class Verifier<R extends Room> {
     await doover.seek(target.recordedTick);
     await doover.commit();
     await doover.resume();
-    writeInputStates(room, target.inputs ?? []);
+    writeInputStates(host.connections.roster, target.inputs ?? []);
     this.compare("restore", target.world, target.tick);
     for (const beat of this.beats.slice(this.beats.indexOf(target) + 1)) {
       if (this.stopped) break;
