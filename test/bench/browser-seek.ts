@@ -17,6 +17,8 @@ export interface BrowserSeek {
   /** From the request until the tick has been fetched, decoded and drawn. */
   medianMs: number;
   worstMs: number;
+  /** The page's main thread, on average for each seek. Other work on the machine adds little to it. */
+  cpuMs: number;
   /** From opening the page to the first picture. */
   openMs: number;
   seeks: number;
@@ -101,6 +103,8 @@ export async function browserSeek({
     await page.goto(viewer.url);
     await page.locator(".slider[aria-valuetext]").waitFor();
     const openMs = performance.now() - began;
+    const devtools = await page.context().newCDPSession(page);
+    await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
     const times: number[] = [];
     for (let seek = 1; seek <= SEEKS; seek++) {
       // The golden ratio spreads seeks evenly, never close to an earlier one.
@@ -108,9 +112,18 @@ export async function browserSeek({
       times.push(await page.evaluate<number>(seekInPage(tick)));
       if (Number.isNaN(times.at(-1))) throw new Error(`The viewer never showed tick ${tick}.`);
     }
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    const cpuMs = (metrics.find(({ name }) => name === "TaskDuration")!.value * 1000) / SEEKS;
     times.sort((a, b) => a - b);
     const medianMs = (times[SEEKS / 2 - 1] + times[SEEKS / 2]) / 2;
-    return { medianMs, worstMs: times[SEEKS - 1], openMs, seeks: SEEKS, tapeBytes: tape.bytes };
+    return {
+      medianMs,
+      worstMs: times[SEEKS - 1],
+      cpuMs,
+      openMs,
+      seeks: SEEKS,
+      tapeBytes: tape.bytes,
+    };
   } finally {
     await browser.close();
     await viewer?.close();

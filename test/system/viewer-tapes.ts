@@ -78,6 +78,10 @@ export async function writeTapes(dir: string) {
   const { entries } = (await openTape(whole)).file.contents;
   const hurt = entries.findLast((entry) => entry.kind === "segment")!;
   await writeFile(join(dir, "cut.tape"), whole.subarray(0, hurt.offset + 9));
+  const notes = entries.findLast((entry) => entry.kind === "notes")!;
+  const muted = Buffer.from(whole);
+  muted[notes.offset + notes.size - 6] ^= 0xff;
+  await writeFile(join(dir, "muted.tape"), muted);
   whole[hurt.offset + hurt.size - 6] ^= 0xff;
   await writeFile(join(dir, "flipped.tape"), whole);
   return { ...ids, lastWholeTick: hurt.fromTick };

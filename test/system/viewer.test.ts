@@ -312,6 +312,12 @@ test("a damaged tape shows what can be read, and says what cannot", async () => 
   );
   expect(await tick()).toBe(50);
 
+  await page.goto(`${viewer.url}#tape=muted&tick=600`);
+  await until(() => text(".notices")).toMatch(/The events of ticks \d+ to 600 cannot be read/);
+  await item(/^ana.*y: 500/).waitFor();
+  await tab("Events");
+  await button(/pit stop/).waitFor();
+
   await page.goto(`${viewer.url}#tape=fliped`);
   await until(() => text(".notices")).toContain('There is no tape "fliped". Try flipped');
   await page.goto(`${viewer.url}#tape=${tapes.race}&marker=pit+stp`);
@@ -335,6 +341,8 @@ test("whatever a tape holds is only text, on a phone too", async () => {
     await until(panel).toContain("<img src=x");
     expect(await page.locator("img").count()).toBe(0);
   }
+  await keys("Space");
+  await until(tick).toBe(40);
   expect(await page.evaluate("window.ran")).toBeUndefined();
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
   await expectAccessible();
