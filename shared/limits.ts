@@ -12,8 +12,12 @@ export const limits = {
   queuedCommands: 256,
   /** Commands other than seeks that one client may send in a second. */
   commandsPerSecond: 60,
+  /** How many of those it may save up, so that a script need not wait between commands. */
+  commandBurst: 600,
   /** Audit entries for seeks, queries and refusals on one tape. The rest are only counted. */
   auditRuns: 2000,
+  /** `list` and `load` commands that one client may send at once. It earns one more each second. */
+  tapeReadings: 10,
   /** Messages from one client that wait to be read. Older ones are dropped unanswered. */
   unreadCommands: 16_384,
   /** Objects in a world. */
@@ -24,6 +28,10 @@ export const limits = {
   entries: 5_000_000,
   /** One record of a tape, as stored and as inflated. */
   recordBytes: 256 * MiB,
+  /** One record of notes, once inflated. */
+  notesBytes: 16 * MiB,
+  /** About the memory for one answer from a tape: the records that lead to a tick, or a list of events. */
+  readingBytes: 640 * MiB,
   /** Inflated bytes in one compressed block. */
   blockBytes: 64 * 1024,
   segmentTicks: 4096,

@@ -1,19 +1,19 @@
 import { limits } from "../../shared/limits.js";
+import { Allowance } from "./allowance.js";
 
 /** One client's messages get at most this much of the event loop, after a first burst. */
-const SHARE = 0.25;
+const MS_PER_SECOND = 200;
 const BURST_MS = 20;
 /** What a reply costs, since it is written after the job has returned. */
 const REPLY_MS = 0.05;
 /** Slow commands have limits of their own, and one of them must not hold up the next. */
-const DEAREST_MS = 2;
+const DEAREST_MS = 15;
 const REST_MS = 8;
 
 /** Runs one client's messages in order: at once, unless they come so fast that other rooms would wait. */
 export class Pacer {
   private readonly jobs: (() => void)[] = [];
-  private allowanceMs = BURST_MS;
-  private allowanceAt = performance.now();
+  private readonly allowance = new Allowance(BURST_MS, MS_PER_SECOND);
   private timer: NodeJS.Timeout | undefined;
 
   /** Past the limit the oldest is dropped, because even a refusal takes time to send. */
@@ -28,14 +28,11 @@ export class Pacer {
   }
 
   private readonly drain = (): void => {
-    const now = performance.now();
-    this.allowanceMs = Math.min(BURST_MS, this.allowanceMs + (now - this.allowanceAt) * SHARE);
-    this.allowanceAt = now;
     this.timer = undefined;
-    while (this.allowanceMs > 0 && this.jobs.length > 0) {
+    while (this.jobs.length > 0 && this.allowance.left > 0) {
       const began = performance.now();
       this.jobs.shift()?.();
-      this.allowanceMs -= Math.min(DEAREST_MS, performance.now() - began + REPLY_MS);
+      this.allowance.spend(Math.min(DEAREST_MS, performance.now() - began + REPLY_MS));
     }
     if (this.jobs.length > 0) this.timer ??= setTimeout(this.drain, REST_MS);
   };

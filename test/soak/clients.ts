@@ -22,11 +22,16 @@ async function table(seed: number, until: number, count: (what: string) => void)
   const players: Awaited<ReturnType<typeof seat>>[] = [];
   const join = async () => {
     const roomId = players[0]?.room.roomId;
-    players.push(await seat(roomId ? sdk.joinById(roomId) : sdk.create("arena")));
-    count("joins");
+    // On a machine that is short of CPU, Colyseus gives a seat up before its player is let in.
+    const player = await seat(roomId ? sdk.joinById(roomId) : sdk.create("arena")).catch(
+      () => undefined,
+    );
+    if (player) players.push(player);
+    count(player ? "joins" : "failedJoins");
   };
   const leave = async (index: number) => {
     const [{ room }] = players.splice(index, 1);
+    if (!room.connection.isOpen) return count("cutOff");
     const polite = random.chance(0.5);
     count(polite ? "leaves" : "drops");
     if (polite) return room.leave();
@@ -55,7 +60,9 @@ async function table(seed: number, until: number, count: (what: string) => void)
 
   await sleep(random.below(5000));
   while (Date.now() < until) {
+    while (players[0]?.remote.connected === false) await leave(0);
     if (players.length === 0) await join();
+    if (players.length === 0) continue;
     const input = { x: random.next() * 2 - 1, y: random.next() * 2 - 1, fire: random.chance(0.5) };
     random.pick(players).room.send("input", input);
     if (players[0].remote.status.state === "scrubbing") await run("cancel");

@@ -1,16 +1,19 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import type { AddressInfo } from "node:net";
 import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
+import { Server, type Client } from "@colyseus/core";
+import { WebSocketTransport } from "@colyseus/ws-transport";
 import { FileTapeStore } from "doover";
 import { openTape } from "doover/tape";
 import { arenaWith } from "../../server/demo/arena.js";
 import { toByteSource } from "../../shared/tape/sources.js";
 import { verifyTape } from "../../shared/tape/verify.js";
-import { startServer, until } from "../support/rooms.js";
+import { until } from "../support/rooms.js";
 import { heldMiB, openHandles, percentile, watchTimers } from "./watch.js";
 
 const WINDOW_SECONDS = 20;
@@ -18,6 +21,8 @@ const TICK_MS = 1000 / 30;
 const SAMPLES = 40;
 /** A tape's index, which grows with the match, is in memory until the tape is closed. */
 const FLAT = 1.1;
+/** On a busy machine, Colyseus would give up on seats and sockets before it got round to them. */
+const PATIENCE_SECONDS = 120;
 const FLOOD_ROUNDS = 3;
 const FLOOD_MS = 3000;
 
@@ -37,8 +42,9 @@ process.env.DOOVER_LOG_LEVEL ??= "error";
 const folder = mkdtempSync(join(tmpdir(), "doover-soak-"));
 const pendingTimers = watchTimers();
 const made: WeakRef<object>[] = [];
+const visited = new WeakSet<object>();
 const errors: string[] = [];
-const tally = { steps: 0, open: 0 };
+const tally = { steps: 0, open: 0, joined: 0 };
 const watched = { roomId: "", lastAt: 0, gapsMs: [] as number[] };
 const failures: string[] = [];
 
@@ -49,11 +55,18 @@ function check(passed: boolean, finding: string) {
 
 const store = new FileTapeStore(folder);
 class Soaked extends arenaWith({ store, windowSeconds: WINDOW_SECONDS, resumeCountdownMs: 300 }) {
+  override seatReservationTimeout = PATIENCE_SECONDS;
+
   override onCreate(options: unknown) {
     super.onCreate(options);
     made.push(new WeakRef(this));
     tally.open++;
     this.plugins.doover.on("error", ({ code, message }) => errors.push(`${code}: ${message}`));
+  }
+
+  override onJoin(client: Client, options: unknown) {
+    super.onJoin(client, options);
+    visited.add(this);
   }
 
   override step(dt: number) {
@@ -66,11 +79,16 @@ class Soaked extends arenaWith({ store, windowSeconds: WINDOW_SECONDS, resumeCou
   }
 
   onDispose() {
+    // A room that nobody joined leaves no tape.
+    if (visited.has(this)) tally.joined++;
     tally.open--;
   }
 }
 
-const { server, url, stop } = await startServer();
+const transport = new WebSocketTransport({ pingInterval: PATIENCE_SECONDS * 1000 });
+const server = new Server({ transport, greet: false, gracefullyShutdown: false });
+await server.listen(0, "127.0.0.1");
+const url = `http://127.0.0.1:${(transport.server!.address() as AddressInfo).port}`;
 server.define("arena", Soaked);
 const clients = fork(new URL("clients.ts", import.meta.url), [url]);
 clients.on("exit", (code) => code === 0 || process.exit(1));
@@ -162,8 +180,8 @@ async function verifyTapes() {
     bytes += source.size;
   }
   check(
-    sound === names.length && sound === made.length,
-    `${sound} sound tapes of ${made.length} rooms: ${ticks} ticks, ${(bytes / 2 ** 20).toFixed(0)} MiB`,
+    sound === names.length && sound >= tally.joined,
+    `${sound} sound tapes of ${tally.joined} matches: ${ticks} ticks, ${(bytes / 2 ** 20).toFixed(0)} MiB`,
   );
 }
 
@@ -187,7 +205,7 @@ check(
   `${errors.length} errors ${[...new Set(errors)].slice(0, 5).join("\n")}`,
 );
 clients.disconnect();
-await stop();
+await server.gracefullyShutdown(false);
 await verifyTapes();
 if (failures.length === 0) rmSync(folder, { recursive: true });
 else console.log(`The tapes are in ${folder}.`);

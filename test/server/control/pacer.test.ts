@@ -1,4 +1,4 @@
-import { Recording } from "doover";
+import { MemoryTapeStore, Recording } from "doover";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { limits } from "../../../shared/limits.js";
 import { MESSAGE } from "../../../shared/protocol.js";
@@ -39,4 +39,19 @@ test("a client that leaves takes its unread commands with it", async () => {
   connection.close();
   await vi.advanceTimersByTimeAsync(1000);
   expect(answered.length).toBe(atOnce);
+});
+
+test("a client may read the store ten times at once, and then once a second", async () => {
+  const codes: unknown[] = [];
+  const store = new MemoryTapeStore();
+  const connection = new Recording({ world: {}, store, authorize: () => true }).connect({
+    id: "ann",
+    send: (type, reply: any) => type === MESSAGE.reply && codes.push(reply.error?.code),
+  });
+  for (let id = 0; id < 24; id++) {
+    connection.receive(MESSAGE.command, { id, text: "list" });
+    await vi.advanceTimersByTimeAsync(100);
+  }
+  expect(codes.filter((code) => code === undefined)).toHaveLength(12);
+  expect(codes.filter((code) => code === "rate_limited")).toHaveLength(12);
 });
