@@ -1,0 +1,13 @@
+import { expect, test } from "vitest";
+import { findFault, stepsOf } from "./run.js";
+
+const STEPS = 200;
+
+test.each([1, 2, 3, 4, 5, 6, 7, 8])(
+  "the world, the clients and the tape equal the model after every step (seed %i)",
+  async (seed) => expect(await findFault(seed, stepsOf(seed).slice(0, STEPS))).toBeUndefined(),
+);
+
+test.each([9, 10])("control: the same with no rewind (seed %i)", async (seed) =>
+  expect(await findFault(seed, stepsOf(seed, true).slice(0, STEPS))).toBeUndefined(),
+);
