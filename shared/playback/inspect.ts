@@ -1,6 +1,6 @@
 import type { TapeFile } from "../tape/file.js";
 import type { Change } from "../world/diff.js";
-import { eventOf, notesIn, type TapeEvent } from "./notes.js";
+import { keeper, notesIn, type TapeEvent } from "./notes.js";
 import { boundsOf, type TickRange } from "./range.js";
 
 /** What happened on the way to one tick. */
@@ -67,10 +67,11 @@ export async function reportOn(
   }
   const events: TapeEvent[] = [];
   const inputs: TapeEvent[] = [];
+  const keep = keeper();
   const totals = new Map<string, number>();
   for await (const note of notesIn(file, { fromTick: tick, toTick: tick, take })) {
     if (note.kind === "span") add(totals, note.name, millisecondsOf(note.data));
-    else (note.kind === "event" ? events : inputs).push(eventOf(note));
+    else (note.kind === "event" ? events : inputs).push(keep(note));
   }
   const { step: stepMs = 0, ...spans } = Object.fromEntries(totals);
   const changes = follows ? await changesSince(tick - 1) : [];

@@ -1,5 +1,7 @@
+import { DoOverError } from "../errors.js";
+import { limits } from "../limits.js";
 import type { TapeFile } from "../tape/file.js";
-import type { Note } from "../tape/notes.js";
+import type { Note, ReadNote } from "../tape/notes.js";
 import { Breather } from "./breather.js";
 import { boundsOf, type TickRange } from "./range.js";
 
@@ -11,7 +13,7 @@ export interface TapeEvent {
 }
 
 /** The notes of a range. Those that led up to a tick that never ran are shown at the head. */
-export async function* notesIn(file: TapeFile, range: TickRange): AsyncGenerator<Note> {
+export async function* notesIn(file: TapeFile, range: TickRange): AsyncGenerator<ReadNote> {
   const timeline = file.timeline(range.take);
   const [from, to] = boundsOf(timeline, range);
   if (from > to) return;
@@ -28,6 +30,16 @@ export async function* notesIn(file: TapeFile, range: TickRange): AsyncGenerator
 
 export const eventOf = ({ tick, name, data }: Note): TapeEvent => ({ tick, name, data });
 
+/** As `eventOf`, for events that are all held at once. It throws when they would take too much memory. */
+export function keeper(): (note: ReadNote) => TapeEvent {
+  let memoryBytes = 0;
+  return (note) => {
+    if ((memoryBytes += note.memoryBytes) <= limits.readingBytes) return eventOf(note);
+    const message = `The ${note.kind}s up to tick ${note.tick} are too many to hold at once. Give a range of ticks, a name or a limit.`;
+    throw new DoOverError("limit", message);
+  };
+}
+
 export interface EventQuery extends TickRange {
   /** Only those of this name. */
   name?: string;
@@ -42,9 +54,11 @@ export async function listNotes(
 ): Promise<TapeEvent[]> {
   const { name, limit = Infinity } = query;
   const found: TapeEvent[] = [];
+  const keep = keeper();
   for await (const note of notesIn(file, query)) {
     if (found.length >= limit) break;
-    if (note.kind === kind && (name === undefined || note.name === name)) found.push(eventOf(note));
+    if (note.kind !== kind || (name !== undefined && note.name !== name)) continue;
+    found.push(keep(note));
   }
   return found;
 }

@@ -5,7 +5,7 @@ import { plainState, plainWorld } from "../tape/layout.js";
 import type { Note } from "../tape/notes.js";
 import { Cursor } from "../timeline/cursor.js";
 import { timeOfTick } from "../timeline/timeline.js";
-import { notesIn } from "./notes.js";
+import { keeper, notesIn } from "./notes.js";
 
 /** What playing through one part needs. */
 export interface Stretch {
@@ -106,8 +106,10 @@ export class Reel {
     const fromTick = Math.min(part.fromTick + 1, part.toTick);
     try {
       const range = { fromTick, toTick: part.toTick, take: this.take };
+      const keep = keeper();
       for await (const note of withNotes ? notesIn(this.file, range) : []) {
         if (note.kind === "span") continue;
+        keep(note);
         if (!stretch.notes?.get(note.tick)?.push(note)) stretch.notes?.set(note.tick, [note]);
       }
     } catch (error) {

@@ -4,11 +4,11 @@ import { readStreams } from "../timeline/blocks.js";
 import { SegmentCache } from "../timeline/cache.js";
 import type { Cursor, Moved } from "../timeline/cursor.js";
 import { SEGMENT_STREAMS } from "../timeline/ops.js";
-import { Segment } from "../timeline/segment.js";
+import { Segment, checkBulk } from "../timeline/segment.js";
 import { TIME_SLACK_MS, Timeline, tickAtTime, timeOfTick } from "../timeline/timeline.js";
 import { readContents, type TapeContents } from "./contents.js";
 import { splitRecord, type Entry, type TapePart } from "./entries.js";
-import { readNotes, type Note } from "./notes.js";
+import { readNotes, type ReadNote } from "./notes.js";
 import { CHECKSUM_BYTES, RECORD, damagedAt, locateError, openRecord } from "./records.js";
 
 /** Records this close together are fetched in one read. */
@@ -130,11 +130,13 @@ export class TapeFile {
 
   async load(parts: readonly TapePart[]): Promise<Segment[]> {
     const segments = new Map(parts.map((part) => [part.offset, this.cache.get(part.offset)]));
+    let bulk = [...segments.values()].reduce((sum, cached) => sum + (cached?.bulk ?? 0), 0);
     for await (const [entry, body] of this.bodies(
       parts.filter((part) => !segments.get(part.offset)),
     )) {
       try {
         const segment = new Segment(await readStreams(body, SEGMENT_STREAMS));
+        checkBulk((bulk += segment.bulk));
         segments.set(entry.offset, this.cache.add(entry.offset, segment));
       } catch (error) {
         throw locateError(error, entry.offset);
@@ -159,7 +161,7 @@ export class TapeFile {
   }
 
   /** The notes of a take's history, in order, from one tick to another. */
-  async *notes(fromTick = 0, toTick = Infinity, take = this.lastTake): AsyncGenerator<Note> {
+  async *notes(fromTick = 0, toTick = Infinity, take = this.lastTake): AsyncGenerator<ReadNote> {
     const until = (entry: Entry): number => Math.min(toTick, this.survivesUntil(entry.take, take));
     const wanted = this.contents.entries.filter(
       (entry) =>

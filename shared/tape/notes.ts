@@ -45,17 +45,27 @@ export class NotesBuilder {
   }
 }
 
-export async function readNotes(body: Uint8Array, fromTick: number): Promise<Note[]> {
+/** A note as it was read, with about how much memory it takes. */
+export type ReadNote = Note & { memoryBytes: number };
+
+export async function readNotes(body: Uint8Array, fromTick: number): Promise<ReadNote[]> {
   const input = new ByteReader((await readStreams(body, 1))[0]);
-  const notes: Note[] = [];
+  if (input.remaining > limits.notesBytes) throw malformed("its notes are too long");
+  const notes: ReadNote[] = [];
+  let memoryBytes = 0;
+  let total = 0;
+  const spend = (bytes: number): void => {
+    total += memoryBytes = bytes;
+    if (total > limits.readingBytes) throw malformed("its notes hold too many values");
+  };
   for (let tick = fromTick, count = 0; input.remaining > 0; count++) {
     if (count === limits.entries) throw malformed("it holds too many notes");
     const kind = NOTE_KINDS[input.byte()];
     tick += input.uint();
-    const pair = unpack(input.sized());
+    const pair = unpack(input.sized(), spend);
     if (!Array.isArray(pair) || typeof pair[0] !== "string") throw malformed("a note has no name");
     // A kind that a later release added is passed over: no note changes a recorded world.
-    if (kind) notes.push({ kind, tick, name: pair[0], data: pair[1] });
+    if (kind) notes.push({ kind, tick, name: pair[0], data: pair[1], memoryBytes });
   }
   return notes;
 }

@@ -3,6 +3,7 @@ import { malformed } from "../bytes.js";
 import { DoOverError, messageOf } from "../errors.js";
 import { limits } from "../limits.js";
 import { setOwn } from "../world/plain.js";
+import { checkPacked } from "./pack-check.js";
 
 const packr = new Packr({ useRecords: false, variableMapSize: true, useBigIntExtension: true });
 // Read as maps, because msgpackr would rename a key called `__proto__`.
@@ -13,6 +14,8 @@ export function pack(value: unknown, what: string, most: number = limits.payload
   let bytes: Uint8Array;
   try {
     bytes = packr.pack(value);
+    // A game may have given msgpackr extensions of its own, which no reader would have.
+    if (bytes.length <= Math.min(most, limits.payloadBytes)) checkPacked(bytes);
   } catch (cause) {
     const reason = cause instanceof RangeError ? "it is too deep or has a cycle" : messageOf(cause);
     throw new DoOverError("bad_argument", `${what} cannot be saved: ${reason}.`, { cause });
@@ -29,10 +32,14 @@ function withObjects(value: unknown): unknown {
   return object;
 }
 
-export function unpack(bytes: Uint8Array): unknown {
+/** `spend` is told about how much memory the value will take, before it is made, and may throw. */
+export function unpack(bytes: Uint8Array, spend?: (memoryBytes: number) => void): unknown {
   try {
+    const memoryBytes = checkPacked(bytes);
+    spend?.(memoryBytes);
     return withObjects(unpackr.unpack(bytes));
   } catch (error) {
+    if (error instanceof DoOverError) throw error;
     throw malformed(`it is not MessagePack (${messageOf(error).slice(0, 80)})`);
   }
 }

@@ -32,6 +32,8 @@ export class Cursor<P extends Part> {
   timeMs = 0;
   private nodes = new Map<number, WorldNode>();
   private trail: Step<P>[] = [];
+  /** The bulk of the segments entered since the last jump, which is what checks a world's size. */
+  private walked = 0;
 
   constructor(readonly timeline: Timeline<P>) {}
 
@@ -84,7 +86,8 @@ export class Cursor<P extends Part> {
     if (keep > 0) return { keep, parts: [] };
 
     const from = this.trail[this.trail.length - 1]?.part;
-    if (from?.take === target.take && from.toTick < tick) {
+    const mayWalk = this.walked < limits.readingBytes / 4;
+    if (mayWalk && from?.take === target.take && from.toTick < tick) {
       const ahead: P[] = [];
       for (let i = index; ahead.length <= LONGEST_WALK && continues(parts[i], parts[i - 1]); i--) {
         if (parts[i].kind === "segment") ahead.unshift(parts[i]);
@@ -98,6 +101,7 @@ export class Cursor<P extends Part> {
   private jump(parts: P[], tick: number, load: (part: P) => Segment): void {
     const nodes = (this.nodes = new Map());
     const owned = new Set<WorldNode>();
+    this.walked = 0;
     this.trail = [];
     for (const part of parts) {
       const segment = checked(part, load(part));
@@ -124,6 +128,7 @@ export class Cursor<P extends Part> {
     this.moveWithin(trail[keep - 1], tick, moved);
     for (const part of parts) {
       trail.push({ part, segment: checked(part, load(part)), before: new Map(), at: 0 });
+      this.walked += trail[trail.length - 1].segment.bulk;
       this.moveWithin(trail[trail.length - 1], tick, moved);
     }
     const bytes = (): number => trail.reduce((sum, step) => sum + step.segment.byteLength, 0);

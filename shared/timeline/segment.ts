@@ -19,6 +19,12 @@ const column = new Column();
 /** About what a decoded item takes in memory, in units of one value. */
 const ITEM_COST = 8;
 
+/** Records that each keep to their limits must not add up to a world that no keyframe could hold. */
+export function checkBulk(bulk: number): void {
+  if (bulk <= limits.readingBytes) return;
+  throw malformed(`the records since a keyframe take more than ${limits.readingBytes} bytes`);
+}
+
 /** A decoded segment or keyframe. Its columns are decoded only when, and as far as, they are read. */
 export class Segment {
   readonly tracks = new Map<number, Track>();
@@ -28,10 +34,13 @@ export class Segment {
   readonly checksums = new Map<number, number>();
   /** About how much memory it takes once fully decoded. */
   byteLength: number;
+  /** As `byteLength`, without the columns' values, which add nothing to a world. */
+  readonly bulk: number;
   private readonly numbers: ByteReader;
   private readonly paces: number[] = [0];
   private evenPace = true;
   private cost = 0;
+  private columnValues = 0;
 
   constructor([head, numbers]: Uint8Array[]) {
     const input = new ValueReader(head);
@@ -40,6 +49,7 @@ export class Segment {
     this.readOps(input);
     this.readTable(input);
     this.byteLength = head.length + numbers.length + this.cost * 12;
+    this.bulk = this.byteLength - this.columnValues * 12;
   }
 
   get ticks(): number {
@@ -193,6 +203,7 @@ export class Segment {
       const last = first + Math.floor(header / 2);
       if (last > this.ticks) throw malformed("a column runs past its segment's last tick");
       this.spend(last - first + 1);
+      this.columnValues += last - first;
       runs.push(first, last);
       next = last + 1;
       more = header % 2 === 1;
