@@ -50,6 +50,7 @@ export function install(room: Room, controller: Controller, settings: RoomSettin
 
   const created = (): Promise<void> | undefined => {
     log.endCreating();
+    core.clock.roomIsCreated = true;
     // A room may give itself another id while it is being created.
     core.reporter.logger = logger.child({ roomId: room.roomId, roomName: room.roomName });
     if (controller.policies.armRefusal) return undefined;

@@ -3,6 +3,7 @@ import { DoOverError } from "../../shared/errors.js";
 import type { Core } from "../control/core.js";
 import type { Delayed } from "../graph/internals.js";
 import { isResolver } from "../match/clock.js";
+import { outside } from "../match/globals.js";
 import { wrap } from "./wrap.js";
 
 /** The journaled part of `room.clock`. */
@@ -24,6 +25,15 @@ export class RoomClock {
     private readonly machinery: ClockMachinery,
   ) {
     this.clock = room.clock;
+    // A hook that sleeps in a pause would keep a player from joining, or the room from closing.
+    wrap<(ms: number) => Promise<void>>(
+      room.clock,
+      "duration",
+      (duration) => (ms: number) =>
+        core.clock.standsStill()
+          ? new Promise((resolve) => outside(() => setTimeout(resolve, ms)))
+          : duration(ms),
+    );
     wrap<() => void>(room.clock, "start", (start) => () => {
       start();
       machinery.clockZeroMs = core.clock.elapsedMs;

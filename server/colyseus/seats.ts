@@ -1,4 +1,4 @@
-import type { Client } from "@colyseus/core";
+import type { Client, Deferred } from "@colyseus/core";
 import type { Peer } from "../control/gateway.js";
 import type { View } from "../graph/internals.js";
 
@@ -9,6 +9,8 @@ export interface Seat {
   userData: unknown;
   /** Its connection had dropped, and the seat was being held. */
   dropped: boolean;
+  /** The game's `onJoin` had not finished. */
+  joining: boolean;
   /** The client's `StateView`: its number in `grants`, itself, and its list if it is iterable. */
   view: number | undefined;
   stateView: View | undefined;
@@ -23,6 +25,10 @@ export interface Presence {
   peer?: Peer<Client>;
   /** `allowReconnection` is waiting for them. */
   held: boolean;
+  /** What it last returned. */
+  reconnection?: Deferred<Client>;
+  /** The game's `onJoin` has let them in. */
+  welcomed?: boolean;
   dropCode?: number;
   /** In a replay, where the first call of the drop hook was in a discarded take: what that call waited for. */
   comeback?: Promise<Client>;
@@ -39,6 +45,11 @@ export function enrol(roster: Roster, client: Client): void {
   rosters.set(client, roster);
 }
 
+/** The client that a player has now, given one that they had before a reconnection. */
+export function currentClient(client: object): Client | undefined {
+  return rosters.get(client as Client)?.get((client as Client).sessionId)?.client;
+}
+
 /** Everyone in the room that a client is in. */
 export function rosterOf(client: Client): Roster | undefined {
   return rosters.get(client);
@@ -46,7 +57,7 @@ export function rosterOf(client: Client): Roster | undefined {
 
 export function newSeat({ client, identity }: Presence): Seat {
   const noView = { view: undefined, stateView: undefined, viewItems: undefined };
-  return { identity, client, userData: client.userData, dropped: false, ...noView };
+  return { identity, client, userData: client.userData, dropped: false, joining: false, ...noView };
 }
 
 export const viewOf = (client: Client): View | undefined => client.view as View | undefined;

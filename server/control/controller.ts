@@ -1,7 +1,5 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
-import { limits } from "../../shared/limits.js";
 import type { Command, Status, TapeSummary } from "../../shared/protocol.js";
-import { outside } from "../match/globals.js";
 import { SERVER, type Commander, type InTurn } from "./commander.js";
 import type { Core } from "./core.js";
 import { Lifecycle } from "./lifecycle.js";
@@ -16,6 +14,7 @@ import type { Session } from "./session.js";
 import { watchShutdown } from "./shutdown.js";
 import { isPromise, wait, type Maybe, type Task } from "./task.js";
 import { Throttle } from "./throttle.js";
+import { visitHead } from "./visits.js";
 
 export type Result = Status | TapeSummary[];
 
@@ -26,6 +25,8 @@ export class Controller {
   readonly policies: Policies;
   /** A replay has the other commands succeed and do nothing. */
   obeys: (command: Command) => boolean = () => true;
+  /** Hears of a command from server code as it is given, while the caller is still on the stack. */
+  onGameCommand: (command: Command) => void = () => undefined;
   private readonly rewinds: Rewinds;
   private readonly throttle: Throttle;
   /** Whose command is running. */
@@ -51,6 +52,7 @@ export class Controller {
   };
 
   execute(command: Command, commander: Commander = { by: SERVER }): Promise<Result> {
+    if (!commander.permit) this.onGameCommand(command);
     return this.machine.queue.add(() => this.perform(command, commander));
   }
 
@@ -69,41 +71,16 @@ export class Controller {
     });
   }
 
-  /**
-   * Runs game code that belongs to the present: a join, a leave, or a message that is allowed while
-   * frozen. Call the result when it has finished.
-   */
-  visitHead(): () => void {
-    const { machine, core } = this;
-    let leave: (() => void) | undefined;
-    try {
-      leave = outside(() => machine.stage.visitHead());
-    } catch (error) {
-      core.reporter.fault(asDoOverError(error, "restore_failed", "The head could not be restored"));
-    }
-    let timer: NodeJS.Timeout | undefined;
-    const done = (): void =>
-      outside(() => {
-        if (!leave) return;
-        clearTimeout(timer);
-        if (machine.stage.reel) this.lifecycle.capture(false);
-        leave();
-        leave = undefined;
-        if (machine.stage.reel) this.settleQuietly();
-      });
-    // A hook that never finishes must not keep the match from being scrubbed.
-    outside(() => (timer = setTimeout(done, limits.prepareMs).unref()));
-    return done;
+  visitHead(patienceMs?: number): () => void {
+    return visitHead(this.machine, this.lifecycle, patienceMs);
   }
 
-  /** Cancels any scrub, stops, and saves. Nothing can be commanded afterwards. */
-  async dispose(): Promise<void> {
+  /** Cancels any scrub and stops, for good. Only the fate of the tape can be decided afterwards. */
+  shutDown(): Maybe<void> {
     const { machine, lifecycle, core } = this;
     lifecycle.disposing = true;
-    await machine.queue
-      .add(() => this.leave())
-      .catch((error: unknown) => core.reporter.fault(error));
-    await lifecycle.dispose();
+    machine.queue.add(() => this.leave()).catch((error: unknown) => core.reporter.fault(error));
+    return machine.queue.turn();
   }
 
   private *leave(): Task<void> {
@@ -119,16 +96,6 @@ export class Controller {
     }
   }
 
-  private settleQuietly(): void {
-    // `settle` has reported any failure.
-    try {
-      const result = this.machine.settle();
-      if (isPromise(result)) result.then(undefined, () => undefined);
-    } catch {
-      return;
-    }
-  }
-
   private *perform(given: Command, commander: Commander): Task<Maybe<Result>> {
     const { machine } = this;
     const { by } = commander;
@@ -141,10 +108,13 @@ export class Controller {
     if (!this.obeys(given)) return machine.status();
     this.commander = commander;
     try {
-      if (this.disposed) throw new DoOverError("wrong_state", "The room has been disposed.");
+      if (this.disposed && !["save", "discard", "status", "list"].includes(given.name)) {
+        throw new DoOverError("wrong_state", "The room has been disposed.");
+      }
       if (commander.permit)
         yield* wait(commander.permit({ ...given, ...(yield* this.landing(given)) }));
       this.policies.check(given, commander);
+      if (given.name === "arm" && this.core.settings.save === "always") this.lifecycle.moveOn();
       checkState(given.name, machine.phase.state);
       machine.audit.begin(given, commander);
       if (given.name !== "status" && given.name !== "list") machine.by = by;
@@ -202,7 +172,7 @@ export class Controller {
       case "cancel":
         return yield* rewinds.cancel();
       case "mark":
-        return yield* this.mark(command.args[0]);
+        return yield* this.mark(command.args[0], commander);
       case "status":
         return;
       case "save":
@@ -243,11 +213,14 @@ export class Controller {
     return isPromise(shown) ? shown.then(() => machine.status()) : machine.status();
   }
 
-  private *mark(label: string): Task<void> {
+  private *mark(label: string, { permit }: Commander): Task<void> {
     const { stage } = this.machine;
-    yield* wait(this.machine.settle());
+    // A hook that is visiting the head means what it has just done there.
+    const isVisitor = !permit && stage.visited;
+    if (isVisitor) this.lifecycle.capture(false);
+    else yield* wait(this.machine.settle());
     const { session } = this.machine;
-    session?.mark(label, stage.reel ? stage.tick : session.headTick);
+    session?.mark(label, stage.reel && !isVisitor ? stage.tick : session.headTick);
   }
 
   private *stop(): Task<void> {

@@ -11,6 +11,7 @@ import {
   type StatusMessage,
   type TapeSummary,
 } from "../../shared/protocol.js";
+import { Allowance } from "./allowance.js";
 import type { Controller, Result } from "./controller.js";
 import type { Settings } from "./options.js";
 import { Pacer } from "./pacer.js";
@@ -37,8 +38,9 @@ interface Visitor {
   /** Its own commands go to the controller one at a time, so that a flood cannot crowd others out. */
   waiting: Waiting[];
   busy: boolean;
-  allowance: number;
-  allowanceAt: number;
+  readonly commands: Allowance;
+  /** For `list` and `load`, which read whole tapes. */
+  readonly readings: Allowance;
   probes: number;
   readonly pacer: Pacer;
 }
@@ -57,9 +59,16 @@ export class Gateway<Client> {
     const { reporter } = controller.core;
     controller.policies.members.seated = () => this.visitors.keys();
     reporter.on("status", (status) => {
-      if (status.state !== this.lastState) this.refresh();
-      else for (const peer of this.visitors.keys()) this.sendStatus(peer, status);
+      const isNewState = status.state !== this.lastState;
       this.lastState = status.state;
+      if (isNewState) this.refresh();
+      else for (const peer of this.visitors.keys()) this.sendStatus(peer, status);
+    });
+    // The last look at the head before a position is shown.
+    controller.machine.watchers.add(() => {
+      const { stage } = controller.machine;
+      if (!stage.reel || stage.away) return;
+      for (const [peer, visitor] of this.visitors) void start(this.probe(peer, visitor, false));
     });
     reporter.on("error", ({ code, message }) => {
       for (const [peer, { can }] of this.visitors) {
@@ -70,13 +79,12 @@ export class Gateway<Client> {
   }
 
   add(peer: Peer<Client>): void {
-    const allowance = limits.commandsPerSecond;
     this.visitors.set(peer, {
       can: [],
       waiting: [],
       busy: false,
-      allowance,
-      allowanceAt: performance.now(),
+      commands: new Allowance(limits.commandBurst, limits.commandsPerSecond),
+      readings: new Allowance(limits.tapeReadings, 1),
       probes: 0,
       pacer: new Pacer(),
     });
@@ -111,7 +119,8 @@ export class Gateway<Client> {
   }
 
   private read(peer: Peer<Client>, visitor: Visitor, type: string, payload: unknown): void {
-    if (type === MESSAGE.hello && this.spend(visitor)) void start(this.probe(peer, visitor, true));
+    if (type === MESSAGE.hello && visitor.commands.take())
+      void start(this.probe(peer, visitor, true));
     if (type !== MESSAGE.command) return;
     const { id, text } = Object(payload) as Partial<CommandMessage>;
     const replyId = typeof id === "number" ? id : -1;
@@ -140,7 +149,8 @@ export class Gateway<Client> {
       last.ids.push(id);
     } else if (
       visitor.waiting.length >= limits.queuedCommands ||
-      !(isSeek(command) || this.spend(visitor))
+      !(isSeek(command) || visitor.commands.take()) ||
+      (["list", "load"].includes(command.name) && !visitor.readings.take())
     ) {
       throw new DoOverError(
         "rate_limited",
@@ -171,14 +181,6 @@ export class Gateway<Client> {
     visitor.busy = false;
   }
 
-  private spend(visitor: Visitor): boolean {
-    const now = performance.now();
-    const earned = ((now - visitor.allowanceAt) / 1000) * limits.commandsPerSecond;
-    visitor.allowance = Math.min(limits.commandsPerSecond, visitor.allowance + earned);
-    visitor.allowanceAt = now;
-    return visitor.allowance >= 1 && visitor.allowance-- > 0;
-  }
-
   /** Throws a DoOverError of `authorize`'s own, and takes any other failure as a no. */
   private *isAllowed(peer: Peer<Client>, command: Command): Task<boolean> {
     const { authorize, save } = this.settings;
@@ -204,11 +206,31 @@ export class Gateway<Client> {
   }
 
   private *permit(peer: Peer<Client>, command: Command): Task<void> {
-    if (yield* this.isAllowed(peer, command)) return;
+    const known = this.visitors.get(peer)?.can.includes(command.name);
+    const ask = (): Task<boolean> => this.isAllowed(peer, command);
+    const answer = yield* ask();
+    const mayBeRewound =
+      answer !== known &&
+      this.controller.machine.stage.away &&
+      (yield* this.mayOffer(peer, command.name)) !== known;
+    if (mayBeRewound ? yield* this.atHead(ask) : answer) return;
     throw new DoOverError(
       "unauthorized",
       `You are not allowed to ${command.name} in this match. Ask its host.`,
     );
+  }
+
+  /**
+   * Permissions are never rewound (C6), but `authorize` may read the world. So an answer that differs
+   * from the one before the scrub is asked for again with the head in place.
+   */
+  private *atHead<T>(ask: () => Task<T>): Task<T> {
+    const leave = this.controller.visitHead();
+    try {
+      return yield* ask();
+    } finally {
+      leave();
+    }
   }
 
   private async mayRead(peer: Peer<Client>, tape: TapeSummary): Promise<boolean> {
@@ -220,17 +242,24 @@ export class Gateway<Client> {
 
   private *probe(peer: Peer<Client>, visitor: Visitor, tell: boolean): Task<void> {
     const turn = ++visitor.probes;
-    const ask = (name: CommandName): boolean | Promise<boolean> => start(this.mayOffer(peer, name));
-    const asked = COMMAND_NAMES.map(ask);
-    const slow = asked.some(isPromise);
+    const wasAway = this.controller.machine.stage.away;
+    const asking = start(this.offers(peer));
+    const slow = isPromise(asking);
     // The status does not wait for a slow `authorize`. What it permits follows.
     if (slow && tell) this.sendStatus(peer);
-    const answers = slow ? yield* wait(Promise.all(asked)) : asked;
-    const can = COMMAND_NAMES.filter((_, i) => answers[i]);
+    let can = yield* wait(asking);
+    if (wasAway && String(can) !== String(visitor.can))
+      can = yield* this.atHead(() => this.offers(peer));
     const changed = String(can) !== String(visitor.can) || this.roleOf(peer) !== visitor.role;
     if (turn !== visitor.probes) return;
     visitor.can = can;
     if (changed || (tell && !slow)) this.sendStatus(peer);
+  }
+
+  private *offers(peer: Peer<Client>): Task<CommandName[]> {
+    const asked = COMMAND_NAMES.map((name) => start(this.mayOffer(peer, name)));
+    const answers = asked.some(isPromise) ? yield* wait(Promise.all(asked)) : asked;
+    return COMMAND_NAMES.filter((_, i) => answers[i]);
   }
 
   private *mayOffer(peer: Peer<Client>, name: CommandName): Task<boolean> {

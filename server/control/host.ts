@@ -25,6 +25,8 @@ export interface Host {
   beforeCapture?(journal: Journal): void;
   /** Calls `write`, which applies `writes` or throws having undone them, and tells the clients. */
   restore(writes: readonly Write[], write: () => void): void;
+  /** What takes the place of something held by reference once a rewind is committed. */
+  successorOf?(held: object): object | undefined;
   /** Keeps restores from the clients until the returned function sends them the net change. */
   hold?(): () => void;
   /** The shown position has become the present. */

@@ -63,7 +63,9 @@ export class Lifecycle {
     if (wasFrozen) machine.emit("resumed");
     const saveUnasked = (): void => this.inBackground(this.save(session));
     if (!session.tape) machine.enter({ state: "idle" });
-    else if (machine.core.settings.save === "always" && !this.disposing) saveUnasked();
+    // Even when it is not asked, whoever stopped the match gets a moment to name the tape.
+    else if (machine.core.settings.save === "always" && !this.disposing)
+      this.question = setTimeout(saveUnasked, 0);
     else this.question = setTimeout(saveUnasked, ANSWER_MS).unref();
   }
 

@@ -31,8 +31,11 @@ export class Stage {
   timeMs = 0;
   private showing: Showing | undefined;
   private pending = false;
+  /** What is being restored is about to become the present. */
+  private isFinal = false;
   private running: Promise<void> | undefined;
-  private visitors = 0;
+  /** How long a seek will wait for each. */
+  private readonly visitors = new Set<{ patienceMs: number }>();
   private wake: (() => void) | undefined;
   private endHold: (() => void) | undefined;
 
@@ -49,6 +52,11 @@ export class Stage {
   /** The live objects hold some other tick than the head, so nothing may be captured. */
   get away(): boolean {
     return this.showing?.remainder !== undefined;
+  }
+
+  /** Game code is running against the head in the middle of a scrub. */
+  get visited(): boolean {
+    return this.showing !== undefined && this.visitors.size > 0;
   }
 
   get reel(): Reel | undefined {
@@ -86,7 +94,12 @@ export class Stage {
     yield* wait(this.settle());
     if (this.showing) this.showing.dirty = "all";
     this.request(this.wantedTick);
-    yield* wait(this.settle());
+    this.isFinal = true;
+    try {
+      yield* wait(this.settle());
+    } finally {
+      this.isFinal = false;
+    }
   }
 
   /** Gives the match its head back, exactly. */
@@ -121,7 +134,7 @@ export class Stage {
    * Puts the head into the live world, unseen by clients, for something that belongs to the present
    * (C5). The position is shown again after the returned function is called.
    */
-  visitHead(): () => void {
+  visitHead(patienceMs: number): () => void {
     const { showing } = this;
     if (showing?.remainder) {
       this.endHold ??= this.core.host.hold?.();
@@ -130,16 +143,30 @@ export class Stage {
       showing.dirty = "all";
       this.pending = true;
     }
-    this.visitors++;
+    const visitor = { patienceMs };
+    this.visitors.add(visitor);
     return () => {
-      if (--this.visitors === 0) this.wake?.();
+      if (this.visitors.delete(visitor) && this.visitors.size === 0) this.wake?.();
     };
+  }
+
+  private async visitorsGone(): Promise<void> {
+    const waitedFor = [...this.visitors];
+    const patienceMs = waitedFor.reduce((most, visitor) => Math.max(most, visitor.patienceMs), 0);
+    if (
+      (await within(patienceMs, new Promise<void>((resolve) => (this.wake = resolve)))) !==
+      TIMED_OUT
+    )
+      return;
+    if (!waitedFor.map((visitor) => this.visitors.delete(visitor)).includes(true)) return;
+    const message = `An async handler or hook had not finished after ${patienceMs / 1000} s. The rewind goes ahead, and what that code does later is not undone by it.`;
+    this.core.reporter.fault(new DoOverError("not_rewound", message), "warn");
   }
 
   private *advance(): Task<void> {
     try {
       while (this.pending && this.showing) {
-        if (this.visitors > 0) yield new Promise<void>((resolve) => (this.wake = resolve));
+        if (this.visitors.size > 0) yield this.visitorsGone();
         else yield* this.show(this.showing, this.wantedTick);
       }
     } catch (error) {
@@ -156,7 +183,7 @@ export class Stage {
   private *show(showing: Showing, tick: number): Task<void> {
     const { reel } = showing;
     const isOvertaken = (): boolean =>
-      this.showing !== showing || showing.reel !== reel || this.visitors > 0;
+      this.showing !== showing || showing.reel !== reel || this.visitors.size > 0;
     const fetch = function* (): Task<Frame> {
       const frame = yield* wait(reel.frameAt(tick));
       const { dirty } = showing;
@@ -199,7 +226,8 @@ export class Stage {
   /** All or nothing (W8). */
   private restore(reel: Reel, frame: Frame, moved: Moved): void {
     const { clock, slices, host } = this.core;
-    const writes = planWrites(frame.world, moved, reel.resolver);
+    const successor = this.isFinal ? host.successorOf?.bind(host) : undefined;
+    const writes = planWrites(frame.world, moved, reel.resolver, successor);
     const { tickMs, pendingMs } = clock;
     host.restore(writes, () => {
       try {

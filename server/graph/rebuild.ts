@@ -57,6 +57,19 @@ function pathOf(place: Place): string {
   return formatPath(path.reverse().slice(path[0] === "world" ? 1 : 0));
 }
 
+/** Goes through a growing map of places: all that the game's world leads to, and only then the rest. */
+function* gameFirst(places: Map<number, Place>): Generator<Place> {
+  const done = new Set<Place>();
+  for (const isFirstPass of [true, false]) {
+    for (const place of places.values()) {
+      const waits = isFirstPass && place.parent?.id === ROOT.id && place.key !== "world";
+      if (waits || done.has(place)) continue;
+      done.add(place);
+      yield place;
+    }
+  }
+}
+
 const sameClass = (a: NodeType, b: NodeType): boolean =>
   a.kind === b.kind && a.name === b.name && a.element === b.element && a.props === b.props;
 
@@ -134,7 +147,7 @@ export class Rebuilder implements Resolver {
     this.bindings = new Map();
     this.problems = [];
     this.redacted = [];
-    for (const place of places.values()) {
+    for (const place of gameFirst(places)) {
       const node = world.get(place.id);
       const binding = casting.byId.has(place.id)
         ? { object: casting.byId.get(place.id), adapter: HELD }
@@ -175,9 +188,19 @@ export class Rebuilder implements Resolver {
 
   private bindRedacted(place: Place): Binding | undefined {
     const { own } = place;
-    if (own || namesCredential(place.key)) this.redacted.push(pathOf(place));
-    else this.problems.push(`${pathOf(place)} (redacted)`);
-    return own && { object: own.object, adapter: HELD };
+    const keys: Value[] = [];
+    for (let at = place; at.parent; at = at.parent) keys.unshift(at.key);
+    const rules = keys.reduce((found, key) => found?.at(key), this.options.own.root.rules);
+    if (!own && rules?.redact) {
+      this.problems.push(`${pathOf(place)} (redacted)`);
+      return undefined;
+    }
+    this.redacted.push(pathOf(place));
+    // What is left is a credential, or the `auth` of a player who is not here.
+    return {
+      object: own ? own.object : namesCredential(place.key) ? undefined : {},
+      adapter: HELD,
+    };
   }
 
   private bindNode(

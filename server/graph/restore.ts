@@ -49,7 +49,14 @@ function keepExcluded({ rules }: Binding, live: Contents, to: Contents): void {
   });
 }
 
-function planWrite(binding: Binding, node: WorldNode, resolver: Resolver): Write | undefined {
+type Successor = (held: object) => object | undefined;
+
+function planWrite(
+  binding: Binding,
+  node: WorldNode,
+  resolver: Resolver,
+  successor?: Successor,
+): Write | undefined {
   const from: Contents = { keys: [], values: [] };
   binding.adapter.read(binding.object as object, from.keys, from.values);
   if (node.type.kind === "typed") {
@@ -61,8 +68,10 @@ function planWrite(binding: Binding, node: WorldNode, resolver: Resolver): Write
       to: { keys: [], values: [node.values] },
     };
   }
-  const resolve = (value: Value): unknown =>
-    value instanceof Ref ? resolver.bindingOf(value.id)?.object : value;
+  const resolve = (value: Value): unknown => {
+    const object = value instanceof Ref ? resolver.bindingOf(value.id)?.object : value;
+    return (typeof object === "object" && object !== null && successor?.(object)) || object;
+  };
   let to: Contents = {
     keys: node.keys.map(resolve),
     values: (node.values as Value[]).map(resolve),
@@ -75,14 +84,19 @@ function planWrite(binding: Binding, node: WorldNode, resolver: Resolver): Write
 }
 
 /** What must be written for the live objects to equal `world`, given that only `moved` can differ. */
-export function planWrites(world: World, moved: Moved, resolver: Resolver): Write[] {
+export function planWrites(
+  world: World,
+  moved: Moved,
+  resolver: Resolver,
+  successor?: Successor,
+): Write[] {
   moved = resolver.bind?.(world, moved) ?? moved;
   const writes: Write[] = [];
   for (const id of moved === "all" ? world.keys() : moved) {
     const node = world.get(id);
     const binding = resolver.bindingOf(id);
     if (!node || !binding || binding.kept || binding.adapter.type.kind === "opaque") continue;
-    const write = planWrite(binding, node, resolver);
+    const write = planWrite(binding, node, resolver, successor);
     if (write && !resolver.isShared(binding.object as object)) writes.push(write);
   }
   return writes;

@@ -39,6 +39,13 @@ export class MatchClock implements TimerHome {
   /** What timers may name besides the target's methods, such as a `Match`'s own. */
   readonly named = new Map<string, () => unknown>();
 
+  /** Whether time has stopped for now, so that code which sleeps on it would hang. */
+  standsStill: () => boolean = () => false;
+  /** Its room's `onCreate` has finished. */
+  roomIsCreated = false;
+  /** Told when a timer is set or moved. */
+  onTimer: () => void = () => undefined;
+
   /** `target` has the methods that timers name. */
   constructor(
     seed: number,
@@ -91,6 +98,7 @@ export class MatchClock implements TimerHome {
 
   keep(timer: MatchTimer): void {
     if (!this.state.timers.includes(timer)) this.state.timers.push(timer);
+    this.onTimer();
   }
 
   forget(timer: MatchTimer): void {

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { MatchClock } from "./clock.js";
+import { isResolver, type MatchClock } from "./clock.js";
 import { MatchTimer } from "./timer.js";
 
 type Callable = (...args: never[]) => unknown;
@@ -11,16 +11,24 @@ const current = new AsyncLocalStorage<MatchClock | undefined>();
 /** Timers that Colyseus, its transport or Node set on their own account stay on the wall clock. */
 const NOT_THE_GAME = /^node:|node_modules[\\/](@colyseus|ws|undici|ioredis)[\\/]/;
 
-/** The file, line and column from which `callee` was called. */
-export function callerOf(callee: Callable): NodeJS.CallSite | undefined {
+/** The innermost calls that led to `callee`. */
+function callersOf(callee: Callable): NodeJS.CallSite[] {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const holder: { stack?: NodeJS.CallSite[] } = {};
-  Error.stackTraceLimit = 1;
+  Error.stackTraceLimit = 10;
   Error.prepareStackTrace = (_error, sites) => sites;
   Error.captureStackTrace(holder, callee);
-  const site = holder.stack?.[0];
+  const sites = holder.stack ?? [];
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return site;
+  return sites;
+}
+
+/** The async context also follows `matchMaker.createRoom` into another room's `onCreate`. */
+function isOwnTimer(clock: MatchClock, callers: NodeJS.CallSite[]): boolean {
+  if (NOT_THE_GAME.test(callers[0]?.getFileName() ?? "")) return false;
+  return (
+    !clock.roomIsCreated || !callers.some((site) => site.getFunctionName() === "handleCreateRoom")
+  );
 }
 
 /** Runs `work`, and whatever it starts, on the real clock, timers and random numbers. */
@@ -33,7 +41,9 @@ function timerSetter(real: AnyCall, repeats: boolean): Callable {
     const clock = current.getStore();
     if (!clock) return real(...args);
     const [callback, delayMs, ...rest] = args;
-    if (typeof callback !== "function" || NOT_THE_GAME.test(callerOf(set)?.getFileName() ?? "")) {
+    // A hook that sleeps in a pause would keep a player from joining, or the room from closing.
+    const wouldHang = clock.standsStill() && isResolver(callback);
+    if (typeof callback !== "function" || wouldHang || !isOwnTimer(clock, callersOf(set))) {
       return outside(() => real(...args));
     }
     return clock.schedule(callback as AnyCall, delayMs, rest, repeats);

@@ -331,6 +331,22 @@ describe("what becomes of the tape", () => {
     expect(await never.store.list()).toEqual([]);
   });
 
+  test.each(["save final", "arm"])(
+    'under "always", `%s` works straight after stop',
+    async (text) => {
+      const { recording, store, tapeId } = await counting({ save: "always" });
+      await recording.stop();
+      await recording.run(text);
+      const name = text === "arm" ? null : "final";
+      await vi.waitFor(async () =>
+        expect((await store.list()).find(({ id }) => id === tapeId)).toMatchObject({
+          complete: true,
+          name,
+        }),
+      );
+    },
+  );
+
   test("a question that nobody answers ends in a saved tape", async () => {
     vi.useFakeTimers();
     const { recording, store } = await counting();
