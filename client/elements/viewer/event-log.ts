@@ -4,14 +4,24 @@ import type { Deck } from "./deck.js";
 import { plural } from "./values.js";
 
 const MOST_EVENTS = 50_000;
+/** Someone who has just moved is likely to again, and should not wait behind this reading. */
+const CALM_MS = 250;
 
 /** The shown take's events, read piece by piece behind the picture. Damage costs only its piece. */
 export class EventLog {
   events: TapeEvent[] = [];
   reading = false;
+  private movedAt = -Infinity;
 
   constructor(private readonly deck: Deck) {
     deck.on("take", () => void this.read());
+    deck.player.on("tick", () => {
+      if (deck.player.status === "paused") this.movedAt = performance.now();
+    });
+  }
+
+  private get inTheWay(): boolean {
+    return this.deck.player.loading || performance.now() - this.movedAt < CALM_MS;
   }
 
   private async read(): Promise<void> {
@@ -26,7 +36,7 @@ export class EventLog {
     for (let fromTick = first; tape && fromTick <= last; fromTick += piece) {
       deck.emit("events");
       do await new Promise((resolve) => setTimeout(resolve, 10));
-      while (player.loading && !signal.aborted);
+      while (this.inTheWay && !signal.aborted);
       const toTick = Math.min(last, fromTick + piece - 1);
       const limit = MOST_EVENTS - events.length;
       const found = await tape.events({ fromTick, toTick, take, limit }).catch((error: unknown) => {
