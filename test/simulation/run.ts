@@ -86,7 +86,7 @@ export async function findFault(seed: number, steps: Step[]) {
   }
   const control = least.filter(([kind]) => !REWINDS.includes(kind));
   const verdict = (await simulate(seed, control))
-    ? "They fail with no rewind too, so Schema may be at fault."
+    ? "They fail with no rewind too. If a client differs, Schema itself may be at fault."
     : "They pass with no rewind.";
   const listed = least.map((step) => step.join(":")).join(" ");
   return [
