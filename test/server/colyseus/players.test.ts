@@ -198,6 +198,17 @@ describe("C5: connections are facts of the present", () => {
       },
     );
 
+    test("reconnecting during a scrub to before their join keeps a player's view and userData", async () => {
+      const { game, ann, bo } = await dropped();
+      await ann.remote.run("seek 0");
+      const back = await game.reconnect(bo);
+      await until(() => !game.doover.status().loading);
+      await ann.remote.run("cancel");
+      await game.agree();
+      expect(game.room.clients.get(bo.id).userData).toEqual({ name: "bo", coins: 0 });
+      expect(back.room.state.seats.get(bo.id).hand).toHaveLength(1);
+    });
+
     test("the host stays host while their seat is held", async () => {
       const game = await create(RoomClass);
       const [ann, bo] = [await game.join({ name: "ann" }), await game.join({ name: "bo" })];
