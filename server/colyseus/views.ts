@@ -55,7 +55,9 @@ export class Views {
   private signature = "";
   private epoch = 0;
   private granted = 0;
+  /** Overwritten for each tree, to make no garbage. */
   private readonly bits: number[] = [];
+  private bitCount = 0;
 
   constructor(
     private readonly grants: Grants,
@@ -120,13 +122,16 @@ export class Views {
     if (memo?.seen === this.epoch) return;
     if (!memo) this.memos.set(tree, (memo = { seen: 0, bits: [NaN] }));
     memo.seen = this.epoch;
-    const { bits } = this;
-    bits.length = 0;
-    bits.push(...viewers, 0.5, ...(tree.subscribedViews ?? NO_BITS));
-    tree.tagViews?.forEach((words, tag) => bits.push(tag + 0.5, ...words));
-    queues?.forEach((queue, viewId) => queue.has(index) && bits.push(viewId + 0.25));
-    if (bits.length !== memo.bits.length || bits.some((word, i) => word !== memo.bits[i])) {
-      memo.bits = [...bits];
+    this.bitCount = 0;
+    this.putBits(viewers, 0.5);
+    this.putBits(tree.subscribedViews ?? NO_BITS, 0.5);
+    if (tree.tagViews) tree.tagViews.forEach(this.putTag);
+    if (queues) {
+      for (const [viewId, queue] of queues)
+        if (queue.has(index)) this.putBits(NO_BITS, viewId + 0.25);
+    }
+    if (!this.hasBits(memo.bits)) {
+      memo.bits = this.bits.slice(0, this.bitCount);
       const grant = this.describe(
         tree,
         viewers,
@@ -140,6 +145,21 @@ export class Views {
       ? collectionOf(tree.ref)._stream?.pendingByView
       : undefined;
     tree.forEachChild((child, at) => this.readTree(child, viewers, waiting, at));
+  }
+
+  /** `end` is not a whole number, so that no list of words can pass for another. */
+  private putBits(words: readonly number[], end: number): void {
+    for (let i = 0; i < words.length; i++) this.bits[this.bitCount++] = words[i];
+    this.bits[this.bitCount++] = end;
+  }
+
+  private readonly putTag = (words: readonly number[], tag: number): void =>
+    this.putBits(words, tag + 0.5);
+
+  private hasBits(bits: readonly number[]): boolean {
+    if (bits.length !== this.bitCount) return false;
+    for (let i = 0; i < bits.length; i++) if (bits[i] !== this.bits[i]) return false;
+    return true;
   }
 
   private describe(

@@ -8,13 +8,22 @@ import { shadowTyped } from "./adapters/typed.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
 import { isReference } from "./registry.js";
 import { editsBetween, type Edit } from "./splices.js";
-import { NUMBER, differs, type Scanner, type Tracker, type TypedShadow } from "./tracker.js";
+import {
+  NUMBER,
+  differs,
+  type Adapter,
+  type Scanner,
+  type Tracker,
+  type TypedShadow,
+} from "./tracker.js";
 
 /** Where changes go: to the tape and the window, or, for what is redacted, to the window alone. */
 export interface ChangeLog {
   readonly open: SegmentBuilder;
   readonly vault: SegmentBuilder;
 }
+
+const MOST_SHARED_KEYS = 64;
 
 const nothings = (length: number): undefined[] => new Array<undefined>(length).fill(undefined);
 
@@ -45,6 +54,7 @@ export class Comparer implements Scanner {
   /** Objects whose last value drifts, with that value as it is now. */
   readonly drifting = new Map<Tracker, unknown>();
   private readonly stale: Tracker[] = [];
+  private readonly lastKeys = new WeakMap<Adapter, unknown[]>();
   private sum = 0;
 
   constructor(
@@ -53,11 +63,10 @@ export class Comparer implements Scanner {
   ) {}
 
   compare(tracker: Tracker): void {
-    const { adapter } = tracker;
     if (tracker.fresh || tracker.revised) this.fill(tracker);
-    else if (adapter.type.kind === "typed") {
-      if (!adapter.scan?.(tracker, this)) this.fill(tracker);
-    } else if (tracker.rules?.excludesKeys || !adapter.scan?.(tracker, this)) this.reread(tracker);
+    else if (tracker.scan?.(tracker, this)) return;
+    else if (tracker.adapter.type.kind === "typed") this.fill(tracker);
+    else this.reread(tracker);
   }
 
   cell(tracker: Tracker, position: number, value: unknown): void {
@@ -69,12 +78,17 @@ export class Comparer implements Scanner {
     const { numbers, handles } = tracker;
     const from = numbers[position];
     if (tracker.values[position] !== NUMBER) return this.replace(tracker, position, value);
-    if (Object.is(from, value)) return;
+    // `Object.is`, spelled out so that neither number has to be boxed.
+    if (from === value ? value !== 0 || 1 / from === 1 / value : from !== from && value !== value)
+      return;
     numbers[position] = value;
     if (!tracker.stale) this.touch(tracker);
     const builder = this.builderFor(tracker);
-    if (builder)
-      handles[position] = builder.number(handles[position], tracker.id, position, from, value);
+    if (!builder) return;
+    let handle = handles[position];
+    if (!builder.isOpen(handle))
+      handles[position] = handle = builder.open(tracker.id, position, from);
+    builder.append(handle, value);
   }
 
   element(tracker: Tracker, index: number, from: number | bigint, to: number | bigint): void {
@@ -96,12 +110,15 @@ export class Comparer implements Scanner {
     if (!tracker.fresh) this.unlinked(tracker);
     tracker.fresh = tracker.revised = false;
     tracker.dropShadow();
-    if (tracker.adapter.type.kind === "typed") {
+    const { adapter } = tracker;
+    const isTyped = adapter.type.kind === "typed";
+    tracker.scan = isTyped || !tracker.rules?.excludesKeys ? adapter.scan : undefined;
+    if (isTyped) {
       tracker.memo = shadowTyped(tracker);
       this.rehash(tracker, tracker.secret ? 0 : hashNode(tracker.id, tracker.node()));
     } else {
       const [keys, values] = this.read(tracker);
-      tracker.keys = keys;
+      tracker.keys = this.shared(adapter, keys);
       tracker.values = nothings(values.length);
       tracker.numbers = noNumbers(values.length);
       tracker.handles = noHandles(values.length);
@@ -138,6 +155,16 @@ export class Comparer implements Scanner {
   reset(): void {
     this.checksum();
     this.sum = 0;
+  }
+
+  /** One list of names for all the objects that have them: less memory for each tick to go through. */
+  private shared(adapter: Adapter, keys: unknown[]): unknown[] {
+    const { kind } = adapter.type;
+    if ((kind !== "schema" && kind !== "object") || keys.length > MOST_SHARED_KEYS) return keys;
+    const last = this.lastKeys.get(adapter);
+    if (last?.length === keys.length && keys.every((key, i) => key === last[i])) return last;
+    this.lastKeys.set(adapter, keys);
+    return keys;
   }
 
   private replace(tracker: Tracker, position: number, value: unknown): void {

@@ -53,6 +53,9 @@ export class Tracker extends Ref implements Binding {
   seen = 0;
   /** Its shadow is yet to be read. */
   fresh = true;
+  /** Its adapter's scan, unless keys have to be left out. Every tick reads it, so it is kept at hand. */
+  scan: Adapter["scan"] = undefined;
+  /** Shared between trackers, and so never changed in place. */
   keys: unknown[] = NONE;
   values: unknown[] = NONE;
   /** NaN wherever the value is not a number. */

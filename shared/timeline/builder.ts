@@ -8,7 +8,7 @@ import { NumberLog } from "./number-log.js";
 import { OP } from "./ops.js";
 import { ValueWriter, writeNumber } from "./values.js";
 
-const VALUES_PER_STEP = 16_384;
+const VALUES_PER_STEP = 8192;
 
 const column = new Column();
 const columnTicks = new Uint16Array(limits.segmentTicks);
@@ -23,8 +23,11 @@ function sameKeys(a: readonly Value[] | undefined, b: readonly Value[]): boolean
   return a === b || (a?.length === b.length && a.every((key, i) => Object.is(key, b[i])));
 }
 
-/** Writes the tick lengths, and returns each tick's pace by its number within the segment. */
-function writeTimes(out: ByteWriter, { deltasMs, checksums }: SegmentTimes): Uint8Array {
+/** Writes the tick lengths, and returns each tick's pace by its number within the segment, if they differ. */
+function writeTimes(
+  out: ByteWriter,
+  { deltasMs, checksums }: SegmentTimes,
+): Uint8Array | undefined {
   const deltas = Array.from(deltasMs);
   const distinct = new Map([...new Set(deltas)].map((delta, index) => [delta, index]));
   const paces = new Uint8Array(deltas.length + 1);
@@ -43,7 +46,7 @@ function writeTimes(out: ByteWriter, { deltasMs, checksums }: SegmentTimes): Uin
     out.uint(tick);
     out.uint32(checksum);
   }
-  return paces;
+  return distinct.size > 1 ? paces : undefined;
 }
 
 /** Writes the ticks of a column as runs of consecutive ticks. */
@@ -123,9 +126,22 @@ export class SegmentBuilder {
    * after any other change to the cell or to its position.
    */
   number(handle: number, id: number, position: number, from: number, to: number): number {
-    if (handle < this.firstHandle) handle = this.firstHandle + this.log.open(id, position, from);
-    this.log.push(handle - this.firstHandle, this.tick, to);
+    if (!this.isOpen(handle)) handle = this.open(id, position, from);
+    this.append(handle, to);
     return handle;
+  }
+
+  // The three steps of `number`, each small enough to be inlined into a scan.
+  isOpen(handle: number): boolean {
+    return handle >= this.firstHandle;
+  }
+
+  open(id: number, position: number, from: number): number {
+    return this.firstHandle + this.log.open(id, position, from);
+  }
+
+  append(handle: number, value: number): void {
+    this.log.push(handle - this.firstHandle, this.tick, value);
   }
 
   *seal(times: SegmentTimes): Steps<{ bytes: Uint8Array; weight: number }> {
@@ -137,15 +153,7 @@ export class SegmentBuilder {
     head.byte(OP.end);
     head.uint(log.columns);
     for (let i = 0, done = 0; i < log.columns; i++) {
-      const start = numbers.length;
-      log.gather(i, column, columnTicks);
-      for (let at = 0; at < column.count; at++) column.paces[at] = paces[columnTicks[at]];
-      writeColumn(numbers, column);
-      const step = log.ids[i] - (i > 0 ? log.ids[i - 1] : 0);
-      head.int(step);
-      head.int(log.positions[i] - (i > 0 && step === 0 ? log.positions[i - 1] : 0));
-      writeRuns(head, columnTicks, column.count);
-      head.uint(numbers.length - start);
+      this.sealColumn(i, head, numbers, paces);
       if ((done += column.count + 16) >= VALUES_PER_STEP) {
         done = 0;
         yield;
@@ -155,6 +163,22 @@ export class SegmentBuilder {
     yield* writeBlocks(out, head.bytes());
     yield* writeBlocks(out, numbers.bytes());
     return { bytes: out.bytes().slice(), weight: this.weight };
+  }
+
+  /** Apart from `seal`, because V8 keeps throwing away what it compiles for a generator this rare. */
+  private sealColumn(i: number, head: ByteWriter, numbers: ByteWriter, paces?: Uint8Array): void {
+    const { log } = this;
+    const start = numbers.length;
+    log.gather(i, column, columnTicks);
+    const { count } = column;
+    if (paces) for (let at = 0; at < count; at++) column.paces[at] = paces[columnTicks[at]];
+    else column.paces.fill(0, 0, count);
+    writeColumn(numbers, column);
+    const step = log.ids[i] - (i > 0 ? log.ids[i - 1] : 0);
+    head.int(step);
+    head.int(log.positions[i] - (i > 0 && step === 0 ? log.positions[i - 1] : 0));
+    writeRuns(head, columnTicks, count);
+    head.uint(numbers.length - start);
   }
 
   private op(op: number, id: number): void {
