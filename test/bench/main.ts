@@ -5,13 +5,18 @@ import { cpus, loadavg, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { Command, Option } from "commander";
 import { buildInto } from "./build.js";
-import { printTable, printTargets, type Target } from "./report.js";
+import { atMost, printTable, printTargets, type Target } from "./report.js";
 
 /** Each is a file in sections/, and runs in a process of its own. */
 const SECTIONS = ["worlds", "live", "size", "seek", "idle", "memory", "rooms", "scale", "real"];
 
 /** These need the source tree, and so run here. */
 const IN_PLACE: Record<string, (name: string) => Promise<void>> = {
+  async replay() {
+    const speed = await (await import("./replay.js")).replaySpeed();
+    const head = ["match", "times faster than real time"];
+    printTable("Replaying inputs, comparing every tick", head, [["5 minutes of the demo", speed]]);
+  },
   async browser() {
     const result = await (await import("./browser-seek.js")).browserSeek();
     if (!result) return;
@@ -21,6 +26,7 @@ const IN_PLACE: Record<string, (name: string) => Promise<void>> = {
       ["tape, MiB", "first picture, ms", "median seek, ms", "worst seek, ms"],
       [[tapeBytes / 2 ** 20, openMs, medianMs, worstMs]],
     );
+    targets.push(atMost("Seek in an hour-long demo tape, in the browser", medianMs, " ms", 100));
   },
 };
 const NAMES = [...SECTIONS, ...Object.keys(IN_PLACE)];

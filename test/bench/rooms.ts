@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { Room, definePlugins } from "@colyseus/core";
 import { DoOver } from "doover/colyseus";
 import { arenaWith } from "../../server/demo/arena.js";
+import { BareArena } from "../../server/demo/bare-arena.js";
 import { optionsIn } from "./measure.js";
 import type { WorldKind } from "./worlds.js";
 
@@ -24,9 +25,25 @@ export function recordedRoom(kind: WorldKind, dir: string) {
   };
 }
 
+/** The demo ends its tape with each game, so here one game has rounds enough for any run. */
+function endless(match: any) {
+  match.settings.rounds = 250;
+  return match;
+}
+
+export class BareDemo extends BareArena {
+  createMatch() {
+    return endless(super.createMatch());
+  }
+}
+
 /** The demo as it records, but sending no killcams, which a bare room has nothing to set against. */
 export function recordedDemo(dir: string, options = {}) {
   return class extends arenaWith({ ...optionsIn(dir), ...options }) {
+    createMatch() {
+      return endless(super.createMatch());
+    }
+
     event(name: string, data: object) {
       this.plugins.doover.event(name, data);
     }

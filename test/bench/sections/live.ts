@@ -22,7 +22,14 @@ function timed(work: (...args: any[]) => void, samples: number[]) {
 }
 
 export async function run({ dir }: Context) {
-  const kind = entities("Schema", 1000, 1);
+  // On a busy machine a room drops ticks, so they are counted.
+  let ticks = 0;
+  const moving = entities("Schema", 1000, 1);
+  const make = () => {
+    const { state, step } = moving.make();
+    return { state, step: () => (ticks++, step(state)) };
+  };
+  const kind = { ...moving, make };
   const server = await startServer();
   const players = startPlayers(server.url);
   const holds = { doover: [] as number[], snapshots: [] as number[] };
@@ -42,13 +49,14 @@ export async function run({ dir }: Context) {
     room.clock.now = () => wall() - lostMs;
     const play = async (ms: number) => {
       lostMs += wall() - stoppedAt;
+      ticks = 0;
       room.patchRate = patchRate;
       const timer = setInterval(fire, intervalMs);
       const us = await cpuOf(() => sleep(ms).then(out.flush));
       clearInterval(timer);
       room.patchRate = null;
       stoppedAt = wall();
-      return us / ((ms / 1000) * kind.hz);
+      return us / ticks;
     };
     return { room, doover, play };
   };

@@ -1,8 +1,7 @@
-import { BareArena } from "../../../server/demo/bare-arena.js";
 import { startServer } from "../../support/rooms.js";
 import { memoryInUse, saveAndProve, turn } from "../measure.js";
 import { atMost, printTable } from "../report.js";
-import { recordedDemo, takeOver } from "../rooms.js";
+import { BareDemo, recordedDemo, takeOver } from "../rooms.js";
 import type { Context } from "../section.js";
 
 const HZ = 30;
@@ -33,9 +32,9 @@ export async function run({ dir }: Context) {
   const Recorded = recordedDemo(dir, { seed: 1 });
   // Compiled code is paid for once in a process, not by each room.
   await play(Recorded, [5]);
-  await play(BareArena, [5]);
+  await play(BareDemo, [5]);
   const minutes = [1, 10, 20, 30];
-  const bare = await play(BareArena, minutes);
+  const bare = await play(BareDemo, minutes);
   const samples = await play(Recorded, minutes);
   const added = samples.map(({ bytes }, i) => (bytes - Math.max(0, bare[i].bytes)) / MiB);
   printTable(

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { BareArena } from "../../../server/demo/bare-arena.js";
 import { startServer } from "../../support/rooms.js";
 import { cpuOf, median, saveAndProve } from "../measure.js";
 import { atLeast, printTable } from "../report.js";
-import { recordedDemo, startPlayers } from "../rooms.js";
+import { BareDemo, recordedDemo, startPlayers } from "../rooms.js";
 import type { Context } from "../section.js";
 
 const ROOMS = 30;
@@ -19,7 +18,7 @@ export async function run({ dir }: Context) {
 
   /** The share of a core that one room takes, in each round, all running in real time. */
   async function shares(RoomClass: unknown) {
-    const rooms = [];
+    const rooms: any[] = [];
     for (let i = 0; i < ROOMS; i++) {
       rooms.push(await server.create(RoomClass));
       // Otherwise all the bare rooms would play the same match.
@@ -27,9 +26,13 @@ export async function run({ dir }: Context) {
       await players.join(Array(PLAYERS).fill(rooms[i].room.roomId), true);
     }
     await sleep(ROUND_MS);
+    // On a busy machine rooms drop ticks, so they are counted.
+    const playedMs = () => rooms.reduce((sum, { room }) => sum + room.state.now, 0);
     const samples = [];
     for (let round = 0; round < ROUNDS; round++) {
-      samples.push((await cpuOf(() => sleep(ROUND_MS))) / (ROUND_MS * 1000) / ROOMS);
+      const before = playedMs();
+      const us = await cpuOf(() => sleep(ROUND_MS));
+      samples.push(us / 1000 / (playedMs() - before));
     }
     for (const { room, doover } of rooms) {
       if (doover) {
@@ -41,7 +44,7 @@ export async function run({ dir }: Context) {
     return median(samples);
   }
 
-  const bare = await shares(BareArena);
+  const bare = await shares(BareDemo);
   const recording = await shares(recordedDemo(dir));
   players.stop();
   const row = (name: string, share: number) => [name, (share * 1e6) / HZ, 1 / share];

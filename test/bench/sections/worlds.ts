@@ -1,10 +1,9 @@
-import { BareArena } from "../../../server/demo/bare-arena.js";
 import { pack } from "msgpackr";
 import { startServer, type TestServer } from "../../support/rooms.js";
 import { cpuOf, median, saveAndProve, turn } from "../measure.js";
 import * as methods from "../methods.js";
 import { atLeast, figure, printTable } from "../report.js";
-import { recordedDemo, takeOver } from "../rooms.js";
+import { BareDemo, recordedDemo, takeOver } from "../rooms.js";
 import type { Context } from "../section.js";
 import { entities, grid, realWorlds, type WorldKind } from "../worlds.js";
 
@@ -76,7 +75,7 @@ function compareDemo(server: TestServer, dir: string) {
   const bare =
     (encode: (room: any, tick: number) => Uint8Array, deflate = false) =>
     async () => {
-      const { room } = await server.create(BareArena);
+      const { room } = await server.create(BareDemo);
       const tick = takeOver(room, 30);
       const out = methods.output(dir, deflate);
       let ticks = 0;
@@ -87,6 +86,7 @@ function compareDemo(server: TestServer, dir: string) {
     const { room, doover } = await server.create(recordedDemo(dir, { seed: 1 }));
     const tick = takeOver(room, 30);
     const states = new Map();
+    while (doover.status().state !== "recording") await (tick(), turn());
     // The capture that ends each step is put off until just after it, to be timed by itself.
     const { lifecycle } = doover.controller;
     const record = lifecycle.capture.bind(lifecycle, true);
