@@ -25,8 +25,13 @@ const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
 export const platform: Platform = {
   async inflate(bytes, length) {
     const output = new Uint8Array(length);
-    const reader = new Blob([bytes as BlobPart])
-      .stream()
+    const reader = new ReadableStream<BufferSource>({
+      // A Blob would be shorter, but browsers make one in another process.
+      start(controller) {
+        controller.enqueue(bytes as BufferSource);
+        controller.close();
+      },
+    })
       .pipeThrough(new DecompressionStream("deflate-raw"))
       .getReader();
     for (let filled = 0; ;) {
