@@ -111,6 +111,8 @@ export class Puppets {
     const { client } = await this.make(one);
     const inputs = internalsOf(this.room)._inputController;
     Object.assign(client, { reconnectionToken: one.client, _enqueuedMessages: undefined });
+    // Colyseus takes this listener off when it closes a connection.
+    Object.assign(client.ref, { onleave: ignore });
     inputs?.allocate(client);
     inputs?.register(one.client, client);
     return { client, identity: one.client, options: one.options, held: false };
