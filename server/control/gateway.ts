@@ -1,5 +1,5 @@
-import { COMMAND_NAMES, parseCommand } from "../../shared/commands.js";
-import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
+import { parseCommand } from "../../shared/commands.js";
+import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import {
   MESSAGE,
@@ -9,14 +9,14 @@ import {
   type ReplyMessage,
   type Status,
   type StatusMessage,
-  type TapeSummary,
 } from "../../shared/protocol.js";
 import { Allowance } from "./allowance.js";
 import type { Controller, Result } from "./controller.js";
 import type { Settings } from "./options.js";
 import { Pacer } from "./pacer.js";
+import { Permissions } from "./permissions.js";
 import { isSeek } from "./seeks.js";
-import { TIMED_OUT, isPromise, start, wait, within, type Task } from "./task.js";
+import { isPromise, start, wait, type Task } from "./task.js";
 
 /** A connected client, on any transport. */
 export interface Peer<Client> {
@@ -45,17 +45,17 @@ interface Visitor {
   readonly pacer: Pacer;
 }
 
-const AUTHORIZE_MS = 10_000;
-
 /** Speaks the wire protocol to clients: takes their commands, and keeps them told of the status (C7). */
 export class Gateway<Client> {
   private readonly visitors = new Map<Peer<Client>, Visitor>();
+  private readonly permissions: Permissions<Client>;
   private lastState: Status["state"] = "idle";
 
   constructor(
     private readonly controller: Controller,
-    private readonly settings: Settings<Client>,
+    settings: Settings<Client>,
   ) {
+    this.permissions = new Permissions(controller, settings);
     const { reporter } = controller.core;
     controller.policies.members.seated = () => this.visitors.keys();
     reporter.on("status", (status) => {
@@ -169,8 +169,8 @@ export class Gateway<Client> {
         .execute(command, {
           by: peer.identity,
           member: peer,
-          permit: (landing) => start(this.permit(peer, landing)),
-          mayRead: (tape) => this.mayRead(peer, tape),
+          permit: (landing) => start(this.permissions.permit(peer, landing, visitor.can)),
+          mayRead: (tape) => this.permissions.mayRead(peer, tape),
         })
         .then(
           (result) => this.reply(peer, ids, result),
@@ -181,93 +181,17 @@ export class Gateway<Client> {
     visitor.busy = false;
   }
 
-  /** Throws a DoOverError of `authorize`'s own, and takes any other failure as a no. */
-  private *isAllowed(peer: Peer<Client>, command: Command): Task<boolean> {
-    const { authorize, save } = this.settings;
-    if (save === "always" && (command.name === "stop" || command.name === "discard")) return false;
-    const { policies } = this.controller;
-    if (policies.grants(command.name, peer)) return true;
-    policies.members.introduce(peer.client);
-    try {
-      const answer = authorize?.(peer.client, command);
-      const allowed = isPromise(answer) ? yield* wait(within(AUTHORIZE_MS, answer)) : answer;
-      if (allowed === TIMED_OUT) throw new Error(`it gave no answer in ${AUTHORIZE_MS / 1000} s`);
-      return allowed === true;
-    } catch (cause) {
-      if (cause instanceof DoOverError) throw cause;
-      const error = new DoOverError(
-        "listener_failed",
-        `\`authorize\` failed: ${messageOf(cause)}`,
-        { cause },
-      );
-      if (!command.probe) this.controller.core.reporter.fault(error);
-      return false;
-    }
-  }
-
-  private *permit(peer: Peer<Client>, command: Command): Task<void> {
-    const known = this.visitors.get(peer)?.can.includes(command.name);
-    const ask = (): Task<boolean> => this.isAllowed(peer, command);
-    const answer = yield* ask();
-    const mayBeRewound =
-      answer !== known &&
-      this.controller.machine.stage.away &&
-      (yield* this.mayOffer(peer, command.name)) !== known;
-    if (mayBeRewound ? yield* this.atHead(ask) : answer) return;
-    throw new DoOverError(
-      "unauthorized",
-      `You are not allowed to ${command.name} in this match. Ask its host.`,
-    );
-  }
-
-  /**
-   * Permissions are never rewound (C6), but `authorize` may read the world. So an answer that differs
-   * from the one before the scrub is asked for again with the head in place.
-   */
-  private *atHead<T>(ask: () => Task<T>): Task<T> {
-    const leave = this.controller.visitHead();
-    try {
-      return yield* ask();
-    } finally {
-      leave();
-    }
-  }
-
-  private async mayRead(peer: Peer<Client>, tape: TapeSummary): Promise<boolean> {
-    const { canRead } = this.settings;
-    return canRead
-      ? (await canRead(peer.client, tape)) === true
-      : this.controller.machine.tapeIds.has(tape.id);
-  }
-
   private *probe(peer: Peer<Client>, visitor: Visitor, tell: boolean): Task<void> {
     const turn = ++visitor.probes;
-    const wasAway = this.controller.machine.stage.away;
-    const asking = start(this.offers(peer));
+    const asking = start(this.permissions.list(peer, visitor.can));
     const slow = isPromise(asking);
     // The status does not wait for a slow `authorize`. What it permits follows.
     if (slow && tell) this.sendStatus(peer);
-    let can = yield* wait(asking);
-    if (wasAway && String(can) !== String(visitor.can))
-      can = yield* this.atHead(() => this.offers(peer));
+    const can = yield* wait(asking);
     const changed = String(can) !== String(visitor.can) || this.roleOf(peer) !== visitor.role;
     if (turn !== visitor.probes) return;
     visitor.can = can;
     if (changed || (tell && !slow)) this.sendStatus(peer);
-  }
-
-  private *offers(peer: Peer<Client>): Task<CommandName[]> {
-    const asked = COMMAND_NAMES.map((name) => start(this.mayOffer(peer, name)));
-    const answers = asked.some(isPromise) ? yield* wait(Promise.all(asked)) : asked;
-    return COMMAND_NAMES.filter((_, i) => answers[i]);
-  }
-
-  private *mayOffer(peer: Peer<Client>, name: CommandName): Task<boolean> {
-    try {
-      return yield* this.isAllowed(peer, { name, args: [], probe: true } as Command);
-    } catch {
-      return false;
-    }
   }
 
   private roleOf({ client }: Peer<Client>): string | undefined {

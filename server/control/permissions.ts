@@ -1,0 +1,105 @@
+import { COMMAND_NAMES } from "../../shared/commands.js";
+import { DoOverError, messageOf } from "../../shared/errors.js";
+import type { Command, CommandName, TapeSummary } from "../../shared/protocol.js";
+import type { Controller } from "./controller.js";
+import type { Settings } from "./options.js";
+import { TIMED_OUT, isPromise, start, wait, within, type Task } from "./task.js";
+
+/** Who is asking. */
+interface Asker<Client> {
+  readonly client: Client;
+  readonly identity: string;
+}
+
+const AUTHORIZE_MS = 10_000;
+
+/** What a client may do, by `authorize`, `canRead` and the policies. */
+export class Permissions<Client> {
+  constructor(
+    private readonly controller: Controller,
+    private readonly settings: Settings<Client>,
+  ) {}
+
+  /** Throws unless the command is allowed. `can` is what the client could do at the head. */
+  *permit(peer: Asker<Client>, command: Command, can: CommandName[]): Task<void> {
+    const known = can.includes(command.name);
+    const ask = (): Task<boolean> => this.isAllowed(peer, command);
+    const answer = yield* ask();
+    const mayBeRewound =
+      answer !== known &&
+      this.controller.machine.stage.away &&
+      (yield* this.mayOffer(peer, command.name)) !== known;
+    if (mayBeRewound ? yield* this.atHead(ask) : answer) return;
+    throw new DoOverError(
+      "unauthorized",
+      `You are not allowed to ${command.name} in this match. Ask its host.`,
+    );
+  }
+
+  /** The commands to offer a client. `can` is what it was last offered. */
+  *list(peer: Asker<Client>, can: CommandName[]): Task<CommandName[]> {
+    const { away } = this.controller.machine.stage;
+    const offered = yield* this.offers(peer);
+    return away && String(offered) !== String(can)
+      ? yield* this.atHead(() => this.offers(peer))
+      : offered;
+  }
+
+  async mayRead(peer: Asker<Client>, tape: TapeSummary): Promise<boolean> {
+    const { canRead } = this.settings;
+    return canRead
+      ? (await canRead(peer.client, tape)) === true
+      : this.controller.machine.tapeIds.has(tape.id);
+  }
+
+  /** Throws a DoOverError of `authorize`'s own, and takes any other failure as a no. */
+  private *isAllowed(peer: Asker<Client>, command: Command): Task<boolean> {
+    const { authorize, save } = this.settings;
+    if (save === "always" && (command.name === "stop" || command.name === "discard")) return false;
+    const { policies } = this.controller;
+    if (policies.grants(command.name, peer)) return true;
+    policies.members.introduce(peer.client);
+    try {
+      const answer = authorize?.(peer.client, command);
+      const allowed = isPromise(answer) ? yield* wait(within(AUTHORIZE_MS, answer)) : answer;
+      if (allowed === TIMED_OUT) throw new Error(`it gave no answer in ${AUTHORIZE_MS / 1000} s`);
+      return allowed === true;
+    } catch (cause) {
+      if (cause instanceof DoOverError) throw cause;
+      const error = new DoOverError(
+        "listener_failed",
+        `\`authorize\` failed: ${messageOf(cause)}`,
+        { cause },
+      );
+      if (!command.probe) this.controller.core.reporter.fault(error);
+      return false;
+    }
+  }
+
+  /**
+   * Permissions are never rewound (C6), but `authorize` may read the world. So an answer that differs
+   * from the one before the scrub is asked for again with the head in place.
+   */
+  private *atHead<T>(ask: () => Task<T>): Task<T> {
+    const leave = this.controller.visitHead();
+    try {
+      return yield* ask();
+    } finally {
+      leave();
+    }
+  }
+
+  private *offers(peer: Asker<Client>): Task<CommandName[]> {
+    const asked = COMMAND_NAMES.map((name) => start(this.mayOffer(peer, name)));
+    const answers = asked.some(isPromise) ? yield* wait(Promise.all(asked)) : asked;
+    return COMMAND_NAMES.filter((_, i) => answers[i]);
+  }
+
+  private *mayOffer(peer: Asker<Client>, name: CommandName): Task<boolean> {
+    try {
+      return yield* this.isAllowed(peer, { name, args: [], probe: true } as Command);
+    } catch {
+      return false;
+    }
+  }
+}
