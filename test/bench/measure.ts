@@ -26,6 +26,15 @@ export async function cpuOf(work: () => unknown) {
   return cpuUs() - began;
 }
 
+/** Adds each call's time to `samples`: the lesser of wall and CPU, so that no other process or thread counts. */
+export function timed(work: (...args: any[]) => void, samples: number[]) {
+  return (...args: any[]) => {
+    const [cpu, wall] = [cpuUs(), performance.now()];
+    work(...args);
+    samples.push(Math.min((performance.now() - wall) * 1000, cpuUs() - cpu));
+  };
+}
+
 /** Bytes in use after a full collection, buffers included. */
 export async function memoryInUse() {
   for (let i = 0; i < 3; i++) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { pack } from "msgpackr";
 import { startServer } from "../../support/rooms.js";
-import { cpuOf, cpuUs, median, percentile, saveAndProve } from "../measure.js";
+import { cpuOf, median, percentile, saveAndProve, timed } from "../measure.js";
 import { output } from "../methods.js";
 import { atLeast, atMost, printTable } from "../report.js";
 import { bareRoom, recordedRoom, startPlayers } from "../rooms.js";
@@ -11,15 +11,6 @@ import { entities } from "../worlds.js";
 /** One segment, so that every round seals once. */
 const ROUND_MS = 4500;
 const ROUNDS = 4;
-
-/** The lesser of wall and CPU time, so that neither another process nor another thread counts. */
-function timed(work: (...args: any[]) => void, samples: number[]) {
-  return (...args: any[]) => {
-    const [cpu, wall] = [cpuUs(), performance.now()];
-    work(...args);
-    samples.push(Math.min((performance.now() - wall) * 1000, cpuUs() - cpu));
-  };
-}
 
 export async function run({ dir }: Context) {
   // On a busy machine a room drops ticks, so they are counted.

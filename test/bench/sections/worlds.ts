@@ -1,6 +1,6 @@
 import { pack } from "msgpackr";
 import { startServer, type TestServer } from "../../support/rooms.js";
-import { cpuOf, median, saveAndProve, turn } from "../measure.js";
+import { cpuOf, median, saveAndProve, timed, turn } from "../measure.js";
 import * as methods from "../methods.js";
 import { atLeast, figure, printTable } from "../report.js";
 import { BareDemo, recordedDemo, takeOver } from "../rooms.js";
@@ -27,20 +27,20 @@ interface Cost {
 
 /** CPU per tick, less the median step. The garbage of the step is left in, for every method alike. */
 async function round(run: methods.Run, ticks: number, span: number) {
-  const steps = new Float64Array(ticks);
+  const steps: number[] = [];
+  const timedStep = timed(() => run.step?.(), steps);
   run.prepare?.(ticks);
   const us = await cpuOf(async () => {
     for (let i = 1; i <= ticks; i++) {
-      const began = performance.now();
-      run.step?.();
-      steps[i - 1] = performance.now() - began;
+      if (i % TICKS_PER_TURN === 5 || ticks < 50) timedStep();
+      else run.step?.();
       run.record();
       if (i % TICKS_PER_TURN === 0) await turn();
       if (i % span === 0 || i === ticks) run.flush?.();
     }
   });
   run.check?.();
-  return { all: us / ticks, own: us / ticks - median([...steps]) * 1000 };
+  return { all: us / ticks, own: us / ticks - median(steps) };
 }
 
 /** The median round, after two that warm up and find how long a round should be. */
@@ -54,7 +54,7 @@ async function measure(run: methods.Run, hz: number, whole: boolean): Promise<Co
     if (i >= 0) samples.push(own);
     total += ticks;
     const fits = Math.min(Math.ceil(ROUND_US / all), run.prepare ? span : Infinity);
-    ticks = whole || fits > span ? Math.ceil(fits / span) * span : fits;
+    ticks = Math.max(ticks, whole || fits > span ? Math.ceil(fits / span) * span : fits);
     // Ten thousand entities are warm after one span, and a second takes long.
     if (i === -2 && whole && all * span > ROUND_US * 5) i++;
   }
