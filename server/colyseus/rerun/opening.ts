@@ -59,7 +59,16 @@ export async function rebuildFirstTick(
   restoreIn(headless, writes);
 }
 
-export function restoreIn({ host, controller }: HeadlessRoom, writes: Write[]): void {
+/** Undoes whatever has changed since the replay's last tick. */
+export function restoreHead(headless: HeadlessRoom): void {
+  const { session } = headless.controller.machine;
+  if (!session) return;
+  const writes = planWrites(session.frameAt(session.headTick).world, "all", session.journal);
+  if (writes.length > 0) restoreIn(headless, writes);
+  session.closeFrames();
+}
+
+function restoreIn({ host, controller }: HeadlessRoom, writes: Write[]): void {
   host.restore(writes, () => {
     applyWrites(writes);
     controller.core.slices.restore();

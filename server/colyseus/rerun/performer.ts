@@ -1,9 +1,10 @@
 import { Rewind } from "@colyseus/core";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { HeadlessRoom } from "../headless.js";
-import type { Answer, Input } from "../input-notes.js";
+import type { Answer, Input, Present } from "../input-notes.js";
 import { writeInputStates } from "../input-taps.js";
 import type { Answers } from "./answers.js";
+import { restoreHead } from "./opening.js";
 import type { Puppets } from "./puppets.js";
 import { attempt } from "./quiet-room.js";
 
@@ -51,7 +52,7 @@ export class Performer {
       case "expire":
         return time.expire(data.client);
       case "roster":
-        return puppets.rearrange(data.present).then(() => void host.connections.reconcile());
+        return this.commit(data.present);
       case "answer":
         return this.answer(data);
       case "beforePatch":
@@ -69,6 +70,17 @@ export class Performer {
           `An input (${data.what}) was too big, too deep or unreadable for the tape.`,
         );
     }
+  }
+
+  private async commit(present: Present[]): Promise<void> {
+    const { headless, puppets } = this;
+    const { state } = headless.controller.core.clock;
+    const { seed, draws } = state;
+    if (await puppets.dropAsDiscarded(present)) restoreHead(headless);
+    // The commit may just have reseeded it.
+    Object.assign(state, { seed, draws });
+    await puppets.rearrange(present);
+    void headless.host.connections.reconcile();
   }
 
   private answer(answer: Answer): void {

@@ -1,4 +1,5 @@
 import { ClientState, Room, type Client } from "@colyseus/core";
+import { settle } from "../../control/settle.js";
 import { TIMED_OUT, within } from "../../control/task.js";
 import { hostingOf, internalsOf } from "../../graph/internals.js";
 import type { HeadlessClient } from "../headless-client.js";
@@ -49,7 +50,7 @@ export class Puppets {
   }
 
   /** One who is gone already was sent away by the game's code, here as on the tape. */
-  part(hook: "drop" | "leave", sessionId: string, code: number): void {
+  part(hook: "drop" | "leave", sessionId: string, code?: number): void {
     const client = this.room.clients.get(sessionId);
     if (!client) return;
     // In this state Colyseus calls `onLeave`, whatever the code.
@@ -60,6 +61,23 @@ export class Puppets {
   reconnect(sessionId: string): void {
     if (this.headless.time.holds.has(sessionId)) this.get(sessionId)?.reconnect().catch(ignore);
     else this.remark(`${sessionId} reconnected on the tape, but no seat was being held.`);
+  }
+
+  /**
+   * Starts the drop hooks that a discarded take left waiting, which go on when their wait ends. It says
+   * whether there were any, in which case what they have done so far must be undone, as the commit did.
+   */
+  async dropAsDiscarded(present: Present[]): Promise<boolean> {
+    const { turns, connections } = this.headless.host;
+    const dropped = present.filter((one) => one.held && !connections.roster.get(one.client)?.held);
+    turns.gathering = true;
+    for (const one of dropped) {
+      if (!connections.roster.has(one.client)) await this.join(one).then(settle);
+      this.part("drop", one.client, one.code);
+      await settle();
+    }
+    turns.gathering = false;
+    return dropped.length > 0;
   }
 
   /** Makes these the room's connections without a word to the game, as a commit finds them (C5). */

@@ -12,7 +12,6 @@ import { settle } from "../../control/settle.js";
 import { isPromise } from "../../control/task.js";
 import { internalsOf } from "../../graph/internals.js";
 import { liveWorld } from "../../graph/live-world.js";
-import { planWrites } from "../../graph/restore.js";
 import type { Divergence, ReplayResult } from "../../testing/replay-types.js";
 import { crashOf } from "../crashes.js";
 import type { HeadlessRoom } from "../headless.js";
@@ -20,7 +19,7 @@ import type { Answer, Setup } from "../input-notes.js";
 import { wrap } from "../wrap.js";
 import { Answers } from "./answers.js";
 import { compareRooms } from "./compare.js";
-import { checkSameGame, clockValue, rebuildFirstTick, restoreIn, seatedIn } from "./opening.js";
+import { checkSameGame, clockValue, rebuildFirstTick, restoreHead, seatedIn } from "./opening.js";
 import { Performer } from "./performer.js";
 import { Puppets, type AuthSource } from "./puppets.js";
 import { attempt, quietRoom, type RoomClass } from "./quiet-room.js";
@@ -209,11 +208,7 @@ export class Replayer<R extends Room = Room> {
   /** Lets async code go on. Where a do-over came back to this tick, what that code did was undone. */
   private async leaveTick(): Promise<void> {
     await settle();
-    if (!this.branchTicks.has(this.tick)) return;
-    const { session, headless } = this;
-    const writes = planWrites(session.frameAt(session.headTick).world, "all", session.journal);
-    if (writes.length > 0) restoreIn(headless, writes);
-    session.closeFrames();
+    if (this.branchTicks.has(this.tick)) restoreHead(this.headless);
   }
 
   private step(lengthMs: number): void {

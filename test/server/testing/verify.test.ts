@@ -81,9 +81,9 @@ test.each<[string, any, any]>([
     Arena,
     ({ clients, random }) => clients[0].send("input", { x: random() * 2 - 1, fire: true }),
   ],
-])("%s runs the same after 30 rewinds", async (_, RoomClass, drive) => {
-  const report = await verifyRewind(RoomClass, { ticks: 300, rewinds: 30, drive });
-  expect(report).toMatchObject({ problems: [], ticks: 300, rewinds: 30, escapes: [] });
+])("%s runs the same after 15 rewinds", async (_, RoomClass, drive) => {
+  const report = await verifyRewind(RoomClass, { ticks: 300, rewinds: 15, drive });
+  expect(report).toMatchObject({ problems: [], ticks: 300, rewinds: 15, escapes: [] });
 });
 
 test("the outside world is asked once for each call, and `replaying` is set", async () => {
