@@ -124,6 +124,7 @@ export function fieldsAdapter(
 /** For objects whose own properties are all ordinary: enumerable, named by strings, with no getter. */
 export function ordinaryAdapter(type: NodeType, prototype: object | null): Adapter {
   let inheritsKeys = false;
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars
   for (const _key in prototype) inheritsKeys = true;
   const scan: Adapter["scan"] = inheritsKeys
     ? (tracker, scanner) => scanFields(tracker, scanner, 0)

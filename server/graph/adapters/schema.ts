@@ -48,6 +48,7 @@ let sink: object = {};
 function hasNoFields(object: object): boolean {
   Object.assign(sink, object);
   (sink as Partial<SchemaInstance>)[$values] = undefined;
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars
   for (const _key in sink) {
     sink = {};
     return false;
