@@ -38,6 +38,9 @@ const { data, only } = new Command("npm run bench --")
   .parse()
   .opts();
 
+// The log shares stdout with the tables.
+process.env.DOOVER_LOG_LEVEL ??= "error";
+
 const chosen: string[] = only ?? NAMES.filter((name) => data || name !== "real");
 const dir = await mkdtemp(join(tmpdir(), "doover-bench-"));
 const targets: Target[] = [];
