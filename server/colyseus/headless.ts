@@ -15,7 +15,7 @@ import { settle } from "../control/settle.js";
 import { within } from "../control/task.js";
 import { hostingOf } from "../graph/internals.js";
 import { isResolver } from "../match/clock.js";
-import { HeadlessPlayer } from "./headless-player.js";
+import { HeadlessPlayer, settleConnections } from "./headless-player.js";
 import { HeadlessTime, catchInterval } from "./headless-time.js";
 import { DoOver, type DoOverOptions } from "./plugin.js";
 import type { RoomHost } from "./room-host.js";
@@ -178,6 +178,12 @@ export class HeadlessRoom<R extends Room = Room> {
     if (this.disposed) return;
     const gone = new Promise<void>((done) => hostingOf(this.room)._events.once("disconnect", done));
     await Promise.all([this.room.disconnect(), gone]);
+  }
+
+  /** As `dispose`, without waiting for a leave hook that waits for what will now never come. */
+  async abandon(): Promise<void> {
+    const forced = settleConnections().then(() => hostingOf(this.room)._events.emit("dispose"));
+    await Promise.all([this.dispose(), forced]);
   }
 
   /** A hook that awaits one of the match's timers can only go on if simulated time does. */

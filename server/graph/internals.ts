@@ -193,7 +193,10 @@ export interface HostingInternals {
   __init(): void;
   _listing: object;
   _internalState: number;
-  _events: { once(name: "disconnect", listener: () => void): unknown };
+  _events: {
+    once(name: "disconnect", listener: () => void): unknown;
+    emit(name: "dispose"): unknown;
+  };
   _reservedSeats: Record<string, unknown[]>;
   _reconnections: Record<string, unknown>;
   _serializer: Serializer & { handshake?(): Uint8Array | undefined };

@@ -143,7 +143,7 @@ export class Replayer<R extends Room = Room> {
   dispose(): Promise<void> {
     this.headless.host.onCrash = () => undefined;
     this.headless.controller.obeys = () => true;
-    return this.headless.dispose();
+    return this.headless.abandon();
   }
 
   private async seatPlayers(): Promise<void> {

@@ -109,7 +109,7 @@ export class Verifier<R extends Room> {
 
   async dispose(): Promise<void> {
     this.headless.host.onCrash = () => undefined;
-    await this.headless.dispose();
+    await this.headless.abandon();
     this.watch.clearTimers();
     releaseGlobals(this.watch.clock);
   }
