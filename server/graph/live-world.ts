@@ -10,7 +10,7 @@ const unboxed = (value: Value): Value =>
 
 function nodeOf(tracker: Tracker): WorldNode {
   const node = tracker.node();
-  if (!tracker.links) return node;
+  if (!tracker.links?.some((link) => link?.adapter === REDACTED_VALUE)) return node;
   return { type: node.type, keys: node.keys, values: (node.values as Value[]).map(unboxed) };
 }
 
