@@ -69,6 +69,7 @@ export class EscapeWatch {
     const standIn = {
       state,
       elapsedMs: 0,
+      standsStill: () => false,
       now: () => (heard("Date") ? epochMs + Math.round(wallMs()) : outside(() => Date.now())),
       random: () => (heard("Math.random"), outside(() => Math.random())),
       schedule: (callback: () => void, delayMs: number, args: [], repeats: boolean) => {
