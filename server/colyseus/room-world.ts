@@ -12,7 +12,8 @@ let colyseusFields: Set<string> | undefined;
 
 function isGameField(key: string): boolean {
   colyseusFields ??= new Set([...Object.keys(new Room()), ...LATE_ROOM_FIELDS, "state"]);
-  return !colyseusFields.has(key);
+  // Colyseus only declares `inputs`. Games put their own things there too.
+  return key === "inputs" || !colyseusFields.has(key);
 }
 
 const gameFields = (room: Room): string[] => Object.keys(room).filter(isGameField);

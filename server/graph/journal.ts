@@ -159,6 +159,8 @@ export class Journal {
 
     this.reach(this.root, undefined);
     this.visitReached(thorough);
+    this.reachAll(this.root.links ?? [], this.root);
+    this.visitReached(thorough);
     // What is touched counts as reached even if it has left, so the next scan has to look again.
     const lookAgain = this.touched.size > 0;
     const outOfTurn = lookAgain || this.linker.revised.length > 0;
@@ -195,7 +197,9 @@ export class Journal {
   private visit(tracker: Tracker, compare = true): void {
     if (tracker.fresh) this.created.push(tracker);
     if (compare) this.comparer.compare(tracker);
-    if (tracker.links) this.reachAll(tracker.links, tracker);
+    // The game's world is walked whole first, so that an object's path is the one that its author knows.
+    if (tracker === this.root) this.reach(tracker.links?.[0] as Tracker, tracker);
+    else if (tracker.links) this.reachAll(tracker.links, tracker);
     if (tracker.keyLinks) this.reachAll(tracker.keyLinks, tracker);
   }
 
