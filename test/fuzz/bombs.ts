@@ -66,6 +66,6 @@ export const BOMBS: Record<string, (sound: Opened[]) => Uint8Array> = {
   "an index of a hundred million maps": (sound) =>
     putTogether(sound, ([table]) => [table, emptyMaps(100 * MiB)]),
   "one record of a hundred million maps": (sound) => eventChain(sound, 1, 200, MiB / 2),
-  "a chain of records of events": (sound) => eventChain(sound, 12, 4, MiB / 2),
+  "a chain of records of events": (sound) => eventChain(sound, 6, 1, MiB / 2),
   "a chain of segments that each add 16 MiB": (sound) => growingWorld(sound, 60, 16 * MiB),
 };

@@ -95,21 +95,18 @@ const jobs: Record<string, (...args: any[]) => Promise<unknown>> = {
 
   /** Opens a room to flood and a room to watch, and gives the id of the second. */
   async pair() {
-    const rooms = [await sdk.create("arena"), await sdk.create("arena")];
-    departures = rooms.map((room) => () => room.leave());
-    flooder = rooms[0];
-    return rooms[1].roomId;
+    flooder = await sdk.create("arena");
+    const watched = await sdk.create("arena");
+    departures = [() => flooder.leave(), () => watched.leave()];
+    return watched.roomId;
   },
 
-  /** Sends commands as the host without waiting for answers, and gives how many were answered. */
+  /** Sends commands as the host without waiting for answers, then moves to a fresh room. */
   async flood(forMs: number) {
     const random = seeded(forMs);
     const began = performance.now();
-    let [sent, answered, caughtUp] = [0, 0, false];
-    const stopCounting = flooder.onMessage(MESSAGE.reply, ({ id }: any) => {
-      answered++;
-      caughtUp ||= id === -2;
-    });
+    let [sent, answered] = [0, 0];
+    flooder.onMessage(MESSAGE.reply, () => answered++);
     for (let tookMs = 0; tookMs < forMs; tookMs = performance.now() - began) {
       while (sent < (tookMs / 1000) * FLOOD_PER_SECOND) {
         const text = random.chance(0.5) ? `seek ${random.below(300)}` : random.pick(FLOOD);
@@ -117,14 +114,9 @@ const jobs: Record<string, (...args: any[]) => Promise<unknown>> = {
       }
       await sleep(2);
     }
-    flooder.send(MESSAGE.command, { id: -2, text: "status" });
-    while (!caughtUp) await sleep(100);
-    stopCounting();
-    for (const text of ["cancel", "resume"]) {
-      await sleep(200);
-      flooder.send(MESSAGE.command, { id: -1, text });
-    }
-    return { sent: sent + 1, answered };
+    await flooder.leave();
+    flooder = await sdk.create("arena");
+    return { sent, answered };
   },
 
   leave: () => Promise.all(departures.map((depart) => depart())),

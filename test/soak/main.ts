@@ -124,7 +124,7 @@ async function flood() {
   }));
   const show = ({ rate, gapMs }: typeof before) =>
     `${rate.toFixed(1)} ticks/s, 99% within ${gapMs.toFixed(0)} ms`;
-  console.log(`       flood: ${total.answered} of ${total.sent} answered`);
+  console.log(`       flood: ${total.answered} of ${total.sent} answered before the flooder left`);
   check(
     during.rate > before.rate * 0.97 && during.gapMs < before.gapMs + TICK_MS,
     `another room: ${show(before)} without the flood; ${show(during)} with it`,
@@ -169,19 +169,22 @@ async function play() {
 
 async function verifyTapes() {
   const names = readdirSync(folder);
+  // A room has a tape for each game that is played in it.
+  const taped = new Set<unknown>();
   let [sound, ticks, bytes] = [0, 0, 0];
   for (const name of names) {
     const source = await toByteSource(join(folder, name));
     const report = await verifyTape(source);
-    const { complete } = (await openTape(join(folder, name))).info;
+    const { complete, roomId } = (await openTape(join(folder, name))).info;
+    taped.add(roomId);
     if (report.ok && complete && report.lost.length === 0) sound++;
     else console.log(name, report);
     ticks += report.ticks;
     bytes += source.size;
   }
   check(
-    sound === names.length && sound >= tally.joined,
-    `${sound} sound tapes of ${tally.joined} matches: ${ticks} ticks, ${(bytes / 2 ** 20).toFixed(0)} MiB`,
+    sound === names.length && taped.size >= tally.joined,
+    `${sound} of ${names.length} tapes sound, from ${tally.joined} rooms: ${ticks} ticks, ${(bytes / 2 ** 20).toFixed(0)} MiB`,
   );
 }
 
@@ -194,7 +197,7 @@ await until(isClean, 60_000).catch(() => console.log(pendingTimers()));
 check(openHandles() <= before.handles, `handles: ${before.handles} before, ${openHandles()} after`);
 const timers = pendingTimers().length;
 check(timers <= before.timers, `timers: ${before.timers} before, ${timers} after`);
-const afterMiB = await heldMiB();
+const afterMiB = await heldMiB(4);
 const kept = made.filter((room) => room.deref()).length;
 check(
   kept === 0,

@@ -4,10 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 export const percentile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
 
-/** What is still held after a full collection, in MiB. Buffers are freed a turn later. */
-export async function heldMiB() {
-  globalThis.gc!();
-  await sleep(20);
+/** What is still held after a full collection, in MiB. Buffers, and what finalizers hold, take more passes. */
+export async function heldMiB(passes = 1) {
+  for (let left = passes; left > 0; left--) {
+    globalThis.gc!();
+    await sleep(20);
+  }
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   return (heapUsed + arrayBuffers) / 2 ** 20;
 }
