@@ -16,7 +16,7 @@ import {
 import { outside } from "../match/globals.js";
 import { keepOffTapes } from "./auth-objects.js";
 import { entrantOf, presentIn, type InputLog } from "./input-log.js";
-import { enrol, newSeat, type Presence, type Roster, type Seat } from "./seats.js";
+import { enrol, newSeat, waitAgain, type Presence, type Roster, type Seat } from "./seats.js";
 import type { Turns } from "./turns.js";
 import { wrap } from "./wrap.js";
 
@@ -246,9 +246,8 @@ export class Connections {
       if (held && !seat?.dropped) {
         // The first call is still waiting for them, and deals with whatever comes of it.
         // If they have just been joined again, though, it holds objects that are no longer theirs.
-        const real = isNew ? presence.reconnection?.promise : undefined;
         const waiting = (): Promise<Client> =>
-          presence.comeback ?? real ?? new Promise(() => undefined);
+          presence.comeback ?? (isNew ? waitAgain(presence) : new Promise(() => undefined));
         yield* this.repeat(dropHook, waiting, client, dropCode);
       } else if (!held && seat?.dropped) {
         const back = (): Promise<Client> => Promise.resolve(client);

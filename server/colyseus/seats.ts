@@ -27,6 +27,8 @@ export interface Presence {
   held: boolean;
   /** What it last returned. */
   reconnection?: Deferred<Client>;
+  /** The one repeated drop hook that goes on when that settles. */
+  repeatedWait?: Promise<Client>;
   /** The game's `onJoin` has let them in. */
   welcomed?: boolean;
   dropCode?: number;
@@ -58,6 +60,17 @@ export function rosterOf(client: Client): Roster | undefined {
 export function newSeat({ client, identity }: Presence): Seat {
   const noView = { view: undefined, stateView: undefined, viewItems: undefined };
   return { identity, client, userData: client.userData, dropped: false, joining: false, ...noView };
+}
+
+/** Waits with the real reconnection. An earlier such wait belongs to a discarded take, and never ends. */
+export function waitAgain(presence: Presence): Promise<Client> {
+  const wait: Promise<Client> = new Promise((resolve, reject) => {
+    presence.reconnection?.promise.then(
+      (client) => presence.repeatedWait === wait && resolve(client),
+      (reason) => presence.repeatedWait === wait && reject(reason),
+    );
+  });
+  return (presence.repeatedWait = wait);
 }
 
 export const viewOf = (client: Client): View | undefined => client.view as View | undefined;

@@ -323,6 +323,28 @@ describe("C5: reconnection", () => {
     await game.reconnect(player);
     expect(game.room.state.players.get(player.id).online).toBe(true);
   });
+
+  test("a drop hook that was repeated in a discarded take does not go on", async () => {
+    const wentOn: number[] = [];
+    let calls = 0;
+    const game = await create(
+      class extends Game {
+        async onLeave(client: any) {
+          const call = ++calls;
+          await this.allowReconnection(client, "manual").then(
+            () => wentOn.push(call),
+            () => undefined,
+          );
+        }
+      },
+    );
+    pass(100);
+    const player = await game.join();
+    await game.drop(player);
+    for (let take = 0; take < 3; take++) await redo(game, 1);
+    await game.reconnect(player);
+    expect(wentOn).toEqual([1, 4]);
+  });
 });
 
 test("C6 S3: an authorize that reads the world is answered as of the head", async () => {
