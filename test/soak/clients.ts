@@ -67,9 +67,10 @@ async function table(seed: number, until: number, count: (what: string) => void)
     random.pick(players).room.send("input", input);
     if (players[0].remote.status.state === "scrubbing") await run("cancel");
     if (players[0].remote.frozen) await run("resume");
-    if (random.chance(0.04)) await rewind();
-    else if (random.chance(0.04)) await comeOrGo();
-    else if (!lasting && random.chance(0.01)) {
+    const roll = random.next();
+    if (roll < 0.04) await rewind();
+    else if (roll < 0.08) await comeOrGo();
+    else if (roll < 0.09 && !lasting) {
       // Some rooms are abandoned in the middle of a scrub.
       if (random.chance(0.5)) await run("back 1");
       while (players.length > 0) await leave(0);
