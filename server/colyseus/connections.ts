@@ -208,6 +208,8 @@ export class Connections {
   /** What `allowReconnection` gives a repeated hook. Settling it by hand settles the real one. */
   private standIn({ sessionId }: Client, outcome: Promise<Client>): Deferred<Client> {
     const real = (): Deferred<Client> | undefined => this.roster.get(sessionId)?.reconnection;
+    // A game need not listen for the seat to run out, and the process must outlive that.
+    outcome.catch(() => undefined);
     return Object.assign(new Deferred(outcome), {
       resolve: (value: unknown): void => real()?.resolve(value),
       reject: (reason: unknown): void => real()?.reject(reason),
