@@ -43,7 +43,11 @@ export class DoOverError extends Error {
   /** For a damaged file: the byte at which reading failed. */
   readonly offset: number | undefined;
 
-  constructor(code: ErrorCode, message: string, details: { cause?: unknown; offset?: number } = {}) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    details: { cause?: unknown; offset?: number } = {},
+  ) {
     super(message, "cause" in details ? { cause: details.cause } : undefined);
     this.code = code;
     this.offset = details.offset;

@@ -140,8 +140,7 @@ export interface ErrorMessage {
 }
 
 export type ReplyMessage =
-  | { id: number; status: Status; tapes?: TapeSummary[] }
-  | { id: number; error: ErrorMessage };
+  { id: number; status: Status; tapes?: TapeSummary[] } | { id: number; error: ErrorMessage };
 
 export interface StatusMessage {
   status: Status;

@@ -109,7 +109,10 @@ export class Cursor<P extends Part> {
       if (isLast) this.trail.push({ part, segment, before: new Map(), at: 0 });
       if (isLast && part.kind === "segment") return this.moveWithin(this.trail[0], tick);
       for (const [id, track] of segment.tracks) {
-        this.put(id, nodeAt(nodes.get(id), track, part.toTick - part.fromTick, segment.read, owned));
+        this.put(
+          id,
+          nodeAt(nodes.get(id), track, part.toTick - part.fromTick, segment.read, owned),
+        );
       }
     }
   }
