@@ -123,7 +123,8 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
       view().has(state.hidden.get(key)) &&
       view().remove(state.hidden.get(key)),
     () => client && unit && view().add(unit),
-    () => client && unit && view().has(unit) && view().add(unit, 2),
+    // Schema sends a broken patch if the unit's hand has an item that the view lacks.
+    () => client && unit && seesAllOf(view(), unit) && view().add(unit, 2),
     () => {
       if (!unit) return;
       unit.hand.push(newItem(random));
@@ -132,6 +133,9 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
     () => unit?.hand.pop(),
   ])();
 }
+
+const seesAllOf = (view: StateView, unit: any) =>
+  view.has(unit) && unit.hand.every((item: any) => view.has(item));
 
 /** Puts the first item on the floor under a second parent. */
 function shareOnce(state: any, key: string) {

@@ -1,6 +1,6 @@
 // Runs in the page: a bar on a scripted room. The test says what the server does, and when.
 import { connect } from "../../client/index.js";
-import "../../client/elements/index.js";
+import "../../client/elements/bar.js";
 import { MESSAGE } from "../../shared/protocol.js";
 
 const handlers = new Map<string, (payload: unknown) => void>();
