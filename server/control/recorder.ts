@@ -175,7 +175,7 @@ export class Recorder {
     const part = this.openPart();
     const deltasMs = [...this.deltasMs.slice(1), ...(torn ? [0] : [])];
     this.log = {
-      open: new SegmentBuilder(this.spare?.recycled(), log.open),
+      open: new SegmentBuilder(log.open.log.successor(this.spare), log.open),
       vault: new SegmentBuilder(undefined, log.vault),
     };
     this.spare = log.open.log;

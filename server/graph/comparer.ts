@@ -7,6 +7,7 @@ import { formatPath } from "../../shared/world/path.js";
 import { shadowTyped } from "./adapters/typed.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
 import { isReference } from "./registry.js";
+import { Slabs } from "./slabs.js";
 import { editsBetween, type Edit } from "./splices.js";
 import {
   NUMBER,
@@ -27,19 +28,6 @@ const MOST_SHARED_KEYS = 64;
 
 const nothings = (length: number): undefined[] => new Array<undefined>(length).fill(undefined);
 
-// Each is made in one place and filled with one kind of number, so that V8 keeps them unboxed.
-function noNumbers(length: number): number[] {
-  const numbers = new Array<number>(length);
-  for (let i = 0; i < length; i++) numbers[i] = NaN;
-  return numbers;
-}
-
-function noHandles(length: number): number[] {
-  const handles = new Array<number>(length);
-  for (let i = 0; i < length; i++) handles[i] = -1;
-  return handles;
-}
-
 /** Compares objects with their shadows, logs what differs, and brings the shadows up to date. */
 export class Comparer implements Scanner {
   idle = false;
@@ -55,6 +43,7 @@ export class Comparer implements Scanner {
   readonly drifting = new Map<Tracker, unknown>();
   private readonly stale: Tracker[] = [];
   private readonly lastKeys = new WeakMap<Adapter, unknown[]>();
+  private readonly slabs = new Slabs();
   private sum = 0;
 
   constructor(
@@ -62,32 +51,31 @@ export class Comparer implements Scanner {
     private readonly onChange: (tracker: Tracker) => void,
   ) {}
 
+  // Here and in `number`, a comparison with a constant is one instruction and a test of truth is many.
   compare(tracker: Tracker): void {
-    if (tracker.fresh || tracker.revised) this.fill(tracker);
-    else if (tracker.scan?.(tracker, this)) return;
+    if (tracker.fresh === true || tracker.revised === true) this.fill(tracker);
+    else if (tracker.scan !== undefined && tracker.scan(tracker, this) === true) return;
     else if (tracker.adapter.type.kind === "typed") this.fill(tracker);
     else this.reread(tracker);
   }
 
   cell(tracker: Tracker, position: number, value: unknown): void {
-    if (typeof value === "number") this.number(tracker, position, value);
-    else this.replace(tracker, position, value);
+    const { slab, base } = tracker;
+    if (typeof value !== "number" || slab.values[base + position] !== NUMBER)
+      return this.replace(tracker, position, value);
+    const from = slab.numbers[base + position];
+    if (!Object.is(from, value)) this.number(tracker, position, value, from);
   }
 
-  number(tracker: Tracker, position: number, value: number): void {
-    const { numbers, handles } = tracker;
-    const from = numbers[position];
-    if (tracker.values[position] !== NUMBER) return this.replace(tracker, position, value);
-    // `Object.is`, spelled out so that neither number has to be boxed.
-    if (from === value ? value !== 0 || 1 / from === 1 / value : from !== from && value !== value)
-      return;
-    numbers[position] = value;
-    if (!tracker.stale) this.touch(tracker);
+  number(tracker: Tracker, position: number, value: number, from: number): void {
+    const { numbers, handles } = tracker.slab;
+    const at = tracker.base + position;
+    numbers[at] = value;
+    if (tracker.stale !== true) this.touch(tracker);
     const builder = this.builderFor(tracker);
-    if (!builder) return;
-    let handle = handles[position];
-    if (!builder.isOpen(handle))
-      handles[position] = handle = builder.open(tracker.id, position, from);
+    if (builder === undefined) return;
+    let handle = handles[at];
+    if (!builder.isOpen(handle)) handles[at] = handle = builder.open(tracker.id, position, from);
     builder.append(handle, value);
   }
 
@@ -119,9 +107,7 @@ export class Comparer implements Scanner {
     } else {
       const [keys, values] = this.read(tracker);
       tracker.keys = this.shared(adapter, keys);
-      tracker.values = nothings(values.length);
-      tracker.numbers = noNumbers(values.length);
-      tracker.handles = noHandles(values.length);
+      tracker.moveTo(this.slabs.withRoom(values.length), values.length);
       for (let i = 0; i < values.length; i++) this.storeEntry(tracker, i, values[i]);
       this.touch(tracker, true);
     }
@@ -136,8 +122,7 @@ export class Comparer implements Scanner {
 
   /** Logs the drifting values, now that the tick is known to be recorded. */
   settleDrift(): void {
-    for (const [tracker, value] of this.drifting)
-      this.cell(tracker, tracker.values.length - 1, value);
+    for (const [tracker, value] of this.drifting) this.cell(tracker, tracker.size - 1, value);
   }
 
   /** The checksum of what is on the tape. It costs in proportion to what changed since the last. */
@@ -168,7 +153,7 @@ export class Comparer implements Scanner {
   }
 
   private replace(tracker: Tracker, position: number, value: unknown): void {
-    if (Object.is(tracker.values[position], value)) return;
+    if (Object.is(tracker.slab.values[tracker.base + position], value)) return;
     if (tracker.links?.[position]) this.unlinked(tracker);
     this.store(tracker, position, value);
     this.touch(tracker);
@@ -186,7 +171,9 @@ export class Comparer implements Scanner {
   }
 
   private builderFor(tracker: Tracker): SegmentBuilder | undefined {
-    return tracker.secret ? this.log?.vault : this.log?.open;
+    const { log } = this;
+    if (log === undefined) return undefined;
+    return tracker.secret === false ? log.open : log.vault;
   }
 
   private rehash(tracker: Tracker, hash: number): void {
@@ -222,18 +209,20 @@ export class Comparer implements Scanner {
   private store(tracker: Tracker, position: number, value: unknown): void {
     const key = tracker.keys.length > 0 ? tracker.keys[position] : position;
     const link = this.linker.link(tracker, position, key, value);
-    const isNumber = typeof value === "number";
-    tracker.values[position] = isNumber && !link ? NUMBER : value;
-    tracker.numbers[position] = isNumber ? value : NaN;
-    tracker.handles[position] = -1;
-    if (link || tracker.links) (tracker.links ??= nothings(tracker.values.length))[position] = link;
+    const { slab } = tracker;
+    const at = tracker.base + position;
+    const isNumber = typeof value === "number" && !link;
+    slab.values[at] = isNumber ? NUMBER : value;
+    slab.numbers[at] = isNumber ? value : NaN;
+    slab.handles[at] = -1;
+    if (link || tracker.links) (tracker.links ??= nothings(tracker.size))[position] = link;
     if (link) this.linked(tracker);
   }
 
   private storeEntry(tracker: Tracker, position: number, value: unknown): void {
     const key = tracker.keys[position];
     if (isReference(key)) {
-      tracker.keyLinks ??= nothings(tracker.values.length);
+      tracker.keyLinks ??= nothings(tracker.size);
       tracker.keyLinks[position] = this.linker.link(tracker, position, position, key);
       this.linked(tracker);
     }
@@ -244,9 +233,7 @@ export class Comparer implements Scanner {
   private reread(tracker: Tracker): void {
     const [keys, values] = this.read(tracker);
     const keyed = isKeyed(tracker.adapter.type.kind);
-    const old = keyed
-      ? tracker.keys
-      : tracker.values.map((value, i) => (value === NUMBER ? tracker.numbers[i] : value));
+    const old = keyed ? tracker.keys : nothings(tracker.size).map((_, i) => tracker.shadowAt(i));
     const edits =
       tracker.adapter.type.kind === "date" ? [] : editsBetween(old, keyed ? keys : values);
     if (edits.length > 0) {
@@ -257,6 +244,7 @@ export class Comparer implements Scanner {
       this.makeRoom(tracker, splices, values.length);
       for (const edit of splices) this.splice(tracker, edit, values);
       tracker.memo = undefined;
+      tracker.scan &&= tracker.adapter.scan;
       this.touch(tracker);
     }
     if (tracker.adapter.drifts) this.drifting.set(tracker, values.pop());
@@ -267,23 +255,22 @@ export class Comparer implements Scanner {
 
   /** Moves the entries that stay to their new positions, in one pass, and blanks the rest. */
   private makeRoom(tracker: Tracker, edits: Edit[], length: number): void {
-    const { values, numbers, links, keyLinks } = tracker;
+    const { slab, base, links, keyLinks } = tracker;
     if ((links ?? keyLinks) && edits.some((edit) => edit.removed > 0)) this.unlinked(tracker);
-    tracker.values = nothings(length);
-    tracker.numbers = noNumbers(length);
-    tracker.handles = noHandles(length);
+    tracker.moveTo(this.slabs.withRoom(length), length);
     tracker.links = links && nothings(length);
     tracker.keyLinks = keyLinks && nothings(length);
     for (let i = 0, from = 0, to = 0; i <= edits.length; i++) {
       for (const end = i < edits.length ? edits[i].to : length; to < end; from++, to++) {
-        tracker.values[to] = values[from];
-        tracker.numbers[to] = numbers[from];
+        tracker.slab.values[tracker.base + to] = slab.values[base + from];
+        tracker.slab.numbers[tracker.base + to] = slab.numbers[base + from];
         if (tracker.links) tracker.links[to] = links?.[from];
         if (tracker.keyLinks) tracker.keyLinks[to] = keyLinks?.[from];
       }
       from += edits[i]?.removed ?? 0;
       to += edits[i]?.added ?? 0;
     }
+    slab.release(base);
   }
 
   private splice(tracker: Tracker, { to: at, removed, added }: Edit, values: unknown[]): void {

@@ -141,9 +141,9 @@ export class Journal {
   private retrace(): number {
     const { comparer, reached, count } = this;
     let i = 0;
-    while (i < count && !comparer.relinked) {
+    while (i < count && comparer.relinked === false) {
       const tracker = reached[i++] as Tracker;
-      if (!tracker.held) comparer.compare(tracker);
+      if (tracker.held === undefined) comparer.compare(tracker);
     }
     return i;
   }

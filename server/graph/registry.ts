@@ -44,8 +44,7 @@ export class Registry {
   }
 
   remove(tracker: Tracker, tick: number): void {
-    const contents =
-      (tracker.memo as TypedShadow | undefined)?.bytes?.length ?? tracker.values.length * 16;
+    const contents = (tracker.memo as TypedShadow | undefined)?.bytes?.length ?? tracker.size * 16;
     this.leave(tracker);
     tracker.goneAt = tick;
     this.graves.push({ tracker, bytes: OBJECT_BYTES + contents });

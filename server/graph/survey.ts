@@ -58,7 +58,7 @@ export function costliestPaths(journal: Journal): PathCost[] {
     const bytes = (tracker.memo as TypedShadow | undefined)?.bytes?.length ?? 0;
     costs.set(group, {
       objects: cost.objects + 1,
-      values: cost.values + tracker.values.length + Math.ceil(bytes / 64),
+      values: cost.values + tracker.size + Math.ceil(bytes / 64),
     });
   }
   return [...costs]

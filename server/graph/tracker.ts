@@ -7,8 +7,9 @@ import {
   type WorldNode,
 } from "../../shared/world/node.js";
 import type { Rules } from "./rules.js";
+import { NO_SLAB, type Slab } from "./slabs.js";
 
-/** Stands in `Tracker.values` for a number, which is kept unboxed in `Tracker.numbers`. */
+/** Stands in a slab's `values` for a number, which is kept unboxed in its `numbers`. */
 export const NUMBER = Symbol("number");
 
 /** What an adapter's scan reports to. */
@@ -17,11 +18,14 @@ export interface Scanner {
   readonly idle: boolean;
   /** The value at a position may differ from its shadow. */
   cell(tracker: Tracker, position: number, value: unknown): void;
-  /** As `cell`, for a value that is known to be a number. */
-  number(tracker: Tracker, position: number, value: number): void;
+  /** The number at a position is no longer `from`, its shadow. */
+  number(tracker: Tracker, position: number, value: number, from: number): void;
   /** One cell of a typed array changed. */
   element(tracker: Tracker, index: number, from: number | bigint, to: number | bigint): void;
 }
+
+/** Compares without reading everything out. False, with nothing reported, when keys or length changed. */
+export type Scan = (tracker: Tracker, scanner: Scanner) => boolean;
 
 /** How one class of live object is read and written. */
 export interface Adapter {
@@ -32,8 +36,7 @@ export interface Adapter {
   read(object: object, keys: unknown[], values: unknown[]): void;
   /** Makes the object hold these contents. */
   write(object: object, keys: unknown[], values: unknown[]): void;
-  /** Compares without reading everything out. False, with nothing reported, when keys or length changed. */
-  scan?(tracker: Tracker, scanner: Scanner): boolean;
+  readonly scan?: Scan | undefined;
 }
 
 /** What a restore needs to know about a recorded id. */
@@ -49,54 +52,61 @@ const NONE: never[] = [];
 
 /** One live object and its shadow: what it held when it was last compared. */
 export class Tracker extends Ref implements Binding {
-  /** The last scan that reached it. */
-  seen = 0;
+  // What every tick reads comes first, and so lies together in memory.
+  readonly object: unknown;
+  /** Its adapter's scan, or one compiled for its keys. It has none if keys have to be left out. */
+  scan: Scan | undefined = undefined;
+  /** Its shadow is `size` cells of the slab, from `base` on. */
+  slab = NO_SLAB;
+  base = 0;
   /** Its shadow is yet to be read. */
   fresh = true;
-  /** Its adapter's scan, unless keys have to be left out. Every tick reads it, so it is kept at hand. */
-  scan: Adapter["scan"] = undefined;
-  /** Shared between trackers, and so never changed in place. */
-  keys: unknown[] = NONE;
-  values: unknown[] = NONE;
-  /** NaN wherever the value is not a number. */
-  numbers: number[] = NONE;
-  /** Each number's column in the open segment. */
-  handles: number[] = NONE;
+  /** Its rules or its secrecy changed, so it must be read and recorded anew. */
+  revised = false;
+  /** Set when it is not compared: what it keeps in the world. */
+  held: Tracker[] | undefined = undefined;
+  /** Its `hash` is out of date. */
+  stale = false;
+  /** Off the tape: because of where it lies, or because it was named. */
+  secret: false | "inherited" | "named" = false;
+  /** The last scan that reached it. */
+  seen = 0;
   /** The trackers of the values, and of the keys, that are not plain data. */
   links: (Tracker | undefined)[] | undefined = undefined;
   keyLinks: (Tracker | undefined)[] | undefined = undefined;
-  /** Whatever its adapter wants to keep between scans. */
-  memo: unknown = undefined;
-  /** Set when it is not compared: what it keeps in the world. */
-  held: Tracker[] | undefined = undefined;
-  /** How many such trackers hold it. */
-  pins = 0;
-  /** Its share of the world's checksum, and whether that is out of date. */
-  hash = 0;
-  stale = false;
-  rules: Rules | undefined = undefined;
-  kept = false;
-  /** Off the tape: because of where it lies, or because it was named. */
-  secret: false | "inherited" | "named" = false;
-  /** Its rules or its secrecy changed, so it must be read and recorded anew. */
-  revised = false;
   /** The last step of the shortest path to it. */
   parent: Tracker | undefined = undefined;
   depth = 0;
+  size = 0;
+  /** Shared between trackers, and so never changed in place. */
+  keys: unknown[] = NONE;
+  /** Whatever its adapter wants to keep between scans. */
+  memo: unknown = undefined;
+  readonly adapter: Adapter;
+  /** How many trackers that are not compared hold it. */
+  pins = 0;
+  /** Its share of the world's checksum. */
+  hash = 0;
+  rules: Rules | undefined = undefined;
+  kept = false;
   bornAt = 0;
   goneAt = Infinity;
 
-  constructor(
-    id: number,
-    readonly object: unknown,
-    readonly adapter: Adapter,
-  ) {
+  constructor(id: number, object: unknown, adapter: Adapter) {
     super(id);
+    this.object = object;
+    this.adapter = adapter;
   }
 
+  /** What the object held at a position. */
+  shadowAt(position: number): unknown {
+    const value = this.slab.values[this.base + position];
+    return value === NUMBER ? this.slab.numbers[this.base + position] : value;
+  }
+
+  /** The same as it is recorded. */
   valueAt(position: number): Value {
-    const value = this.links?.[position] ?? this.values[position];
-    return (value === NUMBER ? this.numbers[position] : value) as Value;
+    return (this.links?.[position] ?? this.shadowAt(position)) as Value;
   }
 
   keyAt(position: number): Value {
@@ -109,7 +119,7 @@ export class Tracker extends Ref implements Binding {
     if (type.kind === "typed")
       return { type, keys: NO_KEYS, values: (this.memo as TypedShadow).cells };
     const values: Value[] = [];
-    for (let i = 0; i < this.values.length; i++) values.push(this.valueAt(i));
+    for (let i = 0; i < this.size; i++) values.push(this.valueAt(i));
     const keys = this.keyLinks ? this.keys.map((_, i) => this.keyAt(i)) : (this.keys as Value[]);
     return { type, keys, values };
   }
@@ -135,8 +145,17 @@ export class Tracker extends Ref implements Binding {
     return this.keys.length > 0 ? this.keys[position] : position;
   }
 
+  /** Takes a blank row for its shadow. The caller releases the one before. */
+  moveTo(slab: Slab, size: number): void {
+    this.slab = slab;
+    this.base = slab.take();
+    this.size = size;
+  }
+
   dropShadow(): void {
-    this.keys = this.values = this.numbers = this.handles = NONE;
+    this.slab.release(this.base);
+    this.moveTo(NO_SLAB, 0);
+    this.keys = NONE;
     this.links = this.keyLinks = this.memo = undefined;
   }
 }
@@ -151,8 +170,9 @@ export interface TypedShadow {
 }
 
 /** True when a value may not be the one in the shadow. NaN always may. */
-export function differs(tracker: Tracker, position: number, value: unknown): boolean {
-  if (typeof value !== "number") return value !== tracker.values[position];
-  const old = tracker.numbers[position];
+export function differs({ slab, base }: Tracker, position: number, value: unknown): boolean {
+  const old = slab.numbers[base + position];
+  if (old !== old || typeof value !== "number")
+    return !Object.is(value, slab.values[base + position]);
   return value !== old || (value === 0 && 1 / value !== 1 / old);
 }

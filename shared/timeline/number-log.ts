@@ -1,6 +1,9 @@
+import { limits } from "../limits.js";
 import type { Column } from "./columns.js";
 
-function grown<T extends Float64Array | Int32Array | Uint16Array>(old: T, length: number): T {
+const FEWEST_ENTRIES = 512;
+
+function grown<T extends Float64Array | Int32Array>(old: T, length: number): T {
   const larger = new (old.constructor as new (length: number) => T)(length);
   larger.set(old);
   return larger;
@@ -16,14 +19,17 @@ export class NumberLog {
   ids = new Float64Array(64);
   positions = new Int32Array(64);
   private origins = new Float64Array(64);
-  private counts = new Uint16Array(64);
+  /** Each column's last entry, or -1. */
   private lasts = new Int32Array(64);
-  private values = new Float64Array(1024);
-  private previous = new Int32Array(1024);
-  private ticks = new Uint16Array(1024);
+  /** Two views of the entries. Each is 16 bytes, read together: a value, the entry before, a tick. */
+  private values: Float64Array;
+  private words: Int32Array;
+  private capacity: number;
 
-  get byteLength(): number {
-    return this.values.length * 14 + this.ids.length * 26;
+  constructor(entries = 0) {
+    this.capacity = Math.max(Math.ceil(entries), FEWEST_ENTRIES) | 0;
+    this.values = new Float64Array(this.capacity * 2);
+    this.words = new Int32Array(this.values.buffer);
   }
 
   open(id: number, position: number, origin: number): number {
@@ -32,53 +38,55 @@ export class NumberLog {
       this.ids = grown(this.ids, column * 2);
       this.positions = grown(this.positions, column * 2);
       this.origins = grown(this.origins, column * 2);
-      this.counts = grown(this.counts, column * 2);
       this.lasts = grown(this.lasts, column * 2);
     }
     this.ids[column] = id;
     this.positions[column] = position;
     this.origins[column] = origin;
-    this.counts[column] = 0;
+    this.lasts[column] = -1;
     return column;
   }
 
   push(column: number, tick: number, value: number): void {
     const at = this.size++;
-    if (at === this.values.length) this.grow();
-    this.values[at] = value;
-    this.ticks[at] = tick;
-    this.previous[at] = this.lasts[column];
-    this.lasts[column] = at;
-    this.counts[column]++;
+    if (at === this.capacity) this.grow();
+    const { words, lasts } = this;
+    this.values[at << 1] = value;
+    words[(at << 2) | 2] = lasts[column];
+    words[(at << 2) | 3] = tick;
+    lasts[column] = at;
   }
 
   /** Copies one column's values into `out`, and their ticks into `ticks`. */
   gather(column: number, out: Column, ticks: Uint16Array): void {
-    const { values, previous, ticks: logged } = this;
+    const { values, words } = this;
     const target = out.values;
-    out.count = this.counts[column];
-    out.origin = this.origins[column];
-    let stride = 0;
-    for (let i = out.count - 1, at = this.lasts[column]; i >= 0; i--) {
-      target[i] = values[at];
-      ticks[i] = logged[at];
+    let first = limits.segmentTicks | 0;
+    for (let at = this.lasts[column], stride = 0; at >= 0; at = (at - stride) | 0) {
+      first = (first - 1) | 0;
+      target[first] = values[at << 1];
+      ticks[first] = words[(at << 2) | 3];
       // Entries are mostly evenly spaced. As a branch, that lets the CPU load the next ones early.
-      if (previous[at] !== at - stride) stride = at - previous[at];
-      at -= stride;
+      const back = (at - words[(at << 2) | 2]) | 0;
+      if (back !== stride) stride = back;
     }
+    target.copyWithin(0, first);
+    ticks.copyWithin(0, first);
+    out.count = limits.segmentTicks - first;
+    out.origin = this.origins[column];
   }
 
-  /** This log emptied, or a small new one when a burst has left it far too large. */
-  recycled(): NumberLog {
-    if (this.values.length > 1024 + this.size * 8) return new NumberLog();
-    this.size = this.columns = 0;
-    return this;
+  /** An empty log for about as many entries as this one has: `spare`, unless it is far too large. */
+  successor(spare: NumberLog | undefined): NumberLog {
+    if (!spare || spare.capacity > FEWEST_ENTRIES + Math.max(this.size, spare.size) * 8)
+      return new NumberLog(this.size * 1.1);
+    spare.size = spare.columns = 0;
+    return spare;
   }
 
   private grow(): void {
-    const length = Math.ceil(this.values.length * 1.5);
-    this.values = grown(this.values, length);
-    this.previous = grown(this.previous, length);
-    this.ticks = grown(this.ticks, length);
+    this.capacity += this.capacity >> 1;
+    this.values = grown(this.values, this.capacity * 2);
+    this.words = new Int32Array(this.values.buffer);
   }
 }

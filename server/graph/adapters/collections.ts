@@ -9,7 +9,7 @@ const MOST_REPLACED = 2;
 
 export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unknown[]): boolean {
   const { length } = list;
-  if (length !== tracker.values.length) return false;
+  if (length !== tracker.size) return false;
   let first = -1;
   let last = -1;
   let replaced = 0;
@@ -27,52 +27,38 @@ export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unkn
   return true;
 }
 
-// One walk at a time, through `forEach`, because an iterator would be garbage in every tick.
-let walked: Tracker;
-let reporter: Scanner | undefined;
-let position = 0;
-let keysMatch = true;
-let valuesMatch = true;
-
-function visitEntry(value: unknown, key: unknown): void {
-  if (walked.keys.length > 0 && key !== walked.keys[position]) keysMatch = false;
-  else if (differs(walked, position, value)) {
-    valuesMatch = false;
-    reporter?.cell(walked, position, value);
-  }
-  position++;
-}
-
-function walk(
-  tracker: Tracker,
-  forEach: AnyMap["forEach"],
-  entries: object,
-  scanner?: Scanner,
-): void {
-  walked = tracker;
-  reporter = scanner;
-  position = 0;
-  keysMatch = valuesMatch = true;
-  forEach.call(entries, visitEntry);
-  walked = reporter = undefined as never;
-}
-
 // Taken from the prototypes, so that a subclass's overrides never run.
 const { forEach: mapForEach, set: mapSet, clear: mapClear } = Map.prototype;
-const { forEach: setForEach, add: setAdd, clear: setClear } = Set.prototype;
+const { keys: mapKeys, values: mapValues } = Map.prototype;
+const { forEach: setForEach, add: setAdd, clear: setClear, values: setValues } = Set.prototype;
 
 export function scanMap(tracker: Tracker, scanner: Scanner, map: AnyMap): boolean {
-  if (map.size !== tracker.values.length) return false;
-  walk(tracker, mapForEach, map);
-  if (keysMatch && !valuesMatch) walk(tracker, mapForEach, map, scanner);
-  return keysMatch;
+  if (map.size !== tracker.size) return false;
+  const { keys } = tracker;
+  let i = 0;
+  for (const key of mapKeys.call(map)) if (!Object.is(key, keys[i++])) return false;
+  i = 0;
+  for (const value of mapValues.call(map)) {
+    if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
+    i++;
+  }
+  return true;
 }
 
-/** Whether a set, or the values of a map, are still those of the shadow. */
-export function sameMembers(tracker: Tracker, members: AnyMap | Set<unknown>): boolean {
-  if (members.size !== tracker.values.length) return false;
-  walk(tracker, (members instanceof Map ? mapForEach : setForEach) as AnyMap["forEach"], members);
-  return valuesMatch;
+/** Whether the values of a map are still those of the shadow. */
+export function sameValues(tracker: Tracker, map: AnyMap): boolean {
+  let i = 0;
+  if (map.size !== tracker.size) return false;
+  for (const value of mapValues.call(map)) if (differs(tracker, i++, value)) return false;
+  return true;
+}
+
+function sameMembers(tracker: Tracker): boolean {
+  const set = tracker.object as Set<unknown>;
+  let i = 0;
+  if (set.size !== tracker.size) return false;
+  for (const value of setValues.call(set)) if (differs(tracker, i++, value)) return false;
+  return true;
 }
 
 export function readMap(map: object, keys: unknown[], values: unknown[]): void {
@@ -116,7 +102,7 @@ const COLLECTIONS: Record<CollectionKind, Omit<Adapter, "type">> = {
       setClear.call(object);
       for (const value of values) setAdd.call(object, value);
     },
-    scan: (tracker) => sameMembers(tracker, tracker.object as Set<unknown>),
+    scan: sameMembers,
   },
   date: {
     read: (object, _keys, values) => void values.push(Date.prototype.getTime.call(object)),

@@ -1,39 +1,9 @@
 import type { NodeType } from "../../../shared/world/node.js";
 import { setOwn } from "../../../shared/world/plain.js";
 import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
-import { compileScan, type CompiledScan } from "./compile.js";
+import { compiling } from "./compile.js";
 
 export type Fields = Record<PropertyKey, unknown>;
-
-const MOST_COMPILED_KEYS = 48;
-const MOST_SHAPES = 4096;
-/** Compiling pays once a shape has been scanned this often, across all its objects. */
-const SCANS_BEFORE_COMPILING = 200;
-
-interface Shape {
-  keys: readonly unknown[];
-  scans: number;
-  scan: CompiledScan | undefined;
-}
-
-const shapes = new Map<string, Shape>();
-
-/** Objects mostly come in runs of one shape. */
-let lastShape: Shape | undefined;
-
-function shapeOf(keys: unknown[]): Shape {
-  if (keys.length > MOST_COMPILED_KEYS) return { keys: [], scans: -Infinity, scan: undefined };
-  const last = lastShape;
-  if (last?.keys.length === keys.length && keys.every((key, i) => key === last.keys[i]))
-    return last;
-  const signature = JSON.stringify(keys);
-  let shape = shapes.get(signature);
-  if (!shape) {
-    if (shapes.size === MOST_SHAPES) shapes.clear();
-    shapes.set(signature, (shape = { keys: [...keys], scans: 0, scan: undefined }));
-  }
-  return (lastShape = shape);
-}
 
 /** Compares an object's own keys, which are the tracker's from `start` on. */
 export function scanFields(tracker: Tracker, scanner: Scanner, start: number): boolean {
@@ -46,14 +16,6 @@ export function scanFields(tracker: Tracker, scanner: Scanner, start: number): b
     if (differs(tracker, start + i, value)) scanner.cell(tracker, start + i, value);
   }
   return true;
-}
-
-function scanCompiled(tracker: Tracker, scanner: Scanner): boolean {
-  const shape = (tracker.memo ??= shapeOf(tracker.keys)) as Shape;
-  if (shape.scan) return shape.scan(tracker.object as object, tracker, scanner);
-  if (++shape.scans === SCANS_BEFORE_COMPILING)
-    shape.scan = compileScan(shape.keys as string[], true);
-  return scanFields(tracker, scanner, 0);
 }
 
 /** Reads data properties through their descriptors, so that no getter runs. */
@@ -126,9 +88,7 @@ export function ordinaryAdapter(type: NodeType, prototype: object | null): Adapt
   let inheritsKeys = false;
   // eslint-disable-next-line @typescript-eslint/no-unused-vars
   for (const _key in prototype) inheritsKeys = true;
-  const scan: Adapter["scan"] = inheritsKeys
-    ? (tracker, scanner) => scanFields(tracker, scanner, 0)
-    : scanCompiled;
+  const scan = compiling((tracker, scanner) => scanFields(tracker, scanner, 0), { inheritsKeys });
   return { ...fieldsAdapter(type, Object.keys), scan };
 }
 

@@ -15,8 +15,8 @@ import {
   type SchemaInstance,
 } from "../internals.js";
 import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
-import { readMap, sameMembers, scanList, scanMap, writeMap } from "./collections.js";
-import { compileScan } from "./compile.js";
+import { readMap, sameValues, scanList, scanMap, writeMap } from "./collections.js";
+import { compiling } from "./compile.js";
 import { readFields, scanFields, writeFields } from "./objects.js";
 
 function describeType(type: DeclaredType): string {
@@ -42,20 +42,6 @@ export function schemaType(schemaClass: { name: string }): NodeType {
 export const holdsChild = (field: FieldInfo): boolean =>
   typeof field.type === "function" || collectionType(field.type) !== undefined;
 
-let sink: object = {};
-
-/** Whether an object has no field of its own. Slower than `Object.keys`, but it makes no garbage. */
-function hasNoFields(object: object): boolean {
-  Object.assign(sink, object);
-  (sink as Partial<SchemaInstance>)[$values] = undefined;
-  // eslint-disable-next-line @typescript-eslint/no-unused-vars
-  for (const _key in sink) {
-    sink = {};
-    return false;
-  }
-  return true;
-}
-
 /** Synced fields first, then the instance's own. `careful` is for an instance that has a getter. */
 export function schemaAdapter(instance: object, careful: boolean): Adapter {
   checkSchema(instance);
@@ -63,13 +49,9 @@ export function schemaAdapter(instance: object, careful: boolean): Adapter {
   const fields = fieldsOf(instance.constructor);
   const indexes = fields.map((field) => field.index);
   const { length } = fields;
-  const compiled = compileScan(indexes, false);
-  const scan = (tracker: Tracker, scanner: Scanner): boolean => {
-    const bare =
-      scanner.idle && tracker.keys.length === length && hasNoFields(tracker.object as object);
-    if (!bare && !scanFields(tracker, scanner, length)) return false;
-    const synced = (tracker.memo ??= (tracker.object as SchemaInstance)[$values]) as unknown[];
-    if (compiled) return compiled(synced, tracker, scanner);
+  const loop = (tracker: Tracker, scanner: Scanner): boolean => {
+    if (!scanFields(tracker, scanner, length)) return false;
+    const synced = (tracker.object as SchemaInstance)[$values];
     for (let i = 0; i < length; i++) {
       const value = synced[indexes[i]];
       if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
@@ -78,7 +60,7 @@ export function schemaAdapter(instance: object, careful: boolean): Adapter {
   };
   return {
     type,
-    scan: careful ? undefined : scan,
+    scan: careful ? undefined : compiling(loop, { synced: indexes, inheritsKeys: true }),
     read(object, keys, values) {
       const own = Object.keys(object);
       for (const { name, index } of fields) {
@@ -187,7 +169,7 @@ export function schemaCollectionAdapter(instance: object): Adapter {
     type: { kind: "schemaSet", name },
     read: (object, _keys, values) => readMap(collectionOf(object).$items, [], values),
     write: writeEntries,
-    scan: (tracker) => sameMembers(tracker, memoOf(tracker).$items),
+    scan: (tracker) => sameValues(tracker, memoOf(tracker).$items),
   };
 }
 

@@ -1,0 +1,71 @@
+/** Shadows of more cells than this get a slab of their own. */
+const WIDEST_ROW = 24;
+const FEWEST_ROWS = 4;
+const MOST_ROWS = 256;
+
+/**
+ * The shadows of objects of one size, row after row. A tick reads every shadow, and rows that lie
+ * side by side come from memory several times faster than arrays of their own would.
+ */
+export class Slab {
+  /** `NUMBER` wherever the value is in `numbers`. */
+  readonly values: unknown[] = [];
+  /** NaN wherever the value is not a number. */
+  readonly numbers: number[] = [];
+  /** Each number's column in the open segment, or -1. */
+  readonly handles: number[] = [];
+  /** Where each free row starts. */
+  private readonly free: number[] = [];
+
+  /** `vacant` lists the slabs of this width that have a free row. A slab of its own has no such list. */
+  constructor(
+    readonly width: number,
+    rows = 1,
+    private readonly vacant?: Slab[],
+  ) {
+    // Filled in order, so that they never have holes: V8 boxes a number read from an array that may.
+    this.blank(0, width * rows);
+    for (let row = rows - 1; row >= 0; row--) this.free.push(row * width);
+    vacant?.push(this);
+  }
+
+  /** Where a blank row starts. */
+  take(): number {
+    const base = this.free.pop() ?? 0;
+    if (this.free.length === 0) this.vacant?.pop();
+    return base;
+  }
+
+  release(base: number): void {
+    if (!this.vacant) return;
+    this.blank(base, base + this.width);
+    if (this.free.push(base) === 1) this.vacant.push(this);
+  }
+
+  private blank(from: number, to: number): void {
+    const { values, numbers, handles } = this;
+    for (let at = from; at < to; at++) {
+      values[at] = undefined;
+      numbers[at] = NaN;
+      handles[at] = -1;
+    }
+  }
+}
+
+export const NO_SLAB = new Slab(1);
+
+/** The slabs of one journal. */
+export class Slabs {
+  private readonly vacant = Array.from({ length: WIDEST_ROW + 1 }, (): Slab[] => []);
+  private readonly rows = this.vacant.map(() => FEWEST_ROWS / 2);
+
+  /** A slab from which a row of `width` cells is to be taken at once. */
+  withRoom(width: number): Slab {
+    if (width === 0) return NO_SLAB;
+    if (width > WIDEST_ROW) return new Slab(width);
+    const vacant = this.vacant[width];
+    if (vacant.length > 0) return vacant[vacant.length - 1];
+    this.rows[width] = Math.min(this.rows[width] * 2, MOST_ROWS);
+    return new Slab(width, this.rows[width], vacant);
+  }
+}
