@@ -65,6 +65,15 @@ export const timerAdapter: Adapter = {
   write(object, keys, values) {
     keys.forEach((key, i) => ((object as Fields)[key as string] = values[i]));
   },
+  scan(tracker, scanner) {
+    const timer = tracker.object as Fields;
+    for (let i = 0; i < TIMER_FIELDS.length - 1; i++) {
+      const value = timer[TIMER_FIELDS[i]];
+      if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
+    }
+    scanner.drift(tracker, timer.elapsedTime);
+    return true;
+  },
 };
 
 export const isTimer = (object: object): boolean => object instanceof Delayed;

@@ -18,6 +18,8 @@ export interface Stats {
 /** Also how many captures pass before a warning: the first ones run uncompiled. */
 const SPAN = 100;
 const WARNING_SHARE = 0.1;
+/** Reading the clock makes garbage, so an idle world's captures are timed only now and then. */
+const IDLE_SAMPLING = 32;
 
 /** Times captures, and warns once when they take more than a tenth of the tick. */
 export class CaptureMeter {
@@ -26,11 +28,19 @@ export class CaptureMeter {
   /** Slow captures less quick ones, so that a pause for garbage collection does not count for much. */
   private slow = 0;
   private warned = false;
+  private untimed = 0;
 
   constructor(
     private readonly reporter: Reporter,
     private readonly journal: Journal,
   ) {}
+
+  /** Whether the capture that is about to start should be timed. */
+  wantsSample(): boolean {
+    const routine = this.journal.idle && this.count >= SPAN && (this.warned || this.slow === 0);
+    this.untimed = routine ? (this.untimed + 1) % IDLE_SAMPLING : 0;
+    return this.untimed === 0;
+  }
 
   /** `tickMs` is 0 where ticks have no fixed pace. */
   add(captureMs: number, tickMs: number): void {

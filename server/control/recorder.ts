@@ -161,8 +161,10 @@ export class Recorder {
 
   /** A room whose ticks are far apart must reach the store within seconds too. */
   private keepDeadline(): void {
-    this.deadline ??= setTimeout(() => this.closeSegment(), SEGMENT_MS + 100).unref();
+    this.deadline ??= setTimeout(this.onDeadline, SEGMENT_MS + 100).unref();
   }
+
+  private readonly onDeadline = (): void => this.closeSegment();
 
   private closeSegment(torn = false): void {
     clearTimeout(this.deadline);

@@ -144,7 +144,8 @@ export class Session implements Reel {
   capture(always: boolean, thorough = false): void {
     const { core, recorder } = this;
     const deltaMs = core.clock.pendingMs;
-    const began = performance.now();
+    const timed = this.meter.wantsSample();
+    const began = timed ? performance.now() : 0;
     try {
       core.beforeCapture(this.journal);
       if (!recorder.capture(deltaMs, always, thorough)) return;
@@ -154,7 +155,7 @@ export class Session implements Reel {
     core.clock.settle();
     // Steps are the rule, so that an idle one costs the tape nothing.
     if (!always && this.keepsInputs) recorder.note("input", "tick", {}, recorder.headTick);
-    this.meter.add(performance.now() - began, always ? deltaMs : 0);
+    if (timed) this.meter.add(performance.now() - began, always ? deltaMs : 0);
   }
 
   mark(label: string, tick: number, barrier = false): void {

@@ -79,6 +79,10 @@ export class Comparer implements Scanner {
     builder.append(handle, value);
   }
 
+  drift(tracker: Tracker, value: unknown): void {
+    this.drifting.set(tracker, value);
+  }
+
   element(tracker: Tracker, index: number, from: number | bigint, to: number | bigint): void {
     const { id } = tracker;
     const { handles } = tracker.memo as TypedShadow;
@@ -96,6 +100,7 @@ export class Comparer implements Scanner {
   /** Reads an object whole, as a new node. */
   fill(tracker: Tracker): void {
     if (!tracker.fresh) this.unlinked(tracker);
+    if (tracker.adapter.drifts) this.drifting.delete(tracker);
     tracker.fresh = tracker.revised = false;
     tracker.dropShadow();
     const { adapter } = tracker;
@@ -117,13 +122,17 @@ export class Comparer implements Scanner {
 
   remove(tracker: Tracker): void {
     this.rehash(tracker, 0);
+    if (tracker.adapter.drifts) this.drifting.delete(tracker);
     if (tracker.adapter !== REDACTED_VALUE) this.builderFor(tracker)?.remove(tracker.id);
   }
 
   /** Logs the drifting values, now that the tick is known to be recorded. */
   settleDrift(): void {
-    for (const [tracker, value] of this.drifting) this.cell(tracker, tracker.size - 1, value);
+    this.drifting.forEach(this.settle);
   }
+
+  private readonly settle = (value: unknown, tracker: Tracker): void =>
+    this.cell(tracker, tracker.size - 1, value);
 
   /** The checksum of what is on the tape. It costs in proportion to what changed since the last. */
   checksum(): number {
@@ -139,6 +148,7 @@ export class Comparer implements Scanner {
   /** For when every shadow has been dropped. */
   reset(): void {
     this.checksum();
+    this.drifting.clear();
     this.sum = 0;
   }
 
@@ -247,7 +257,7 @@ export class Comparer implements Scanner {
       tracker.scan &&= tracker.adapter.scan;
       this.touch(tracker);
     }
-    if (tracker.adapter.drifts) this.drifting.set(tracker, values.pop());
+    if (tracker.adapter.drifts) this.drift(tracker, values.pop());
     for (let i = 0; i < values.length; i++) {
       if (differs(tracker, i, values[i])) this.cell(tracker, i, values[i]);
     }

@@ -81,7 +81,6 @@ export class Journal {
     const size = log ? log.open.size + log.vault.size : 0;
     this.linker.tick = tick;
     comparer.log = log;
-    if (comparer.drifting.size > 0) comparer.drifting.clear();
     const ordinary = !thorough && this.touched.size === 0 && this.declaring.size === 0;
     const retraces = ordinary && this.settled && !comparer.relinked;
     this.settled = false;
@@ -95,7 +94,12 @@ export class Journal {
     if (this.comparer.drifting.size > 0) this.comparer.settleDrift();
   }
 
-  /** The trackers whose last value ran on since the last tick, with that value at the last scan. */
+  /** Nothing changed in the last scan. */
+  get idle(): boolean {
+    return this.comparer.idle;
+  }
+
+  /** The trackers whose last value runs on with time, with that value at the last scan. */
   get drift(): ReadonlyMap<Tracker, unknown> {
     return this.comparer.drifting;
   }

@@ -20,6 +20,8 @@ export interface Scanner {
   cell(tracker: Tracker, position: number, value: unknown): void;
   /** The number at a position is no longer `from`, its shadow. */
   number(tracker: Tracker, position: number, value: number, from: number): void;
+  /** What the last value of an object that `drifts` is now. */
+  drift(tracker: Tracker, value: unknown): void;
   /** One cell of a typed array changed. */
   element(tracker: Tracker, index: number, from: number | bigint, to: number | bigint): void;
 }

@@ -32,32 +32,39 @@ const { forEach: mapForEach, set: mapSet, clear: mapClear } = Map.prototype;
 const { keys: mapKeys, values: mapValues } = Map.prototype;
 const { forEach: setForEach, add: setAdd, clear: setClear, values: setValues } = Set.prototype;
 
-export function scanMap(tracker: Tracker, scanner: Scanner, map: AnyMap): boolean {
-  if (map.size !== tracker.size) return false;
-  const { keys } = tracker;
-  let i = 0;
-  for (const key of mapKeys.call(map)) if (!Object.is(key, keys[i++])) return false;
-  i = 0;
-  for (const value of mapValues.call(map)) {
-    if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
-    i++;
-  }
+// V8 does without an iterator, and so makes no garbage, only in a loop that calls nothing.
+function sameKeys({ keys }: Tracker, map: AnyMap): boolean {
+  const live = mapKeys.call(map);
+  for (let i = 0; i < keys.length; i++) if (!Object.is(live.next().value, keys[i])) return false;
   return true;
 }
 
 /** Whether the values of a map are still those of the shadow. */
 export function sameValues(tracker: Tracker, map: AnyMap): boolean {
-  let i = 0;
   if (map.size !== tracker.size) return false;
-  for (const value of mapValues.call(map)) if (differs(tracker, i++, value)) return false;
+  const live = mapValues.call(map);
+  for (let i = 0; i < tracker.size; i++) if (differs(tracker, i, live.next().value)) return false;
   return true;
 }
 
 function sameMembers(tracker: Tracker): boolean {
   const set = tracker.object as Set<unknown>;
-  let i = 0;
   if (set.size !== tracker.size) return false;
-  for (const value of setValues.call(set)) if (differs(tracker, i++, value)) return false;
+  const live = setValues.call(set);
+  for (let i = 0; i < tracker.size; i++) if (differs(tracker, i, live.next().value)) return false;
+  return true;
+}
+
+export function scanMap(tracker: Tracker, scanner: Scanner, map: AnyMap): boolean {
+  if (map.size !== tracker.size) return false;
+  if (map.size === 0) return true;
+  if (!sameKeys(tracker, map)) return false;
+  if (sameValues(tracker, map)) return true;
+  let i = 0;
+  for (const value of mapValues.call(map)) {
+    if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
+    i++;
+  }
   return true;
 }
 
