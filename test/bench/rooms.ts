@@ -25,6 +25,8 @@ export function recordedRoom(kind: WorldKind, dir: string) {
   };
 }
 
+export const DEMO = { rooms: 20, players: 2, hz: 30 };
+
 /** The demo ends its tape with each game, so here one game has rounds enough for any run. */
 function endless(match: any) {
   match.settings.rounds = 250;

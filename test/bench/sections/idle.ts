@@ -7,22 +7,26 @@ import { bareRoom, recordedRoom, takeOver } from "../rooms.js";
 import type { Context } from "../section.js";
 import { copyOf, entities, grid } from "../worlds.js";
 
-const BATCH = 40;
+const BATCH = 60;
 const BATCHES = 300;
 
 const youngBytes = () =>
   getHeapSpaceStatistics().find((space) => space.space_name === "new_space")!.space_used_size;
 
-/** Heap bytes and CPU per tick. The median leaves out the batches with a collection or a seal. */
+/** Reading the heap's size makes garbage too, so an empty call is measured beside it and taken off. */
+function garbageOf(work: () => void) {
+  const grown = (work: () => void) => -youngBytes() + (work(), youngBytes());
+  return grown(work) - grown(() => undefined);
+}
+
+/** Heap bytes and CPU per tick. The median leaves out a collection, a checksum, a seal, and a list that grows. */
 async function idle(tick: () => void) {
   const batch = () => {
     for (let i = 0; i < BATCH; i++) tick();
   };
   const [bytes, us] = [[], []] as number[][];
   for (let i = 0; i < BATCHES; i++) {
-    const [first, second] = [youngBytes(), youngBytes()];
-    batch();
-    bytes.push((youngBytes() - second - (second - first)) / BATCH);
+    bytes.push(garbageOf(tick));
     us.push((await cpuOf(batch)) / BATCH);
     await turn();
   }
@@ -30,6 +34,9 @@ async function idle(tick: () => void) {
 }
 
 export async function run({ dir }: Context) {
+  const kept: unknown[] = [];
+  if ((await idle(() => void (kept[0] = {}))).garbage < 16)
+    throw new Error("The measure of garbage misses a new object.");
   const rows: [string, number, number, number][] = [];
   const add = async (name: string, doover: any, state: any, tick: () => void, base?: any) => {
     const before = doover.stats().tapeBytes;

@@ -10,6 +10,8 @@ import { entities, grid, realWorlds, type WorldKind } from "../worlds.js";
 const ROUNDS = 3;
 /** A round is as many ticks as take about this long. A round of DoOver is whole spans of 5 s. */
 const ROUND_US = 50_000;
+/** The world that a target rests on is measured this often, and its median run is kept. */
+const HEADLINE_RUNS = 7;
 const TICKS_PER_TURN = 10;
 const COLUMNS = [
   "DoOver",
@@ -118,6 +120,11 @@ export async function run({ dir, data }: Context) {
   for (const form of ["Schema", "plain"] as const)
     await compare(entities(form, 300, 1, 2), dir, ways);
   for (const kind of [...kinds, grid]) results.set(kind.name, await compare(kind, dir, ways));
+  const headline = entities("Schema", 1000, 1);
+  const ratio = ([ours, theirs]: (Cost | undefined)[]) => theirs!.us / ours!.us;
+  const runs = [results.get(headline.name)!];
+  while (runs.length < HEADLINE_RUNS) runs.push(await compare(headline, dir, ways));
+  results.set(headline.name, runs.sort((a, b) => ratio(a) - ratio(b))[HEADLINE_RUNS >> 1]);
   const server = await startServer();
   for (let warm = 0; warm < 2; warm++) results.set("The demo", await compareDemo(server, dir));
 
@@ -132,7 +139,6 @@ export async function run({ dir, data }: Context) {
   };
   table("CPU per tick, in microseconds", "us");
   table("Bytes per tick", "bytes");
-  const [ours, theirs] = results.get(entities("Schema", 1000, 1).name) as Cost[];
   const what = "CPU per tick, 1,000 moving entities, against snapshots";
-  return [atLeast(what, theirs.us / ours.us, "× less", 20, 40)];
+  return [atLeast(what, ratio(results.get(headline.name)!), "× less", 20, 40)];
 }
