@@ -1,0 +1,49 @@
+import { schema, t } from "@colyseus/schema";
+import { expect, test } from "vitest";
+import { verifyTape } from "../../../shared/tape/verify.js";
+import { seeded } from "../../support/random.js";
+import { record } from "../../support/recording.js";
+
+const Mob = schema({ a: t.float64(), b: t.float64() }, "Mob");
+class Inheriting {}
+Object.assign(Inheriting.prototype, { inherited: 1 });
+
+const MAKERS: Record<string, () => any> = {
+  "plain objects": () => ({ a: 1, b: 2 }),
+  "objects that inherit a key": () => Object.assign(new Inheriting(), { a: 1, b: 2 }),
+  Schemas: () => new Mob({ a: 1, b: 2 }),
+};
+const NUMBERS = [0, -0, NaN, 1, 0.5, Infinity, 2 ** 40];
+const OTHERS = [...NUMBERS, "1", "", null, undefined, false, 1n];
+const OWN_KEYS = ["c", 'q"]\n', "0"];
+
+const contents = (mob: any) => [mob.a, mob.b, Object.entries(mob)];
+
+// Sixty objects of a few shapes, for long enough that each shape gets its compiled scan.
+test.each(Object.keys(MAKERS))("W2: compiled scans of %s miss no change", async (kind) => {
+  const random = seeded(5);
+  const make = MAKERS[kind];
+  const match = await record({ mobs: Array.from({ length: 60 }, make) });
+  const { mobs } = match.world;
+  const changes = [
+    (mob: any) => (mob[random.pick(["a", "b"])] = random.pick(NUMBERS)),
+    (mob: any) => (mob[random.pick(OWN_KEYS)] = random.pick(OTHERS)),
+    (mob: any) => Object.hasOwn(mob, "c") && (mob.c = random.pick(OTHERS)),
+    (mob: any) => delete mob[random.pick(OWN_KEYS)],
+    () => (mobs[random.below(mobs.length)] = make()),
+  ];
+  const seen = [mobs.map(contents)];
+  match.play(400, (tick) => {
+    // An idle tick has the next one check keys in another way.
+    for (let left = tick % 3 && 4; left > 0; left--) random.pick(changes)(random.pick(mobs));
+    seen.push(mobs.map(contents));
+  });
+  for (let tick = 400; tick >= 0; tick--) {
+    await match.recording.seek(tick);
+    expect(mobs.map(contents)).toEqual(seen[tick]);
+  }
+  await match.recording.stop();
+  await match.tape();
+  expect((await verifyTape(await match.store.open(match.tapeId))).ok).toBe(true);
+  expect(match.errors).toEqual([]);
+});
