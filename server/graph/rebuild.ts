@@ -80,6 +80,7 @@ export class Rebuilder implements Resolver {
   /** Redacted paths, which keep whatever this room has there. */
   redacted: string[] = [];
   private bindings = new Map<number, Binding>();
+  private readonly gained = new WeakMap<object, Set<unknown>>();
   private renames = new Map<string, string>();
   private renamePattern: RegExp | undefined;
 
@@ -116,12 +117,20 @@ export class Rebuilder implements Resolver {
     keys.forEach((key, i) => {
       if (entries.has(key) || i >= (type.fields?.length ?? 0)) entries.set(key, values[i]);
     });
-    // A field that only the fresh object has is one that today's code added.
-    const fresh = this.options.own.registry.find(binding.object)?.keys ?? live.keys;
+    const gained = this.gainedFields(binding.object as object, live.keys, keys);
     live.keys.forEach((key, i) => {
-      if (!entries.has(key) && fresh.includes(key)) entries.set(key, live.values[i]);
+      if (!entries.has(key) && gained.has(key)) entries.set(key, live.values[i]);
     });
     return { keys: [...entries.keys()], values: [...entries.values()] };
+  }
+
+  /** Fields that today's code added: the object had them before any seek, and no tick shown has. */
+  private gainedFields(object: object, live: unknown[], recorded: unknown[]): Set<unknown> {
+    const gained =
+      this.gained.get(object) ?? new Set(this.options.own.registry.find(object)?.keys ?? live);
+    this.gained.set(object, gained);
+    for (const key of recorded) gained.delete(key);
+    return gained;
   }
 
   private recast(renames: Map<string, string>): void {

@@ -9,6 +9,7 @@ const create = useLiveRooms();
 
 class Deck {
   cards = [1, 2, 3, 4, 5, 6, 7, 8, 9];
+  jokers = 2;
   draw() {
     return this.cards.pop()!;
   }
@@ -192,6 +193,31 @@ test("a tape loads where fields were added or removed, and is refused where one 
     message: expect.stringContaining("Player.score was int32 and is now string"),
   });
   expect(changed.doover.status().state).toBe("paused");
+});
+
+test("in a loaded tape, an instance has just the fields that it had at the shown tick", async () => {
+  const tape = await recorded((room) => {
+    const [curse] = room.curses.values();
+    pass(500);
+    curse.lifted = true;
+    delete curse.turns;
+    delete room.deck.jokers;
+  });
+  const { room, ann } = await reviewing(tape);
+  await ann.remote.run(`load ${tape.tapeId}`);
+  const fieldsAt = async (seconds: number) => {
+    await ann.remote.run(`to ${seconds}`);
+    return [...room.curses.values(), room.deck].map(Object.keys);
+  };
+  for (let round = 0; round < 2; round++) {
+    expect(await fieldsAt(0.75)).toEqual([
+      ["target", "turns"],
+      ["cards", "jokers"],
+    ]);
+    expect(await fieldsAt(1.5)).toEqual([["target", "lifted"], ["cards"]]);
+  }
+  await ann.remote.run("cancel");
+  expect(room.deck.jokers).toBe(2);
 });
 
 test("by default a client lists and loads only the tapes that its room recorded", async () => {
