@@ -39,7 +39,7 @@ export class Core {
 
   /** Brings the parts of the world that are kept by DoOver up to date. */
   beforeCapture(journal: Journal): void {
-    this.slices.capture();
+    this.slices.capture(journal);
     this.host.beforeCapture?.(journal);
   }
 

@@ -28,7 +28,7 @@ export class CaptureMeter {
   /** Slow captures less quick ones, so that a pause for garbage collection does not count for much. */
   private slow = 0;
   private warned = false;
-  private untimed = 0;
+  private idleTicks = 0;
 
   constructor(
     private readonly reporter: Reporter,
@@ -37,9 +37,9 @@ export class CaptureMeter {
 
   /** Whether the capture that is about to start should be timed. */
   wantsSample(): boolean {
-    const routine = this.journal.idle && this.count >= SPAN && (this.warned || this.slow === 0);
-    this.untimed = routine ? (this.untimed + 1) % IDLE_SAMPLING : 0;
-    return this.untimed === 0;
+    this.idleTicks = this.journal.idle ? this.idleTicks + 1 : 0;
+    const routine = this.idleTicks > SPAN && (this.warned || this.slow === 0);
+    return !routine || this.idleTicks % IDLE_SAMPLING === 0;
   }
 
   /** `tickMs` is 0 where ticks have no fixed pace. */

@@ -8,7 +8,7 @@ import { Cursor, type Moved } from "../../shared/timeline/cursor.js";
 import type { Timeline } from "../../shared/timeline/timeline.js";
 import { ClassFinder } from "../graph/class-finder.js";
 import type { Journal } from "../graph/journal.js";
-import { Rebuilder, type Casting } from "../graph/rebuild.js";
+import { Rebuilder, type Casting, type RebuildOptions } from "../graph/rebuild.js";
 import { MatchTimer } from "../match/timer.js";
 import type { TapeStore } from "../stores/store.js";
 import type { Core } from "./core.js";
@@ -79,7 +79,7 @@ export class Review implements Reel {
     core: Core,
     own: Journal,
     private readonly file: TapeFile,
-    firstIds: number,
+    tape: Pick<RebuildOptions, "first" | "last" | "sameIds">,
   ) {
     const { host, settings, clock } = core;
     this.timeline = file.timeline();
@@ -105,12 +105,18 @@ export class Review implements Reel {
       classes: this.classes,
       cast,
       target: host.target,
-      firstIds,
+      ...tape,
     });
   }
 
-  /** Reads both ends of a tape. What it returns checks them against today's classes, changing nothing. */
-  static async prepare(core: Core, file: TapeFile): Promise<(own: Journal) => Review> {
+  /**
+   * Reads both ends of a tape. What it returns checks them against today's classes, changing nothing.
+   * `sameIds` says that the room's own journal recorded the tape.
+   */
+  static async prepare(
+    core: Core,
+    file: TapeFile,
+  ): Promise<(own: Journal, sameIds?: boolean) => Review> {
     const { header } = file.contents;
     const here = core.host.describe();
     const otherGame =
@@ -129,13 +135,11 @@ export class Review implements Reel {
       );
     }
     const timeline = file.timeline();
-    const ends = [new Cursor(timeline), new Cursor(timeline)];
-    await file.seek(ends[0], timeline.last.toTick);
-    await file.seek(ends[1], timeline.parts[0].fromTick);
-    const firstIds = [...ends[1].world.keys()].reduce((most, id) => Math.max(most, id), 0) + 1;
-    return (own) => {
-      const review = new Review(core, own, file, firstIds);
-      for (const { world } of ends) review.resolver.bind(world, "all");
+    const [first, last] = [new Cursor(timeline), new Cursor(timeline)];
+    await file.seek(last, timeline.last.toTick);
+    await file.seek(first, timeline.parts[0].fromTick);
+    return (own, sameIds = false) => {
+      const review = new Review(core, own, file, { first: first.world, last: last.world, sameIds });
       review.checkClasses();
       return review;
     };

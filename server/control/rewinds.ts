@@ -128,7 +128,7 @@ export class Rewinds {
     session ??= machine.newSession({ taped: false });
     let review: Review;
     try {
-      review = makeReview(session.journal);
+      review = makeReview(session.journal, session.tapeId === file.contents.header.id);
     } catch (error) {
       if (from === "idle") session.finish();
       throw error;

@@ -7,6 +7,7 @@ import {
 } from "../../shared/world/node.js";
 import { schemaType } from "./adapters/schema.js";
 import { fieldsOf } from "./internals.js";
+import { LISTENER_KEYS } from "./opaque.js";
 
 type Class = (new (...args: unknown[]) => object) & { prototype: object };
 
@@ -30,6 +31,7 @@ function makeTyped({ type, values }: WorldNode): object {
 export class ClassFinder {
   /** How a recorded class differs from today's, in ways that cannot be bridged. */
   readonly differences = new Set<string>();
+  private readonly defaultFields = new Map<Class, string[]>();
   private readonly byName = new Map<string, Class[]>();
 
   constructor(classes: Iterable<object>) {
@@ -69,13 +71,14 @@ export class ClassFinder {
   make(node: WorldNode, declared?: unknown): object | undefined {
     const { kind } = node.type;
     if (kind === "typed") return makeTyped(node);
+    if (node.type.bare) return Object.create(null) as object;
     const found = this.find(node.type, declared);
     if (!found) return undefined;
     const base = { array: Array, map: Map, set: Set, date: Date }[kind as string] as
       Class | undefined;
     if (base) return Reflect.construct(base, [], found) as object;
     // Only a constructor can give an object its Schema tracking, its defaults or its #private fields.
-    if (kind === "object" && !hasPrivateFields(found))
+    if (kind === "object" && !hasPrivateFields(found) && !this.hasGained(found, node))
       return Object.create(found.prototype) as object;
     try {
       return new found();
@@ -86,6 +89,23 @@ export class ClassFinder {
       initialize(instance);
       return instance;
     }
+  }
+
+  /** Whether a new instance has a field that the node lacks. It is tried once, if it needs no arguments. */
+  private hasGained(found: Class, { keys }: WorldNode): boolean {
+    if (!this.defaultFields.has(found)) {
+      this.defaultFields.set(found, []);
+      try {
+        const fields = found.length === 0 ? Object.keys(new found()) : [];
+        this.defaultFields.set(
+          found,
+          fields.filter((field) => !LISTENER_KEYS.has(field)),
+        );
+      } catch {
+        // Its instances get what the tape has, and no more.
+      }
+    }
+    return this.defaultFields.get(found)?.some((field) => !keys.includes(field)) === true;
   }
 }
 

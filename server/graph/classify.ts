@@ -51,6 +51,11 @@ export function functionAdapter(value: unknown): Adapter {
   );
 }
 
+function symbolAdapter(symbol: symbol): Adapter {
+  const key = Symbol.keyFor(symbol);
+  return opaqueAdapter(key === undefined ? String(symbol) : `Symbol.for(${key})`, "symbol");
+}
+
 /** What is known about one class. Its instances are ordinary, or need the careful adapter. */
 interface ClassInfo {
   reason: string | undefined;
@@ -82,7 +87,8 @@ function describeClass(sample: object): Pick<ClassInfo, "isCareful" | "make"> {
       make: (_object, props) => collectionAdapter(kind, name, props),
     };
   }
-  const type: NodeType = { kind: "object", name };
+  const bare = Object.getPrototypeOf(sample) === null;
+  const type: NodeType = { kind: "object", name, ...(bare && { bare }) };
   const names = (object: object): PropertyKey[] =>
     isEmitter(object)
       ? Object.keys(object).filter((key) => !LISTENER_KEYS.has(key))
@@ -105,7 +111,11 @@ function classInfoOf(object: object): ClassInfo {
     const reason = plain || treeOf(object) ? undefined : classReason(object);
     classes.set(
       prototype,
-      (info = { reason, ...describeClass(plain ? {} : object), adapters: [] }),
+      (info = {
+        reason,
+        ...describeClass(plain ? Object.create(Object.getPrototypeOf(object)) : object),
+        adapters: [],
+      }),
     );
   }
   return info;
@@ -128,7 +138,7 @@ export class Classifier {
   /** `value` is an object, a function or a symbol. `included` enters what would be skipped. */
   adapterFor(value: unknown, included = false): Adapter {
     if (typeof value === "function") return functionAdapter(value);
-    if (typeof value !== "object" || value === null) return opaqueAdapter(String(value), "symbol");
+    if (typeof value !== "object" || value === null) return symbolAdapter(value as symbol);
     if (value instanceof OwnFields) return ownFieldsAdapter;
     const custom = this.custom(value);
     if (typeof custom === "object") return custom;

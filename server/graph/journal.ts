@@ -5,6 +5,7 @@ import { formatPath } from "../../shared/world/path.js";
 import { Classifier, type CustomAdapters } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
 import { Holds } from "./holds.js";
+import { treeOf } from "./internals.js";
 import { Linker, REDACTED_VALUE } from "./linker.js";
 import { Registry } from "./registry.js";
 import { Rules, type Selection } from "./rules.js";
@@ -139,6 +140,14 @@ export class Journal {
 
   isShared(object: object): boolean {
     return isShared(object, this.registry);
+  }
+
+  /** A Schema belongs to one encoder, so taking it back from another room would desync that room. */
+  checkFree(binding: Binding): void {
+    const { object, adapter, goneAt } = binding as Tracker;
+    if (goneAt === Infinity || !treeOf(object)?.root || !this.isShared(object as object)) return;
+    const message = `A ${adapter.type.name} that left this match at tick ${goneAt} is now in another room, so no earlier tick can be shown. Give each room a pool of its own, in a field of the room.`;
+    throw new DoOverError("restore_failed", message);
   }
 
   /** Compares what the last walk reached, in its order, until a reference changes. Says how many. */

@@ -8,7 +8,6 @@ import {
   type World,
   type WorldNode,
 } from "../../shared/world/node.js";
-import { formatPath } from "../../shared/world/path.js";
 import { OwnFields, collectionAdapter } from "./adapters/collections.js";
 import type { ClassFinder } from "./class-finder.js";
 import { opaqueAdapter } from "./classify.js";
@@ -16,7 +15,8 @@ import { collectionType, fieldsOf, treeOf } from "./internals.js";
 import type { Journal } from "./journal.js";
 import type { Contents, Resolver } from "./restore.js";
 import { namesCredential } from "./rules.js";
-import type { Binding, Tracker } from "./tracker.js";
+import type { Binding } from "./tracker.js";
+import { Twins, pathOf, type Place } from "./twins.js";
 
 /** Who and what stands for the things that a tape could only name. */
 export interface Casting {
@@ -35,27 +35,14 @@ export interface RebuildOptions {
   cast(world: World): Casting;
   /** What has the methods that a recorded function may be. */
   target: object;
-  /** Nodes with lower ids were there at the tape's first tick. */
-  firstIds: number;
-}
-
-interface Place {
-  id: number;
-  key?: Value;
-  parent?: Place;
-  /** What this room's own world has at the same path. */
-  own?: Tracker;
-  /** The Schema class that its field declares. */
-  declared?: unknown;
+  /** The world at the tape's first tick, and at its last. */
+  first: World;
+  last: World;
+  /** `own` recorded the tape. */
+  sameIds: boolean;
 }
 
 const HELD = opaqueAdapter("held", "rebuilt");
-
-function pathOf(place: Place): string {
-  const path: unknown[] = [];
-  for (let at = place; at.parent; at = at.parent) path.push(at.key);
-  return formatPath(path.reverse().slice(path[0] === "world" ? 1 : 0));
-}
 
 /** Goes through a growing map of places: all that the game's world leads to, and only then the rest. */
 function* gameFirst(places: Map<number, Place>): Generator<Place> {
@@ -70,8 +57,15 @@ function* gameFirst(places: Map<number, Place>): Generator<Place> {
   }
 }
 
-const sameClass = (a: NodeType, b: NodeType): boolean =>
-  a.kind === b.kind && a.name === b.name && a.element === b.element && a.props === b.props;
+const isInstance = ({ kind, name }: NodeType): boolean =>
+  kind === "schema" || (kind === "object" && name !== "Object");
+
+function symbolNamed(name: string): symbol | undefined {
+  const registered = /^Symbol\.for\((.*)\)$/s.exec(name);
+  if (registered) return Symbol.for(registered[1]);
+  const wellKnown: unknown = Reflect.get(Symbol, /^Symbol\(Symbol\.(\w+)\)$/.exec(name)?.[1] ?? "");
+  return typeof wellKnown === "symbol" ? wellKnown : undefined;
+}
 
 /** Finds or makes a live object for each node of a tape that some other room recorded. */
 export class Rebuilder implements Resolver {
@@ -80,11 +74,23 @@ export class Rebuilder implements Resolver {
   /** Redacted paths, which keep whatever this room has there. */
   redacted: string[] = [];
   private bindings = new Map<number, Binding>();
-  private readonly gained = new WeakMap<object, Set<unknown>>();
+  private readonly twins: Twins;
+  /** By class name, the fields that its instances have been seen to have on the tape. */
+  private readonly recordedFields = new Map<string, Set<unknown>>();
+  /** The fields that each object had before any seek wrote to it. */
+  private readonly freshFields = new WeakMap<object, Set<unknown>>();
   private renames = new Map<string, string>();
   private renamePattern: RegExp | undefined;
 
-  constructor(private readonly options: RebuildOptions) {}
+  constructor(private readonly options: RebuildOptions) {
+    const { own, first, last, sameIds } = options;
+    this.twins = new Twins(own, first, sameIds);
+    for (const world of [first, last]) {
+      for (const node of world.values()) if (isInstance(node.type)) this.noteFields(node);
+      this.bind(world, "all");
+      this.twins.endPairing();
+    }
+  }
 
   bindingOf(id: number): Binding | undefined {
     return this.bindings.get(id);
@@ -107,30 +113,32 @@ export class Rebuilder implements Resolver {
   }
 
   /** Renames players, drops fields that the class has lost, and leaves those that it has gained. */
-  fit(binding: Binding, { type }: WorldNode, recorded: Contents, live: Contents): Contents {
+  fit(binding: Binding, node: WorldNode, recorded: Contents, live: Contents): Contents {
+    const { type } = node;
     const values = recorded.values.map((value) => this.renamed(value));
     const keys = recorded.keys.map((key) => this.renamed(key));
-    const isInstance = type.kind === "schema" || (type.kind === "object" && type.name !== "Object");
-    if (!isInstance) return { keys, values };
+    if (!isInstance(type) || this.options.sameIds) return { keys, values };
     const { fields = [] } = binding.adapter.type;
     const entries = new Map(fields.map((field, i): [unknown, unknown] => [field, live.values[i]]));
     keys.forEach((key, i) => {
       if (entries.has(key) || i >= (type.fields?.length ?? 0)) entries.set(key, values[i]);
     });
-    const gained = this.gainedFields(binding.object as object, live.keys, keys);
+    // A field that the object had of itself, and that the tape knows nothing of, is new in today's code.
+    const object = binding.object as object;
+    const fresh = this.freshFields.get(object) ?? new Set(live.keys);
+    const known = this.noteFields(node);
+    this.freshFields.set(object, fresh);
     live.keys.forEach((key, i) => {
-      if (!entries.has(key) && gained.has(key)) entries.set(key, live.values[i]);
+      if (!entries.has(key) && fresh.has(key) && !known.has(key)) entries.set(key, live.values[i]);
     });
     return { keys: [...entries.keys()], values: [...entries.values()] };
   }
 
-  /** Fields that today's code added: the object had them before any seek, and no tick shown has. */
-  private gainedFields(object: object, live: unknown[], recorded: unknown[]): Set<unknown> {
-    const gained =
-      this.gained.get(object) ?? new Set(this.options.own.registry.find(object)?.keys ?? live);
-    this.gained.set(object, gained);
-    for (const key of recorded) gained.delete(key);
-    return gained;
+  private noteFields({ type, keys }: WorldNode): Set<unknown> {
+    const known = this.recordedFields.get(type.name) ?? new Set();
+    this.recordedFields.set(type.name, known);
+    for (const key of keys) if (typeof key === "string") known.add(key);
+    return known;
   }
 
   private recast(renames: Map<string, string>): void {
@@ -161,7 +169,7 @@ export class Rebuilder implements Resolver {
       const binding = casting.byId.has(place.id)
         ? { object: casting.byId.get(place.id), adapter: HELD }
         : node
-          ? (old.get(place.id) ?? this.bindNode(node, place, casting, taken))
+          ? (old.get(place.id) ?? this.bindNode(world, place, casting, taken))
           : this.bindRedacted(place);
       if (!binding) continue;
       this.bindings.set(place.id, binding);
@@ -180,7 +188,7 @@ export class Rebuilder implements Resolver {
     for (let i = 0; i < node.values.length; i++) {
       const key = keyed ? node.keys[i] : i;
       const value = node.values[i];
-      if (key instanceof Ref) yield { id: key.id, key: i, parent };
+      if (key instanceof Ref) yield { id: key.id, key: i, parent, listed: true };
       if (!(value instanceof Ref)) continue;
       const type = fields?.find((field) => field.name === key)?.type;
       // A field that the class has lost takes what it held with it.
@@ -191,7 +199,7 @@ export class Rebuilder implements Resolver {
           ? undefined
           : treeOf(object) && parent.declared;
       const own = parent.own?.links?.[keyed ? (ownPositions.get(this.renamed(key)) ?? -1) : i];
-      yield { id: value.id, key, parent, own, declared };
+      yield { id: value.id, key, parent, own, declared, listed: parent.listed || !keyed };
     }
   }
 
@@ -213,30 +221,36 @@ export class Rebuilder implements Resolver {
   }
 
   private bindNode(
-    node: WorldNode,
+    world: World,
     place: Place,
     casting: Casting,
     taken: Set<unknown>,
   ): Binding | undefined {
+    const node = world.get(place.id) as WorldNode;
     const { type } = node;
-    const { own, classes } = { own: place.own, classes: this.options.classes };
+    const { twins, options } = this;
     if (type.kind === "opaque") {
       const object = casting.byName.get(type.name) ?? this.findHeld(type, place);
       if (object !== undefined) return { object, adapter: HELD };
       this.problems.push(`${pathOf(place)} (${type.name})`);
       return undefined;
     }
-    const reusable =
+    const { own } = place;
+    const mayReuse =
       own &&
       !taken.has(own.object) &&
-      sameClass(own.adapter.type, type) &&
+      type.name !== "(fields)" &&
       (type.kind !== "schema" ||
-        (own.object as object).constructor === classes.find(type, place.declared)) &&
-      (type.kind !== "typed" || own.node().values.length === node.values.length);
-    const binding = reusable && type.name !== "(fields)" ? own : this.make(node, place);
+        (own.object as object).constructor === options.classes.find(type, place.declared));
+    const binding =
+      twins.known(place.id) ??
+      (mayReuse ? twins.objectAt(place, world) : undefined) ??
+      this.make(node, place) ??
+      (mayReuse && twins.fits(place, world) ? own : undefined);
     if (!binding)
       this.problems.push(`${pathOf(place)} (class ${type.name}: add it to \`classes\`)`);
-    else if (type.kind === "schema") classes.compare(type, (binding.object as object).constructor);
+    else if (type.kind === "schema")
+      options.classes.compare(type, (binding.object as object).constructor);
     taken.add(binding?.object);
     return binding;
   }
@@ -256,33 +270,11 @@ export class Rebuilder implements Resolver {
     return adapter.type.kind === kind ? { object, adapter } : undefined;
   }
 
-  /** A function or a handle of this room's that is surely the one that was recorded. */
   private findHeld(type: NodeType, place: Place): unknown {
-    const { own, classes, target, firstIds } = this.options;
-    const alike = (tracker: Tracker): boolean =>
-      sameClass(tracker.adapter.type, type) && tracker.adapter.type.source === type.source;
-    const only = (trackers: Tracker[]): unknown =>
-      trackers.length === 1 ? trackers[0].object : undefined;
-    const registered = /^Symbol\((.*)\)$/.exec(type.name);
-    if (type.source === undefined) {
-      if (place.own && alike(place.own)) return place.own.object;
-      return (
-        only([...own.registry.live].filter(alike)) ??
-        (registered ? Symbol.for(registered[1]) : undefined)
-      );
-    }
-    // A closure made when the room was has its twin here. One made later holds variables that are lost.
-    if (place.id < firstIds) {
-      const isFirst = (tracker: Tracker): boolean =>
-        tracker.bornAt === 0 && tracker.adapter.type.source !== undefined;
-      const field =
-        place.parent?.own?.depth === 1 || place.parent?.own?.parent?.adapter.type.kind === "object";
-      if (place.own && isFirst(place.own) && (alike(place.own) || field)) return place.own.object;
-      const twin = only(
-        [...own.registry.live].filter((tracker) => isFirst(tracker) && alike(tracker)),
-      );
-      if (twin) return twin;
-    }
+    const { classes, target } = this.options;
+    const twin = this.twins.known(place.id) ?? this.twins.heldAt(place, type);
+    if (twin) return twin.object;
+    if (type.source === undefined) return symbolNamed(type.name);
     const name = type.name.replace(/^function ?/, "");
     const method: unknown = Reflect.get(Object.getPrototypeOf(target) ?? {}, name, {});
     return (

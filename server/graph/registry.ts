@@ -32,6 +32,11 @@ export class Registry {
     return this.byId.get(id);
   }
 
+  /** What was there when the recording began and is still within reach of a rewind, in order of id. */
+  firstBorn(): Tracker[] {
+    return [...this.byId.values()].filter(({ bornAt }) => bornAt === 0).sort((a, b) => a.id - b.id);
+  }
+
   /** An object that comes back after it was removed gets a new id. */
   add(object: unknown, adapter: Adapter, tick: number, parent?: Tracker): Tracker {
     const tracker = new Tracker(this.nextId++, object, adapter);

@@ -27,6 +27,8 @@ export interface Resolver {
   bindingOf(id: number): Binding | undefined;
   /** Another recording has it, so it must not be written. */
   isShared(object: object): boolean;
+  /** Throws if the object cannot be had back. */
+  checkFree?(binding: Binding): void;
   /** Makes sure that what moved has a binding, and says what must now be compared. */
   bind?(world: World, moved: Moved): Moved;
   /** Adapts what a tape from another process holds to the object that stands for it here. */
@@ -96,6 +98,7 @@ export function planWrites(
     const node = world.get(id);
     const binding = resolver.bindingOf(id);
     if (!node || !binding || binding.kept || binding.adapter.type.kind === "opaque") continue;
+    resolver.checkFree?.(binding);
     const write = planWrite(binding, node, resolver, successor);
     if (write && !resolver.isShared(binding.object as object)) writes.push(write);
   }

@@ -2,6 +2,9 @@ import { isDeepStrictEqual, types } from "node:util";
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { valueAt, type World } from "../../shared/world/node.js";
 import { toPlain } from "../../shared/world/plain.js";
+import type { Journal } from "./journal.js";
+import type { Registry } from "./registry.js";
+import { inGameWorld } from "./survey.js";
 
 /** State that DoOver cannot reach: a closure, `#private` fields, a WASM physics world. */
 export interface Slice<Value = unknown> {
@@ -45,11 +48,11 @@ export class Slices {
     this.slices.set(name, slice);
   }
 
-  capture(): void {
+  capture({ registry }: Journal): void {
     if (this.slices.size === 0) return;
     for (const [name, slice] of this.slices) {
       try {
-        this.keep(name, slice.capture());
+        this.keep(name, slice.capture(), registry);
       } catch (error) {
         throw asDoOverError(error, "capture_failed", `The slice "${name}" failed to capture`);
       }
@@ -82,23 +85,25 @@ export class Slices {
   }
 
   /** A slice that makes a new value each tick must not count as changing each tick. */
-  private keep(name: string, value: unknown): void {
+  private keep(name: string, value: unknown, registry: Registry): void {
     const last = this.values.get(name);
     if (types.isTypedArray(value)) {
       const cells = value as Uint8Array;
       if (sameBytesShape(last, cells)) last.set(cells);
       else this.values.set(name, copyOf(cells));
-    } else if (!this.values.has(name) || !sameCapture(last, value)) {
+    } else if (!this.values.has(name) || !sameCapture(last, value, registry)) {
       this.values.set(name, value);
     }
   }
 }
 
-/** Equal as data, in order too, with the same instances wherever a class is involved. */
-function sameCapture(last: unknown, value: unknown, depth = 0): boolean {
+/** Equal as data, in order too, with the same instances wherever a class or the world is involved. */
+function sameCapture(last: unknown, value: unknown, registry: Registry, depth = 0): boolean {
   if (Object.is(last, value)) return true;
   if (typeof last !== "object" || typeof value !== "object" || !last || !value || depth > 8)
     return false;
+  const held = registry.find(last);
+  if (registry.find(value) || (held && inGameWorld(held))) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype !== Object.getPrototypeOf(last)) return false;
   if (types.isTypedArray(value) || types.isDate(value)) return isDeepStrictEqual(last, value);
@@ -112,6 +117,6 @@ function sameCapture(last: unknown, value: unknown, depth = 0): boolean {
   const after = entriesOf(value);
   return (
     before.length === after.length &&
-    before.every((item, i) => sameCapture(item, after[i], depth + 1))
+    before.every((item, i) => sameCapture(item, after[i], registry, depth + 1))
   );
 }

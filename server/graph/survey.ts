@@ -23,7 +23,7 @@ const MOST_PATHS = 8;
 /** The root, the world, and two keys: `state.players`. */
 const PATH_DEPTH = 3;
 
-function inGameWorld(tracker: Tracker): boolean {
+export function inGameWorld(tracker: Tracker): boolean {
   let top = tracker;
   while (top.parent?.parent) top = top.parent;
   return top.parent?.keyOf(top) === "world";

@@ -50,6 +50,8 @@ export interface NodeType {
   readonly element?: ElementName;
   /** Array, map, set, date: the first entry refers to an object with the instance's own fields. */
   readonly props?: boolean;
+  /** Object: it has no prototype. */
+  readonly bare?: boolean;
   /** Schema: the synced fields, which come first among its keys. */
   readonly fields?: readonly string[];
   /** Schema: each field's declared type, such as `float32` or `map:ref`. */

@@ -134,9 +134,10 @@ export class OwnFields {
   }
 }
 
-export function ownFieldNames(collection: object): string[] {
-  const keys = Object.keys(collection);
-  return Array.isArray(collection) ? keys.filter((key) => !/^(0|[1-9]\d*)$/.test(key)) : keys;
+export function ownFieldNames(collection: object): PropertyKey[] {
+  const keys = Reflect.ownKeys(collection);
+  // An array lists its indexes first, and then `length`.
+  return Array.isArray(collection) ? keys.slice(keys.indexOf("length") + 1) : keys;
 }
 
 export const ownFieldsAdapter = fieldsAdapter(

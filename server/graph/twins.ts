@@ -1,0 +1,164 @@
+import { Ref, type NodeType, type Value, type World } from "../../shared/world/node.js";
+import { formatPath } from "../../shared/world/path.js";
+import type { Journal } from "./journal.js";
+import type { Tracker } from "./tracker.js";
+
+/** Where a node of a tape was first met. */
+export interface Place {
+  id: number;
+  key?: Value;
+  parent?: Place;
+  /** What this room's own world has at the same path. */
+  own?: Tracker;
+  /** The Schema class that its field declares. */
+  declared?: unknown;
+  /** Its path goes through a list, whose items may have shifted. */
+  listed?: boolean;
+}
+
+export function pathOf(place: Place): string {
+  const path: unknown[] = [];
+  for (let at = place; at.parent; at = at.parent) path.push(at.key);
+  return formatPath(path.reverse().slice(path[0] === "world" ? 1 : 0));
+}
+
+/** Bounds the search for a difference between two objects that may be one constant. */
+const MOST_COMPARED = 2000;
+
+const sameClass = (a: NodeType, b: NodeType): boolean =>
+  a.kind === b.kind &&
+  a.name === b.name &&
+  a.element === b.element &&
+  a.props === b.props &&
+  a.bare === b.bare;
+
+const isAlike = (type: NodeType, { adapter }: Tracker): boolean =>
+  sameClass(adapter.type, type) && adapter.type.source === type.source;
+
+const isSymbol = ({ name }: NodeType): boolean => /^Symbol(\.for)?\(/.test(name);
+
+function bySource<T>(items: Iterable<T>, typeOf: (item: T) => NodeType): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const { source, name } = typeOf(item);
+    if (source === undefined) continue;
+    const key = `${source} ${name}`;
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)?.push(item);
+  }
+  return groups;
+}
+
+/** Whether an object, and all under it, already holds what a node does. */
+function holdsTheSame(world: World, id: number, own: Tracker): boolean {
+  const pairs = new Map([[id, own]]);
+  const agree = (recorded: Value, live: Value): boolean => {
+    if (!(recorded instanceof Ref && live instanceof Ref)) return Object.is(recorded, live);
+    if (!pairs.has(recorded.id)) pairs.set(recorded.id, live as Tracker);
+    return pairs.get(recorded.id) === live;
+  };
+  const listsAgree = (recorded: ArrayLike<Value>, live: ArrayLike<Value>): boolean =>
+    recorded.length === live.length &&
+    Array.prototype.every.call(recorded, (value, i) => agree(value, live[i]));
+  let compared = 0;
+  for (const [nodeId, tracker] of pairs) {
+    const node = world.get(nodeId);
+    if (!node) continue;
+    const live = tracker.node();
+    if (++compared > MOST_COMPARED || !isAlike(node.type, tracker)) return false;
+    if (!listsAgree(node.keys, live.keys) || !listsAgree(node.values, live.values)) return false;
+  }
+  return true;
+}
+
+/**
+ * Decides which of this room's own objects and functions a tape's nodes are. What was there when each
+ * recording began is paired once, at the tape's first tick, because paths shift as a match goes on.
+ */
+export class Twins {
+  private readonly paired = new Map<number, Tracker>();
+  private readonly spokenFor = new Set<unknown>();
+  /** Functions of the first tick that share their source with another. */
+  private readonly lookAlikes = new Set<number>();
+  /** The tape's first tick is being bound. */
+  private pairing = true;
+
+  /** `sameIds` says that `own` recorded the tape, and so knows its nodes. */
+  constructor(
+    private readonly own: Journal,
+    private readonly first: World,
+    private readonly sameIds: boolean,
+  ) {
+    // Closures of one source are made, and so met, in the same order in every room.
+    const ours = bySource(own.registry.firstBorn(), ({ adapter }) => adapter.type);
+    const ids = [...first.keys()].sort((a, b) => a - b);
+    for (const [key, group] of bySource(ids, (id) => first.get(id)?.type as NodeType)) {
+      const trackers = ours.get(key);
+      if (trackers?.length === group.length) group.forEach((id, i) => this.pair(id, trackers[i]));
+      else if (group.length > 1) for (const id of group) this.lookAlikes.add(id);
+    }
+  }
+
+  endPairing(): void {
+    this.pairing = false;
+  }
+
+  /** What a node is known to be, wherever it lies. */
+  known(id: number): Tracker | undefined {
+    return (this.sameIds ? this.own.registry.withId(id) : undefined) ?? this.paired.get(id);
+  }
+
+  /** Whether the object at a node's path could be filled in to stand for it. */
+  fits({ id, own }: Place, world: World): boolean {
+    const node = world.get(id);
+    if (!own || !node || this.spokenFor.has(own.object)) return false;
+    if (!sameClass(own.adapter.type, node.type)) return false;
+    return node.type.kind !== "typed" || own.node().values.length === node.values.length;
+  }
+
+  /**
+   * That object, if it is safe to fill in. One that may be a module's constant, which the whole process
+   * would see change, is taken only as it stands.
+   */
+  objectAt(place: Place, world: World): Tracker | undefined {
+    const { id, own } = place;
+    if (!own || !this.fits(place, world)) return undefined;
+    const object = own.object as object;
+    const isOriginal = this.pairing && own.bornAt === 0;
+    const writable = !Object.isFrozen(object) && !this.own.isShared(object);
+    const isSynced = own.adapter.type.kind.startsWith("schema");
+    if (!(writable && (isOriginal || isSynced)) && !holdsTheSame(world, id, own)) return undefined;
+    return this.pairing ? this.pair(id, own) : own;
+  }
+
+  /** A function or a handle of this room's that is surely the one that was recorded. */
+  heldAt(place: Place, type: NodeType): Tracker | undefined {
+    const found =
+      type.source === undefined ? this.handleAt(place, type) : this.closureAt(place, type);
+    return found && this.pairing ? this.pair(place.id, found) : found;
+  }
+
+  private handleAt({ own }: Place, type: NodeType): Tracker | undefined {
+    // A symbol is known by its description. A handle that is one node's twin is no other's.
+    const may = (tracker: Tracker): boolean =>
+      isAlike(type, tracker) && (isSymbol(type) || !this.spokenFor.has(tracker.object));
+    if (own && may(own)) return own;
+    const alike = [...this.own.registry.live].filter((tracker) => isAlike(type, tracker));
+    return alike.length === 1 && may(alike[0]) ? alike[0] : undefined;
+  }
+
+  /** A closure made when the room was has its twin here. One made later holds variables that are lost. */
+  private closureAt({ id, own, listed }: Place, type: NodeType): Tracker | undefined {
+    if (!this.first.has(id) || own?.bornAt !== 0 || this.spokenFor.has(own.object))
+      return undefined;
+    if (own.adapter.type.source === undefined) return undefined;
+    // Outside lists, today's code may have edited it.
+    return !listed || (isAlike(type, own) && !this.lookAlikes.has(id)) ? own : undefined;
+  }
+
+  private pair(id: number, tracker: Tracker): Tracker {
+    this.paired.set(id, tracker);
+    this.spokenFor.add(tracker.object);
+    return tracker;
+  }
+}
