@@ -135,6 +135,21 @@ test("a synced field that Schema cannot see is refused at arm, by name", async (
   });
 });
 
+test("a seek is refused, and no room is disturbed, when a shared pool has passed an entity on", async () => {
+  const State = schema({ dots: t.map(Dot) }, "Pooled");
+  const pool = createPool(Dot);
+  const [ours, theirs] = [await roomWith(() => new State()), await roomWith(() => new State())];
+  const dot = pool.acquire().assign({ n: 1 });
+  await ours.tick((state) => state.dots.set("a", dot));
+  await ours.tick((state) => state.dots.delete("a"));
+  pool.release(dot);
+  await theirs.tick((state) => state.dots.set("b", pool.acquire().assign({ n: 100 })));
+  await expect(ours.room.plugins.doover.seek(1)).rejects.toThrow(/Dot .* is now in another room/);
+  await theirs.tick(() => dot.n++);
+  expect(await ours.run("cancel")).toEqual({ dots: {} });
+  expect(await theirs.run()).toEqual({ dots: { b: { n: 101 } } });
+});
+
 test("a pool is rewound, and hands out the same instances again", async () => {
   const State = schema({ dots: t.map(Dot) }, "Pooled");
   const game = await roomWith(() => new State());

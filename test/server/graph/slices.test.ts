@@ -148,3 +148,15 @@ test("C9: a slice that cannot capture ends the recording, not the match", async 
     ["capture_failed"],
   ]);
 });
+
+test("W6: a slice tells apart two objects of the world that hold the same", async () => {
+  const world = { teams: [{ score: 0 }, { score: 0 }] };
+  let turn = { team: world.teams[0] };
+  const { recording, play } = await record(world);
+  recording.slice("turn", { capture: () => ({ ...turn }), restore: (value) => (turn = value) });
+  play(3, (tick) => (turn = { team: world.teams[tick % 2] }));
+  for (const tick of [2, 1]) {
+    await recording.seek(tick);
+    expect(turn.team).toBe(world.teams[tick % 2]);
+  }
+});

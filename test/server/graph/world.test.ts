@@ -12,6 +12,19 @@ import { record } from "../../support/recording.js";
 import { World, mutateSchema } from "../../support/schemas.js";
 
 describe("what is in the world", () => {
+  test("W2: a collection's symbol keys and hidden fields are rewound", async () => {
+    const cooldown = Symbol("cooldown");
+    const dress = (list: any) =>
+      Object.defineProperty(Object.assign(list, { [cooldown]: 0 }), "ammo", {
+        value: 0,
+        writable: true,
+      });
+    const { recording, world, play } = await record([new Map(), new Set(), [1]].map(dress));
+    play(3, () => world.forEach((list) => (list[cooldown]++, list.ammo++)));
+    await recording.seek(1);
+    expect(world.flatMap((list) => [list[cooldown], list.ammo])).toEqual([1, 1, 1, 1, 1, 1]);
+  });
+
   test("W4: I/O is held by reference and logged, and no getter runs", async () => {
     class Pool extends EventEmitter {
       used = 0;

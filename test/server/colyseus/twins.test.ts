@@ -1,0 +1,122 @@
+import { Room } from "@colyseus/core";
+import { schema, t } from "@colyseus/schema";
+import { MemoryTapeStore } from "doover";
+import { expect, test } from "vitest";
+import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
+
+const create = useLiveRooms();
+const State = schema({ n: t.int32().default(0) }, "State");
+
+function game(setUp: (room: any) => unknown, store: MemoryTapeStore, options = {}) {
+  return class extends Room {
+    state = new State();
+    autoDispose = false;
+    plugins = withDoOver({ store, ...options });
+    onCreate() {
+      this.setFixedTimestep(() => this.state.n++, 20);
+      setUp(this);
+    }
+  };
+}
+
+/** Plays a match, and shows the end of its tape in a new room that has run for `idleMs`. */
+async function loaded(
+  setUp: (room: any) => unknown,
+  play: (room: any) => unknown,
+  { options = {}, today = setUp, idleMs = 100 } = {},
+) {
+  const store = new MemoryTapeStore();
+  const first = await create(game(setUp, store, options), {}, "twins");
+  pass(100);
+  play(first.room);
+  pass(100);
+  const { tapeId, headTick } = await first.doover.stop();
+  await first.doover.save();
+  const second = await create(game(today, store, options), {}, "twins");
+  pass(idleMs);
+  for (const text of ["pause", `load ${tapeId}`, `seek ${headTick}`]) await second.doover.run(text);
+  return second;
+}
+
+test.each([100, 1100])(
+  "closures from onCreate keep their places, in a room that has run for %i ms",
+  async (idleMs) => {
+    const setUp = (room: any) => {
+      room.spawned = [];
+      room.phases = { lobby: () => "lobby", fight: () => "fight" };
+      room.phase = room.phases.lobby;
+      for (const [i, wave] of ["rats", "orcs", "boss"].entries())
+        room.clock.setTimeout(() => room.spawned.push(wave), 1000 * (i + 1));
+    };
+    const play = (room: any) => ((room.phase = room.phases.fight), pass(1000));
+    const { room, doover } = await loaded(setUp, play, { idleMs });
+    await doover.commit();
+    await doover.resume();
+    pass(3000);
+    expect(room.spawned).toEqual(["rats", "orcs", "boss"]);
+    expect([room.phase(), room.phases.lobby()]).toEqual(["fight", "lobby"]);
+  },
+);
+
+test.each([
+  ["plain", (weapon: object) => weapon],
+  ["frozen", Object.freeze],
+])("a module's %s constant is never overwritten: the match gets a copy", async (_, dress) => {
+  const [pistol, rifle] = [1, 9].map((damage) => dress({ stats: dress({ damage }) }));
+  const { room, doover } = await loaded(
+    (room) => (room.weapon = pistol),
+    (room) => (room.weapon = rifle),
+  );
+  await doover.commit();
+  expect([room.weapon, pistol]).toEqual([{ stats: { damage: 9 } }, { stats: { damage: 1 } }]);
+});
+
+class Weapon {}
+
+test.each([
+  ["an excluded object", () => new Weapon(), /weapon \(Weapon\)/],
+  ["a symbol", (name: string) => Symbol(name), /weapon \(Symbol\(rifle\)\)/],
+])("%s that the new room lacks is reported, and no other stands in", async (_, make, path) => {
+  const [pistol, rifle] = [make("pistol"), make("rifle")];
+  const { doover } = await loaded(
+    (room) => (room.weapon = pistol),
+    (room) => (room.weapon = rifle),
+    { options: { exclude: [Weapon] } },
+  );
+  await expect(doover.commit()).rejects.toThrow(path);
+});
+
+test("registered symbols, objects with no prototype and fields that a class has gained", async () => {
+  const Old = class Bot {
+    x = 1;
+  };
+  const New = class Bot {
+    x = 1;
+    route = ["home"];
+  };
+  const play = (room: any) => {
+    room.bots = [Object.assign(new Old(), { x: 5 }), new Old()];
+    room.seen = Object.assign(Object.create(null), { kind: Symbol.for("a\nb") });
+  };
+  const { room, doover } = await loaded(() => undefined, play, { options: { classes: [New] } });
+  await doover.commit();
+  expect(room.bots).toEqual([
+    { x: 5, route: ["home"] },
+    { x: 1, route: ["home"] },
+  ]);
+  expect(room.bots[0].route).not.toBe(room.bots[1].route);
+  expect([Object.getPrototypeOf(room.seen), room.seen.kind]).toEqual([null, Symbol.for("a\nb")]);
+});
+
+test("a room that loads its own tape gets the very objects back, without later fields", async () => {
+  const { room, doover } = await create(game(() => undefined, new MemoryTapeStore()));
+  const [early, late] = [{ onHit: () => 1 }, { onHit: () => 2 }];
+  room.weapon = early;
+  pass(100);
+  const { tapeId, headTick } = doover.status();
+  Object.assign(room, { weapon: late, winner: "ann" });
+  pass(100);
+  for (const text of ["pause", `load ${tapeId}`, `seek ${headTick}`, "commit"])
+    await doover.run(text);
+  expect([room.weapon === early, late.onHit(), "winner" in room]).toEqual([true, 2, false]);
+});
