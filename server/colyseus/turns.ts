@@ -118,7 +118,7 @@ export class Turns {
     } finally {
       this.depth--;
       if (isStep) {
-        machine.session?.noteSpan("step", performance.now() - began);
+        machine.session?.noteStep(performance.now() - began);
         lifecycle.capture(true);
       } else this.finish();
       machine.queue.unblock();

@@ -60,7 +60,7 @@ export class Controller {
   barrier(label: string): Promise<Status> {
     const { machine, lifecycle } = this;
     return machine.queue.add(function* () {
-      checkState("mark", machine.phase.state);
+      checkState("mark", machine.phase.state, "set a barrier");
       // What the game has just done, such as a payout, has to lie before the barrier.
       lifecycle.capture(false);
       machine.session?.mark(label, machine.session.headTick, true);

@@ -132,9 +132,11 @@ export class Controls {
 
   /** Marks the present as a position that no commit may go back past: after a payout, say. */
   barrier(label: string): Promise<Status> {
-    return this.submit(() =>
-      this.controller.barrier(checkCommand("mark", [label]).args[0] as string),
-    );
+    return this.submit(() => {
+      if (typeof label !== "string" || label.trim() === "")
+        throw new DoOverError("bad_argument", 'A barrier needs a label: `barrier("payout")`.');
+      return this.controller.barrier(checkCommand("mark", [label]).args[0] as string);
+    });
   }
 
   /** The match's `Date.now()`. It stands still in a pause, and goes back with a rewind. */
@@ -177,7 +179,7 @@ export class Controls {
       return work();
     } finally {
       outside(() =>
-        this.controller.machine.session?.noteSpan(String(name), performance.now() - began),
+        this.controller.machine.session?.addSpan(String(name), performance.now() - began),
       );
     }
   }

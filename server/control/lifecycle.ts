@@ -83,6 +83,7 @@ export class Lifecycle {
       session.recorder.flush();
       await tape.flushed();
       if (tape.loss) throw tape.loss;
+      session.wasSaved = true;
       this.saved(session);
     }
     return { ...machine.status(), tapeId: tape.id };

@@ -69,8 +69,8 @@ const ADVICE: Record<State, string> = {
   reviewing: "a tape is being reviewed. `commit` or `cancel` first",
 };
 
-export function checkState(name: CommandName, state: State): void {
+export function checkState(name: CommandName, state: State, action: string = name): void {
   if (!WORKS_IN[name].includes(state)) {
-    throw new DoOverError("wrong_state", `Cannot ${name} now: ${ADVICE[state]}.`);
+    throw new DoOverError("wrong_state", `Cannot ${action} now: ${ADVICE[state]}.`);
   }
 }

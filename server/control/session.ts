@@ -34,11 +34,14 @@ export class Session implements Reel {
   name: string | null = null;
   /** Somebody asked for the tape, so it is kept whatever else happens. */
   wanted = false;
+  /** It was saved while it ran, by a command or after a crash. */
+  wasSaved = false;
   private readonly reach = new Reach();
   /** Its tape has what a replay needs. */
   private readonly keepsInputs: boolean;
   private allMarkers: Marker[] = [];
   private readonly players = new Set<string>();
+  private readonly spans = new Map<string, number>();
   private cursor: Cursor<WindowPart> | undefined;
 
   constructor(
@@ -144,6 +147,7 @@ export class Session implements Reel {
   capture(always: boolean, thorough = false): void {
     const { core, recorder } = this;
     const deltaMs = core.clock.pendingMs;
+    if (this.spans.size > 0) this.noteSpans();
     const timed = this.meter.wantsSample();
     const began = timed ? performance.now() : 0;
     try {
@@ -177,9 +181,22 @@ export class Session implements Reel {
   }
 
   /** Kept to a tenth of a millisecond, so that a quick step costs the tape nothing. */
-  noteSpan(name: string, tookMs: number): void {
+  noteStep(tookMs: number): void {
     const tenths = Math.floor(tookMs * 10);
-    if (tenths > 0) this.note("span", name, tenths / 10);
+    if (tenths > 0) this.note("span", "step", tenths / 10);
+  }
+
+  /** Calls of one name add up until the tick is recorded. */
+  addSpan(name: string, tookMs: number): void {
+    this.spans.set(name, (this.spans.get(name) ?? 0) + tookMs);
+  }
+
+  private noteSpans(): void {
+    for (const [name, tookMs] of this.spans) {
+      const hundredths = Math.round(tookMs * 100);
+      if (hundredths > 0) this.note("span", name, hundredths / 100);
+    }
+    this.spans.clear();
   }
 
   addPlayer(identity: string): void {

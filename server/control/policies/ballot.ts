@@ -4,6 +4,7 @@ import type { Commander, InTurn, Run } from "../commander.js";
 import type { Machine } from "../machine.js";
 import type { Task } from "../task.js";
 import type { Members } from "./members.js";
+import type { Pauses } from "./pauses.js";
 
 export interface Proposal extends Pick<Vote, "by" | "tick" | "timeMs"> {
   /** It stopped play, so play goes on when it is decided. */
@@ -24,6 +25,7 @@ export class Ballot {
   constructor(
     private readonly machine: Machine,
     private readonly members: Members,
+    private readonly pauses: Pauses,
     private readonly inTurn: InTurn,
   ) {
     machine.watchers.add(() => machine.phase.state !== "scrubbing" && this.close());
@@ -96,7 +98,7 @@ export class Ballot {
       if (machine.phase.state === "scrubbing") yield* run({ name: "cancel", args: [] }, reason);
       const waits = passed && machine.core.settings.resumeWhenReady;
       if (open.interrupted && !waits && machine.phase.state === "paused")
-        yield* run({ name: "resume", args: [] }, reason);
+        yield* this.pauses.goOn(run, reason);
     }
   }
 }

@@ -1,7 +1,8 @@
 import { DoOverError } from "../../../shared/errors.js";
-import type { Commander, InTurn, Member } from "../commander.js";
+import type { Commander, InTurn, Member, Run } from "../commander.js";
 import type { Machine } from "../machine.js";
 import { isHeld } from "../phase.js";
+import { wait, type Task } from "../task.js";
 import type { Members } from "./members.js";
 
 const DROPPED = "a player dropped";
@@ -18,6 +19,8 @@ interface Pause {
 /** Counts pauses against the quota, and ends those that have a time limit. */
 export class Pauses {
   private readonly spent = new Map<string, number>();
+  /** Who has dropped since play last went on, and until when each is waited for. */
+  private readonly away = new Map<string, number>();
   private current: Pause | undefined;
 
   constructor(
@@ -27,7 +30,7 @@ export class Pauses {
   ) {
     machine.watchers.add(() => {
       if (machine.phase.state === "idle") this.spent.clear();
-      if (!isHeld(machine.phase)) this.clear();
+      if (!isHeld(machine.phase)) this.end();
       // A match that is taken up from a tape begins paused.
       else if (!this.current) this.start(undefined);
     });
@@ -68,9 +71,9 @@ export class Pauses {
   }
 
   dropped(member: Member, isBack: () => boolean): void {
-    const { machine } = this;
-    if (machine.core.settings.pauseOnDropSeconds === undefined || !this.members.plays(member))
-      return;
+    const { machine, away } = this;
+    const seconds = machine.core.settings.pauseOnDropSeconds;
+    if (seconds === undefined || !this.members.plays(member)) return;
     const current = (): Pause | undefined => this.current;
     this.inTurn(function* (run) {
       const { state } = machine.phase;
@@ -80,11 +83,13 @@ export class Pauses {
       const pause = current();
       if (pause && pauses) pause.awaited = new Set();
       pause?.awaited?.add(member.identity);
+      if (pause) away.set(member.identity, performance.now() + seconds * 1000);
     });
   }
 
   returned({ identity }: Member): void {
     const { machine, current } = this;
+    this.away.delete(identity);
     if (!current?.awaited?.delete(identity) || machine.core.settings.resumeWhenReady) return;
     const isOver = (): boolean => this.current === current && current.awaited?.size === 0;
     this.inTurn(function* (run) {
@@ -93,21 +98,44 @@ export class Pauses {
     });
   }
 
-  private start(seconds: number | undefined, beganAt = performance.now()): void {
+  /** A pause or a vote has ended by itself. Play goes on, unless someone who dropped still has time. */
+  *goOn(run: Run, reason: string): Task<void> {
+    const now = performance.now();
+    const beganAt = this.current?.beganAt ?? now;
+    const waiting = [...this.away].filter(([, until]) => until > now);
+    const seconds = (Math.max(...waiting.map(([, until]) => until)) - beganAt) / 1000;
+    if (this.endOf(seconds, beganAt) <= now)
+      return void (yield* run({ name: "resume", args: [] }, reason));
+    this.start(seconds, beganAt).awaited = new Set(waiting.map(([identity]) => identity));
+    yield* wait(this.machine.announce());
+  }
+
+  private endOf(seconds: number | undefined, beganAt: number): number {
+    const longest = this.machine.core.settings.maxPauseSeconds ?? Infinity;
+    return beganAt + Math.min(seconds ?? Infinity, longest) * 1000;
+  }
+
+  private start(seconds: number | undefined, beganAt = performance.now()): Pause {
     const { machine } = this;
-    const longest = machine.core.settings.maxPauseSeconds ?? Infinity;
-    const endsAt = beganAt + Math.min(seconds ?? Infinity, longest) * 1000;
+    const endsAt = this.endOf(seconds, beganAt);
     this.clear();
     const pause: Pause = (this.current = { beganAt, endsAt });
-    if (endsAt === Infinity) return;
+    if (endsAt === Infinity) return pause;
     const isCurrent = (): boolean => this.current === pause;
+    const goOn = this.goOn.bind(this);
     const end = (): void =>
       this.inTurn(function* (run) {
         const reason = "the pause ran out";
         if (isCurrent() && machine.stage.reel) yield* run({ name: "cancel", args: [] }, reason);
-        if (isCurrent()) yield* run({ name: "resume", args: [] }, reason);
+        if (isCurrent()) yield* goOn(run, reason);
       });
     pause.timer = setTimeout(end, Math.max(0, endsAt - performance.now()));
+    return pause;
+  }
+
+  private end(): void {
+    this.clear();
+    if (this.away.size > 0) this.away.clear();
   }
 
   private clear(): void {

@@ -41,7 +41,7 @@ export class Policies {
   ) {
     const members = (this.members = new Members(machine.core));
     this.pauses = new Pauses(machine, members, inTurn);
-    this.ballot = new Ballot(machine, members, inTurn);
+    this.ballot = new Ballot(machine, members, this.pauses, inTurn);
     this.readiness = new Readiness(machine, members, inTurn);
   }
 
@@ -60,6 +60,12 @@ export class Policies {
     const { vote, resumeWhenReady } = this.machine.core.settings;
     const isReferee = (): boolean => this.members.hasAuthority({ by: member.identity, member });
     this.checkOffered(name);
+    const { phase } = this.machine;
+    if (name === "discard" && phase.state === "ended" && phase.session.wasSaved) {
+      const message =
+        "This tape was saved during the match, so it is kept. Use `save` to finish it.";
+      throw new DoOverError("unauthorized", message);
+    }
     if (name === "resume" && resumeWhenReady && !isReferee()) {
       const message =
         "Play goes on when every side has said `ready`, or when a referee resumes it.";

@@ -46,3 +46,17 @@ test("an idle world's captures are timed only now and then", async () => {
   for (let i = 0; i < 32; i++) recording.capture(1);
   expect(now).toHaveBeenCalledTimes(2);
 });
+
+test("a world that changes now and then has its busy captures timed too", async () => {
+  const { recording, world, play, cost } = await metered();
+  play(1000, (tick) => (cost.ms = tick % 5 ? 0 : (world.n++, 5)));
+  expect(recording.stats().captureMs).toBeCloseTo(1, 1);
+});
+
+test("spans of one name add up within a tick", async () => {
+  const { recording, play, cost, tape } = await metered();
+  play(2, () => {
+    for (let i = 0; i < 300; i++) recording.span("ai", () => (cost.nowMs += 0.02));
+  });
+  expect((await (await tape()).inspect(2)).spans).toEqual({ ai: 6 });
+});

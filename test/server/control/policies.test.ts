@@ -154,6 +154,40 @@ describe("pauses", () => {
     expect(status().state).toBe("recording");
   });
 
+  test.each(["pause", "propose 5"])(
+    "someone who drops during a `%s` that ends by itself is still waited for",
+    async (command) => {
+      const timed = { pauseQuota: { count: 9, seconds: 5 }, vote: { seconds: 5 } };
+      const { join, status } = await table({ ...anyone, ...timed, pauseOnDropSeconds: 30 });
+      const ann = join("ann");
+      join("cat");
+      for (const comesBack of [true, false]) {
+        const bob = join("bob");
+        await ann.run(command);
+        await pass(2);
+        bob.close({ dropped: true });
+        await pass(8);
+        expect(status()).toMatchObject({ state: "paused", pauseEndsInMs: 22_000 });
+        if (comesBack) join("bob").close();
+        else await pass(22);
+        expect(status().state).toBe("recording");
+      }
+    },
+  );
+
+  test("the longest pause ends the wait for someone who dropped late in it", async () => {
+    const { join, status } = await table({
+      ...anyone,
+      pauseOnDropSeconds: 30,
+      maxPauseSeconds: 20,
+    });
+    await join("ann").run("pause");
+    await pass(15);
+    join("bob").close({ dropped: true });
+    await pass(5);
+    expect(status().state).toBe("recording");
+  });
+
   test("someone's return does not end a pause that another asked for", async () => {
     const { join, status } = await table({ ...anyone, pauseOnDropSeconds: 15 });
     await join("ann").run("pause");
@@ -162,6 +196,16 @@ describe("pauses", () => {
     await pass(60);
     expect(status()).toMatchObject({ state: "paused", pausedBy: "ann" });
   });
+});
+
+test("a player cannot discard a tape that was saved during the match", async () => {
+  const { join, status } = await table(anyone);
+  const ann = join("ann");
+  for (const text of ["save", "stop"]) await ann.run(text);
+  expect(ann.told.can).not.toContain("discard");
+  expect(await ann.run("discard")).toBe("unauthorized");
+  await ann.run("save");
+  expect(status().state).toBe("idle");
 });
 
 describe("votes", () => {
