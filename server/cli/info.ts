@@ -18,7 +18,8 @@ function overview(info: TapeInfo): Row[] {
     ["Size", formatBytes(info.bytes)],
     ["Status", info.complete ? "complete" : "incomplete: still being written, or left by a crash"],
     ["Damage", info.damage && info.damage.message],
-    ["Lost ticks", formatRanges(info.lost)],
+    ["Holds", info.kind === "inputs" && "every input, and the world only at snapshots"],
+    ["Lost ticks", info.kind !== "inputs" && formatRanges(info.lost)],
     ["Copy", info.public && "public: only what a player may see"],
     ["Parent", info.parent && `${info.parent.id}, at tick ${info.parent.tick}`],
     ["Metadata", info.metadata !== null && toJson(info.metadata)],
@@ -32,6 +33,11 @@ function takeRow({ take, fromTick, headTick, discarded }: Take): Row {
   return [take, `ticks ${fromTick} to ${headTick}`, fate];
 }
 
+function errorRows({ take, errors }: Take, { takes }: TapeInfo): Row[] {
+  const inTake = takes.length > 1 ? ` of take ${take}` : "";
+  return errors.map(({ tick, name, message }) => [`tick ${tick}${inTake}`, `${name}: ${message}`]);
+}
+
 function auditRow(entry: TapeInfo["audit"][number]): Row {
   const { at, by, command, fromTick, toTick, refused, count } = entry;
   const ticks = fromTick === toTick ? `tick ${toTick}` : `tick ${fromTick} to ${toTick}`;
@@ -43,7 +49,7 @@ function describe(info: TapeInfo): string[] {
   const sections: [string, Row[]][] = [
     ["Markers", info.markers.map((it) => [formatTime(it.timeMs), `tick ${it.tick}`, it.label])],
     ["Takes", info.takes.map(takeRow)],
-    ["Errors", info.errors.map((it) => [`tick ${it.tick}`, `${it.name}: ${it.message}`])],
+    ["Errors", info.takes.flatMap((take) => errorRows(take, info))],
     ["Audit log", info.audit.map(auditRow)],
   ];
   return [

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
+import { MissingPath } from "../../shared/playback/missing-path.js";
 import type { TapeEvent } from "../../shared/playback/notes.js";
 import { plainState, plainWorld } from "../../shared/tape/layout.js";
 import type { World } from "../../shared/world/node.js";
@@ -37,15 +38,32 @@ function childOf(value: unknown, key: string): unknown {
   return Object.hasOwn(Object(value), key) ? Object(value)[key] : undefined;
 }
 
-/** The synced state or, if some are named, those paths of the room or of its state. */
-function snapshotOf(world: World, paths: string[] | undefined): Record<string, unknown> {
+const keysOf = (value: unknown): string[] =>
+  value instanceof Map ? [...value.keys()].map(String) : Object.keys(Object(value));
+
+/**
+ * The synced state or, if some are named, those paths of the room or of its state. A path that has
+ * been found once is taken out of `unseen`.
+ */
+function snapshotOf(
+  world: World,
+  paths: string[] | undefined,
+  unseen: Map<string, MissingPath>,
+): Record<string, unknown> {
   if (!paths) return { state: plainState(world, "room") };
   const room = plainWorld(world);
   const snapshot = {};
   for (const path of paths) {
     const keys = parsePath(path);
-    const start = childOf(room, keys[0]) === undefined ? childOf(room, "state") : room;
-    setOwn(snapshot, path, keys.reduce(childOf, start) ?? null);
+    let value = childOf(room, keys[0]) === undefined ? childOf(room, "state") : room;
+    for (let depth = 0; depth < keys.length && value !== undefined; depth++) {
+      const parent = value;
+      value = childOf(parent, keys[depth]);
+      const near = (): string[] => [...keysOf(parent), ...(depth === 0 ? keysOf(room) : [])];
+      if (value === undefined) unseen.get(path)?.missed(depth, near);
+    }
+    if (value !== undefined) unseen.delete(path);
+    setOwn(snapshot, path, value ?? null);
   }
   return snapshot;
 }
@@ -59,6 +77,7 @@ async function run(cli: Cli, file: string, options: Options): Promise<void> {
     ROOM_PEERS,
     () => import("../colyseus/rerun/replayer.js"),
   );
+  const unseen = new Map(options.snapshot?.map((path) => [path, new MissingPath(parsePath(path))]));
   const events: TapeEvent[] = [];
   const onEvent = (event: TapeEvent): void => {
     if (names?.includes(event.name) || names?.includes("*")) events.push(event);
@@ -71,13 +90,14 @@ async function run(cli: Cli, file: string, options: Options): Promise<void> {
     checkTarget(replayer, until);
     do {
       await replayer.play(Math.min(until, replayer.tick + every));
-      const snapshot = snapshotOf(replayer.world as World, options.snapshot);
+      const snapshot = snapshotOf(replayer.world as World, options.snapshot, unseen);
       if (names) snapshot.events = events.splice(0);
       await cli.json({ replay: result, snapshot });
     } while (replayer.tick < Math.min(until, lastTick) && !result.threw);
   } finally {
     await replayer.dispose();
   }
+  for (const missing of unseen.values()) cli.warn(missing.error().message);
   const diverged = options.strict && result.divergence;
   if (diverged) cli.warn(describeDivergence(diverged));
   if (result.threw) cli.warn(describeThrow(result.threw));

@@ -41,6 +41,10 @@ const NUDGE_MS = 1e-6;
 function pluginOf(room: Room, overrides: DoOverOptions | undefined): DoOver | undefined {
   const plugins = Object.values<DoOver>(room.plugins ?? {});
   const own = plugins.find((plugin) => plugin?.pluginName === "doover");
+  if (own && !((own as object) instanceof DoOver)) {
+    const message = `${room.constructor.name} uses another copy of DoOver than the one that is running it. Run the copy that the game imports, as \`npx doover\` in its folder does.`;
+    throw new DoOverError("unsupported", message);
+  }
   if (!overrides) return own;
   if (!own) return (room.plugins = { ...room.plugins, doover: new DoOver(overrides) }).doover;
   const checked = checkOptions<Record<string, unknown>>(ROOM_SCHEMA, overrides, "DoOver");

@@ -55,6 +55,7 @@ export interface Inputs {
   lagReset: object;
   resume: { inputs: InputState[] };
   reseed: { seed: number };
+  catchUp: object;
   timeDropped: { droppedMs: number };
   lost: { what: string };
   tick: object;

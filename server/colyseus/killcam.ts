@@ -35,7 +35,7 @@ export function sendKillcam(
     if (!(seconds > 0 && seconds <= LONGEST_SECONDS)) {
       throw new DoOverError(
         "bad_argument",
-        `A killcam cannot last ${seconds} s. Give 0 to ${LONGEST_SECONDS}.`,
+        `A killcam cannot last ${seconds} s. Give more than 0, and at most ${LONGEST_SECONDS}.`,
       );
     }
     if (!presence) throw new DoOverError("bad_argument", "That client is not in this room.");

@@ -27,7 +27,7 @@ type SetFixedTimestep = (
 ) => void;
 
 /** After this many fixed steps in a row, Colyseus drops the time that it is still behind. */
-const MOST_CATCH_UP_STEPS = 5;
+export const MOST_CATCH_UP_STEPS = 5;
 /** An alarm that is left over keeps a disposed room in memory no longer than this. */
 const LONGEST_ALARM_MS = 1000;
 
@@ -175,6 +175,7 @@ export class Loop {
       this.behindMs = 0;
     }
     if (machine.frozen || !loop?.fixed) return undefined;
+    if (this.stepsInARow > 1) this.log.note("catchUp");
     (context as { tick: number }).tick = Math.round(
       (core.clock.elapsedMs - loop.sinceMs) / context.dtMs,
     );

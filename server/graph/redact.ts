@@ -2,6 +2,14 @@ import { formatPath } from "../../shared/world/path.js";
 import { REDACTED, setOwn } from "../../shared/world/plain.js";
 import { Rules, namesCredential } from "./rules.js";
 
+/** A short `token` is more likely a game piece. */
+const SHORTEST_TOKEN = 16;
+
+function isCredential(key: unknown, value: unknown): boolean {
+  if (typeof value !== "string") return false;
+  return namesCredential(key) || (value.length >= SHORTEST_TOKEN && /^token$/i.test(String(key)));
+}
+
 /** Applies `redact` to data that is no part of a world: options, messages and answers (P5). */
 export class Redactor {
   private readonly top: Rules;
@@ -19,8 +27,10 @@ export class Redactor {
     const inside = (rules: Rules[], key: unknown): Rules[] =>
       rules.length === 0 ? rules : rules.flatMap((rule) => rule.at(key) ?? []);
     const visit = (item: unknown, rules: Rules[]): unknown => {
-      const isCredential = typeof item === "string" && namesCredential(path[path.length - 1]);
-      if (isCredential || (item != null && rules.some((rule) => rule.redact))) {
+      if (
+        isCredential(path[path.length - 1], item) ||
+        (item != null && rules.some((rule) => rule.redact))
+      ) {
         leftOut.add(formatPath(path));
         return REDACTED;
       }

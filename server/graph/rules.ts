@@ -17,10 +17,10 @@ class Step {
 }
 
 const CREDENTIAL =
-  /(pass(word|wd|phrase)([_-]?hash)?|secret|(api|secret|private|access)[_-]?key|(access|refresh|auth|id|session|bearer|reconnection)[_-]?token)$/i;
+  /(pass(word|wd|phrase)([_-]?hash)?|secret|jwt|authorization|(api|secret|private|access)[_-]?key|(access|refresh|auth|id|session|bearer|reconnection)[_-]?token)$/i;
 
 export function namesCredential(key: unknown): boolean {
-  return typeof key === "string" && key.length > 5 && CREDENTIAL.test(key);
+  return typeof key === "string" && key.length > 2 && CREDENTIAL.test(key);
 }
 
 /** The path options that are still in play at one place in the world. */

@@ -12,6 +12,8 @@ export interface Take {
   headTimeMs: number;
   /** For a discarded take: who ordered the rewind, and the tick that it went back to. */
   discarded: { by: string | null; toTick: number } | null;
+  /** What the game's code threw while this take was being played. */
+  errors: TapeInfo["errors"];
 }
 
 /** What a tape says about itself. Markers, length and errors are those of the surviving take. */
@@ -51,7 +53,13 @@ export function markersOf(file: TapeFile, take = file.lastTake): Marker[] {
     .sort((a, b) => a.tick - b.tick);
 }
 
+function errorOf({ tick, name, message, stack }: TapeInfo["errors"][0]): TapeInfo["errors"][0] {
+  return { tick, name, message, stack };
+}
+
 function takesOf(file: TapeFile): Take[] {
+  const errors = new Map(file.branches.map(({ take }): [number, Take["errors"]] => [take, []]));
+  for (const fact of factsOf(file, "error")) errors.get(fact.take)?.push(errorOf(fact));
   const orderedBy = new Map(factsOf(file, "take").map((fact) => [fact.take, fact.by]));
   const ends = new Map(
     file.contents.entries
@@ -67,6 +75,7 @@ function takesOf(file: TapeFile): Take[] {
       headTick: ends.get(take)?.toTick ?? tick,
       headTimeMs: ends.get(take)?.toMs ?? timeMs,
       discarded: next ? { by: orderedBy.get(next.take) ?? null, toTick: next.tick } : null,
+      errors: errors.get(take) ?? [],
     };
   });
 }
@@ -105,7 +114,7 @@ export function infoOf(file: TapeFile): TapeInfo {
     audit: factsOf(file, "audit").map(({ kind: _kind, ...entry }) => entry),
     errors: factsOf(file, "error")
       .filter((fact) => fact.tick <= file.survivesUntil(fact.take))
-      .map(({ tick, name, message, stack }) => ({ tick, name, message, stack })),
+      .map(errorOf),
     lost: stretches.slice(1).map(([from], i) => [stretches[i][1] + 1, from - 1]),
     damage: damage ? { offset: damage.offset ?? 0, message: damage.message } : null,
   };

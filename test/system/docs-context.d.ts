@@ -34,3 +34,4 @@ declare const Ring: new () => import("@colyseus/core").Room<{ state: { radius: n
 declare const Arena: new () => import("@colyseus/core").Room<{ state: { score: number } }>;
 declare const sim: Parameters<import("doover/testing").InputRecorder["begin"]>[0];
 declare const db: { coins(id: string): Promise<number> }, id: string;
+declare const victim: import("@colyseus/core").Client;

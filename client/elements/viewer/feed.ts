@@ -31,7 +31,11 @@ export function feed(deck: Deck, log: EventLog): Panel {
   deck.on("events", stale);
 
   const gather = (): Item[] => {
-    const errors = deck.take?.discarded ? [] : (deck.tape?.info.errors ?? []);
+    const { take } = deck;
+    const kept = deck.tape?.info.errors ?? [];
+    const errors = take?.discarded
+      ? [...kept.filter(({ tick }) => tick <= take.fromTick), ...take.errors]
+      : kept;
     const all: Item[] = [
       ...deck.markers.map(({ tick, label }): Item => ({ kind: "marker", tick, name: label })),
       ...errors.map(({ tick, name, message }): Item => ({

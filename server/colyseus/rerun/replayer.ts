@@ -11,7 +11,7 @@ import type { Session } from "../../control/session.js";
 import { settle } from "../../control/settle.js";
 import { isPromise } from "../../control/task.js";
 import { internalsOf } from "../../graph/internals.js";
-import { liveWorld } from "../../graph/live-world.js";
+import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import type { Divergence, ReplayResult } from "../../testing/replay-types.js";
 import { crashOf } from "../crashes.js";
 import type { HeadlessRoom } from "../headless.js";
@@ -114,6 +114,13 @@ export class Replayer<R extends Room = Room> {
     for (const path of setup.redacted) this.remark(`${path} was left off the tape.`);
     if (this.lastTick < tape.info.headTick)
       this.remark(`The tape lacks tick ${this.lastTick + 1}, so the replay ends before it.`);
+    for (const { take, errors, discarded } of tape.info.takes) {
+      const error = errors.find(({ tick }) => discarded && tick > tape.file.survivesUntil(take));
+      if (!error) continue;
+      this.remark(
+        `The game threw "${error.message}" at tick ${error.tick} of take ${take}, which was discarded. To replay that take, cut it out with \`doover export --take ${take}\`.`,
+      );
+    }
     await headless.start();
     await this.seatPlayers();
     const originMs = clockValue(cursor.world, "originMs");
@@ -131,7 +138,8 @@ export class Replayer<R extends Room = Room> {
   async play(toTick = Infinity): Promise<ReplayResult> {
     const { result } = this;
     this.crashed = false;
-    while (this.tick < Math.min(toTick, this.lastTick) && !this.crashed) await this.playTick();
+    const end = Math.min(toTick, this.lastTick);
+    while (this.tick < end && !this.crashed) await this.playTick(end);
     if (this.tick === this.lastTick && !this.finished && toTick >= this.tick) await this.finish();
     const { threw, recordedError: recorded } = result;
     result.reproduced =
@@ -173,7 +181,7 @@ export class Replayer<R extends Room = Room> {
     }
   }
 
-  private async playTick(): Promise<void> {
+  private async playTick(end: number): Promise<void> {
     const { script, headless, performer } = this;
     const tick = this.tick + 1;
     await script.readAhead(tick);
@@ -193,16 +201,34 @@ export class Replayer<R extends Room = Room> {
     else if (this.tick < tick) performer.passUntil(lengthMs);
     // Today's code may change nothing where the recorded code did. There is a tick all the same.
     if (this.tick < tick) this.capture(true, !due.isStep);
+    const worlds = this.catchUp(end, lengthMs);
 
     const { file } = this.tape;
     const { room } = headless;
-    if (this.result.divergedAt === null) {
-      if (!file.seekNow(this.cursor, tick)) await file.seek(this.cursor, tick);
-      this.compare();
+    for (const [i, world] of worlds.entries()) {
+      if (this.result.divergedAt !== null) break;
+      if (!file.seekNow(this.cursor, tick + i)) await file.seek(this.cursor, tick + i);
+      this.compare(tick + i, world);
     }
     if (tick % PATCH_TICKS === 0)
       internalsOf(room)._serializer.applyPatches(room.clients, room.state);
     if (tick % BREATHE_TICKS === 0) await new Promise(setImmediate);
+  }
+
+  /** Runs the steps that the live loop ran back to back. Gives the world before them and after each. */
+  private catchUp(end: number, lengthMs: number): Nodes[] {
+    const worlds: Nodes[] = [];
+    const goesOn = (): boolean =>
+      this.tick < end && this.script.catchesUp(this.tick + 1) && !this.branchTicks.has(this.tick);
+    while (goesOn() && !this.crashed) {
+      const { tick } = this;
+      if (this.result.divergedAt === null) worlds.push(snapshotOf(this.session.journal));
+      for (const input of this.script.inputsAt(tick + 1)) void this.performer.perform(input);
+      this.due = { isStep: true, lengthMs };
+      this.step(lengthMs);
+      if (this.tick === tick) this.capture(true, false);
+    }
+    return [...worlds, this.world];
   }
 
   /** Lets async code go on. Where a do-over came back to this tick, what that code did was undone. */
@@ -237,17 +263,16 @@ export class Replayer<R extends Room = Room> {
     this.result.frames = ++this.tick - this.firstTick;
   }
 
-  private compare(): void {
+  private compare(tick = this.tick, world = this.world): void {
     const { result } = this;
-    const [first] = this.differences(1);
-    result.checked = result.frames;
-    if (first) Object.assign(result, { divergedAt: this.tick, divergence: first });
+    const [first] = this.differences(1, tick, world);
+    result.checked = tick - this.firstTick;
+    if (first) Object.assign(result, { divergedAt: tick, divergence: first });
   }
 
-  private differences(most: number): Divergence[] {
-    const { tick } = this;
+  private differences(most: number, tick = this.tick, world = this.world): Divergence[] {
     const reseeded = this.branchTicks.has(tick);
-    return compareRooms(this.cursor.world, this.world, { most, reseeded }).map(
+    return compareRooms(this.cursor.world, world, { most, reseeded }).map(
       ({ path, expected, actual }: Mismatch) => ({
         tick,
         path,

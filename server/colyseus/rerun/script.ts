@@ -2,6 +2,7 @@ import { DoOverError } from "../../../shared/errors.js";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { Note } from "../../../shared/tape/notes.js";
 import type { Input, Setup } from "../input-notes.js";
+import { MOST_CATCH_UP_STEPS } from "../loop.js";
 
 /** What a room's tape starts from. It throws for a tape that cannot be replayed. */
 export function setupOf(file: TapeFile): Setup {
@@ -33,10 +34,10 @@ export class Script {
     this.notes = file.notes(fromTick);
   }
 
-  /** Makes a tick ready, and the inputs of the next, which async game code may already ask for. */
+  /** Makes ready a tick, those that may follow it at once, and the next, whose answers async code may ask for. */
   async readAhead(tick: number): Promise<void> {
-    this.byTick.delete(tick - 1);
-    while (this.readTo <= tick + 1) {
+    for (const earlier of this.byTick.keys()) if (earlier < tick) this.byTick.delete(earlier);
+    while (this.readTo <= tick + MOST_CATCH_UP_STEPS) {
       const { value: note } = (await this.notes.next()) as IteratorResult<Note, undefined>;
       this.readTo = note?.tick ?? Infinity;
       if (note?.kind !== "input") continue;
@@ -48,6 +49,11 @@ export class Script {
 
   inputsAt(tick: number): Input[] {
     return this.byTick.get(tick) ?? [];
+  }
+
+  /** Its step came straight after the one before, with no chance for async code to go on between. */
+  catchesUp(tick: number): boolean {
+    return this.inputsAt(tick).some(({ name }) => name === "catchUp");
   }
 
   async lengthOf(tick: number): Promise<number> {

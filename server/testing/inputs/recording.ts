@@ -60,6 +60,10 @@ export class InputRecording<Snapshot = unknown, Input = unknown> implements Reco
 
   /** Saves it as a new tape, and resolves with the tape's id once that is safe. */
   async save(store: TapeStore): Promise<string> {
+    if (typeof store?.create !== "function") {
+      const message = '`save` needs a store, such as `new FileTapeStore("tapes")`.';
+      throw new DoOverError("bad_argument", message);
+    }
     const id = newTapeId(Date.now());
     const bytes = await writeInputs(this, id);
     const sink = await store.create(id);

@@ -65,6 +65,13 @@ describe("doover replay", () => {
     expect(err).toContain("The game threw at tick 31: TypeError");
   });
 
+  test("a path that is never found gets a warning with the near ones", async () => {
+    const room = `${ROOMS}/coins.ts#FixedCoins`;
+    const { out, err } = await fresh("replay", coins, "--room", room, "--snapshot", "scor,score");
+    expect(linesOf(out)[0].snapshot).toEqual({ scor: null, score: 2 });
+    expect(err.trim()).toBe("No field scor. Near it: score.");
+  });
+
   test("it prints chosen paths and events every so many ticks, and fails on a difference if strict", async () => {
     const { code, out, err } = await fresh(
       ...["replay", coins, "--room", `${ROOMS}/coins.ts#GenerousCoins`, "--strict"],

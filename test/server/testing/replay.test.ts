@@ -95,6 +95,76 @@ test("a one-line change is reported at its tick and path, and fails a test only 
   ).rejects.toThrow("tick 21: state.score was 2, and is now 3");
 });
 
+test("async code goes on where it did when the fixed loop caught up in one go", async () => {
+  class Late extends Room {
+    state = new Count();
+    wokeAt = 0;
+    messages = {
+      go: async () => {
+        await new Promise((wake) => this.clock.setTimeout(wake, 100));
+        this.wokeAt = this.state.n;
+      },
+    };
+    onCreate() {
+      this.setFixedTimestep(() => this.state.n++, 20);
+    }
+  }
+  const { tape } = await record(Late, async (match) => {
+    (await match.join()).send("go");
+    await match.run(1);
+    await match.run(1, 200);
+    await match.run(2);
+    expect(match.room.wokeAt).toBe(5);
+  });
+  expect((await replayRoom(Late, tape)).result).toMatchObject({
+    ...EXACT,
+    checked: tape.info.headTick,
+  });
+
+  class Changed extends Late {
+    onCreate() {
+      this.setFixedTimestep(({ tick }) => (this.state.n += tick === 2 ? 9 : 1), 20);
+    }
+  }
+  const { divergence } = (await replayRoom(Changed, tape)).result;
+  expect(divergence).toMatchObject({ tick: 3, path: "state.n", recorded: 3, replayed: 11 });
+});
+
+test("a crash that a do-over went back past stays with its take, and the replay says where", async () => {
+  const { tape } = await record(Coins, async (match) => {
+    const player = await match.join();
+    await match.run(10);
+    expect(() => player.send("take", "no such coin")).toThrow(TypeError);
+    await match.run(2);
+    await doOver(match, 5);
+    await match.run(2);
+  });
+  expect(tape.info.errors).toEqual([]);
+  expect(tape.info.takes.map(({ errors }) => errors.map(({ tick }) => tick))).toEqual([[11], []]);
+  expect((await replayRoom(Coins, tape)).result.notes).toEqual([
+    expect.stringMatching(/at tick 11 of take 1.*--take 1/),
+  ]);
+});
+
+test("P5: a long `token` among the options stays off the tape, and a game piece does not", async () => {
+  const { tape } = await record(Coins, async (match) => {
+    await match.join({ token: "eyJhbGciOiJIUzI1NiJ9", jwt: "j", piece: { token: "hat" } });
+    await match.run(1);
+  });
+  expect((await tape.inputs({ name: "join" }))[0].data.options).toEqual({
+    token: "[redacted]",
+    jwt: "[redacted]",
+    piece: { token: "hat" },
+  });
+});
+
+test("a room whose plugin is from another copy of the package is refused with that reason", async () => {
+  class Foreign extends Coins {
+    plugins = { doover: { pluginName: "doover" } } as any;
+  }
+  await expect(replayRoom(Foreign, crash.bytes)).rejects.toThrow("uses another copy of DoOver");
+});
+
 test("it stops at `until`, and goes on in pieces", async () => {
   const { room, result, play } = await replayRoom(FixedCoins, crash.tape, { until: 10 });
   expect([room.state.steps, room.state.score, result.endMatches]).toEqual([10, 0, null]);
