@@ -109,7 +109,7 @@ export class ClassFinder {
   }
 }
 
-function hasPrivateFields(found: object | null): boolean {
+export function hasPrivateFields(found: object | null | undefined): boolean {
   if (typeof found !== "function") return false;
   return (
     /this\.#/.test(Function.prototype.toString.call(found)) ||

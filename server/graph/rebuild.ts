@@ -74,6 +74,8 @@ export class Rebuilder implements Resolver {
   /** Redacted paths, which keep whatever this room has there. */
   redacted: string[] = [];
   private bindings = new Map<number, Binding>();
+  /** Nodes whose objects are other nodes' at other ticks, and so are bound afresh each time. */
+  private readonly borrowed = new Set<number>();
   private readonly twins: Twins;
   /** By class name, the fields that its instances have been seen to have on the tape. */
   private readonly recordedFields = new Map<string, Set<unknown>>();
@@ -107,6 +109,7 @@ export class Rebuilder implements Resolver {
       moved = "all";
     }
     if (moved === "all" || [...moved].some((id) => world.has(id) !== this.bindings.has(id))) {
+      if (this.borrowed.size > 0) moved = "all";
       this.bindAll(world, casting);
     }
     return moved;
@@ -159,6 +162,8 @@ export class Rebuilder implements Resolver {
 
   private bindAll(world: World, casting: Casting): void {
     const old = this.bindings;
+    for (const id of this.borrowed) old.delete(id);
+    this.borrowed.clear();
     const taken = new Set([...old].filter(([id]) => world.has(id)).map(([, { object }]) => object));
     const places = new Map<number, Place>([[ROOT.id, { id: ROOT.id, own: this.options.own.root }]]);
     this.bindings = new Map();
@@ -199,7 +204,8 @@ export class Rebuilder implements Resolver {
           ? undefined
           : treeOf(object) && parent.declared;
       const own = parent.own?.links?.[keyed ? (ownPositions.get(this.renamed(key)) ?? -1) : i];
-      yield { id: value.id, key, parent, own, declared, listed: parent.listed || !keyed };
+      const personal = key === "userData" || this.renames.has(key as string);
+      yield { id: value.id, key, parent, own, declared, listed: parent.listed || !keyed, personal };
     }
   }
 
@@ -230,7 +236,7 @@ export class Rebuilder implements Resolver {
     const { type } = node;
     const { twins, options } = this;
     if (type.kind === "opaque") {
-      const object = casting.byName.get(type.name) ?? this.findHeld(type, place);
+      const object = casting.byName.get(type.name) ?? this.findHeld(type, place, world);
       if (object !== undefined) return { object, adapter: HELD };
       this.problems.push(`${pathOf(place)} (${type.name})`);
       return undefined;
@@ -244,15 +250,22 @@ export class Rebuilder implements Resolver {
         (own.object as object).constructor === options.classes.find(type, place.declared));
     const binding =
       twins.known(place.id) ??
-      (mayReuse ? twins.objectAt(place, world) : undefined) ??
-      this.make(node, place) ??
-      (mayReuse && twins.fits(place, world) ? own : undefined);
-    if (!binding)
-      this.problems.push(`${pathOf(place)} (class ${type.name}: add it to \`classes\`)`);
-    else if (type.kind === "schema")
+      (mayReuse ? (twins.objectAt(place, world) ?? this.borrow(place, world)) : undefined) ??
+      this.make(node, place);
+    if (!binding) {
+      const isKnown = options.classes.find(type, place.declared);
+      const advice = isKnown ? "its constructor needs arguments" : "add it to `classes`";
+      this.problems.push(`${pathOf(place)} (class ${type.name}: ${advice})`);
+    } else if (type.kind === "schema")
       options.classes.compare(type, (binding.object as object).constructor);
     taken.add(binding?.object);
     return binding;
+  }
+
+  private borrow(place: Place, world: World): Binding | undefined {
+    const own = this.twins.irreplaceableAt(place, world);
+    if (own) this.borrowed.add(place.id);
+    return own;
   }
 
   private make(node: WorldNode, place: Place): Binding | undefined {
@@ -270,9 +283,9 @@ export class Rebuilder implements Resolver {
     return adapter.type.kind === kind ? { object, adapter } : undefined;
   }
 
-  private findHeld(type: NodeType, place: Place): unknown {
+  private findHeld(type: NodeType, place: Place, world: World): unknown {
     const { classes, target } = this.options;
-    const twin = this.twins.known(place.id) ?? this.twins.heldAt(place, type);
+    const twin = this.twins.known(place.id) ?? this.twins.heldAt(place, type, world);
     if (twin) return twin.object;
     if (type.source === undefined) return symbolNamed(type.name);
     const name = type.name.replace(/^function ?/, "");

@@ -1,5 +1,7 @@
 import { Ref, type NodeType, type Value, type World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
+import { hasPrivateFields } from "./class-finder.js";
+import type { OpaqueAdapter } from "./classify.js";
 import type { Journal } from "./journal.js";
 import type { Tracker } from "./tracker.js";
 
@@ -14,6 +16,8 @@ export interface Place {
   declared?: unknown;
   /** Its path goes through a list, whose items may have shifted. */
   listed?: boolean;
+  /** It is kept under a player's session id, or is their `userData`. */
+  personal?: boolean;
 }
 
 export function pathOf(place: Place): string {
@@ -24,6 +28,7 @@ export function pathOf(place: Place): string {
 
 /** Bounds the search for a difference between two objects that may be one constant. */
 const MOST_COMPARED = 2000;
+const TIMERS = ["Delayed", "MatchTimer"];
 
 const sameClass = (a: NodeType, b: NodeType): boolean =>
   a.kind === b.kind &&
@@ -34,8 +39,6 @@ const sameClass = (a: NodeType, b: NodeType): boolean =>
 
 const isAlike = (type: NodeType, { adapter }: Tracker): boolean =>
   sameClass(adapter.type, type) && adapter.type.source === type.source;
-
-const isSymbol = ({ name }: NodeType): boolean => /^Symbol(\.for)?\(/.test(name);
 
 function bySource<T>(items: Iterable<T>, typeOf: (item: T) => NodeType): Map<string, T[]> {
   const groups = new Map<string, T[]>();
@@ -77,25 +80,31 @@ function holdsTheSame(world: World, id: number, own: Tracker): boolean {
  */
 export class Twins {
   private readonly paired = new Map<number, Tracker>();
-  private readonly spokenFor = new Set<unknown>();
+  /** The node that each paired object stands for. */
+  private readonly spokenFor = new Map<unknown, number>();
+  /** For a function of the first tick, the one that was made in the same turn here, among those of its source. */
+  private readonly inOrder = new Map<number, Tracker>();
   /** Functions of the first tick that share their source with another. */
   private readonly lookAlikes = new Set<number>();
+  /** This room's functions whose source is on the tape too. */
+  private readonly unedited = new Set<Tracker>();
   /** The tape's first tick is being bound. */
   private pairing = true;
 
-  /** `sameIds` says that `own` recorded the tape, and so knows its nodes. */
+  /** `sameIds` says that `own` recorded the tape, so that each of its objects is one node and no other. */
   constructor(
     private readonly own: Journal,
     private readonly first: World,
     private readonly sameIds: boolean,
   ) {
-    // Closures of one source are made, and so met, in the same order in every room.
     const ours = bySource(own.registry.firstBorn(), ({ adapter }) => adapter.type);
     const ids = [...first.keys()].sort((a, b) => a - b);
     for (const [key, group] of bySource(ids, (id) => first.get(id)?.type as NodeType)) {
-      const trackers = ours.get(key);
-      if (trackers?.length === group.length) group.forEach((id, i) => this.pair(id, trackers[i]));
-      else if (group.length > 1) for (const id of group) this.lookAlikes.add(id);
+      const trackers = ours.get(key) ?? [];
+      for (const tracker of trackers) this.unedited.add(tracker);
+      if (trackers.length === group.length)
+        group.forEach((id, i) => this.inOrder.set(id, trackers[i]));
+      if (group.length > 1) for (const id of group) this.lookAlikes.add(id);
     }
   }
 
@@ -105,60 +114,84 @@ export class Twins {
 
   /** What a node is known to be, wherever it lies. */
   known(id: number): Tracker | undefined {
-    return (this.sameIds ? this.own.registry.withId(id) : undefined) ?? this.paired.get(id);
-  }
-
-  /** Whether the object at a node's path could be filled in to stand for it. */
-  fits({ id, own }: Place, world: World): boolean {
-    const node = world.get(id);
-    if (!own || !node || this.spokenFor.has(own.object)) return false;
-    if (!sameClass(own.adapter.type, node.type)) return false;
-    return node.type.kind !== "typed" || own.node().values.length === node.values.length;
+    return this.sameIds ? this.own.registry.withId(id) : this.paired.get(id);
   }
 
   /**
-   * That object, if it is safe to fill in. One that may be a module's constant, which the whole process
-   * would see change, is taken only as it stands.
+   * The object at a node's path, if it is safe to fill in. One that may be a module's constant, which
+   * the whole process would see change, is taken only as it stands.
    */
   objectAt(place: Place, world: World): Tracker | undefined {
     const { id, own } = place;
-    if (!own || !this.fits(place, world)) return undefined;
-    const object = own.object as object;
+    if (!own || this.spokenFor.has(own.object) || !this.fits(place, world)) return undefined;
     const isOriginal = this.pairing && own.bornAt === 0;
-    const writable = !Object.isFrozen(object) && !this.own.isShared(object);
-    const isSynced = own.adapter.type.kind.startsWith("schema");
-    if (!(writable && (isOriginal || isSynced)) && !holdsTheSame(world, id, own)) return undefined;
+    const isThisRooms = isOriginal || place.personal || own.adapter.type.kind.startsWith("schema");
+    if (!(isThisRooms && this.isWritable(own)) && !holdsTheSame(world, id, own)) return undefined;
     return this.pairing ? this.pair(id, own) : own;
   }
 
+  /** The object at a node's path, where a new one would lack what its constructor puts in `#private` fields. */
+  irreplaceableAt(place: Place, world: World): Tracker | undefined {
+    const { own } = place;
+    if (!own || !this.fits(place, world) || !this.isIdle(own, world)) return undefined;
+    const made = Object.getPrototypeOf(own.object)?.constructor as object | undefined;
+    return this.isWritable(own) && hasPrivateFields(made) ? own : undefined;
+  }
+
   /** A function or a handle of this room's that is surely the one that was recorded. */
-  heldAt(place: Place, type: NodeType): Tracker | undefined {
+  heldAt(place: Place, type: NodeType, world: World): Tracker | undefined {
     const found =
-      type.source === undefined ? this.handleAt(place, type) : this.closureAt(place, type);
+      type.source === undefined ? this.handleAt(place, type, world) : this.closureAt(place, type);
     return found && this.pairing ? this.pair(place.id, found) : found;
   }
 
-  private handleAt({ own }: Place, type: NodeType): Tracker | undefined {
-    // A symbol is known by its description. A handle that is one node's twin is no other's.
+  private fits({ id, own }: Place, world: World): boolean {
+    const node = world.get(id);
+    if (this.sameIds || !own || !node || !sameClass(own.adapter.type, node.type)) return false;
+    return node.type.kind !== "typed" || own.node().values.length === node.values.length;
+  }
+
+  private isWritable({ object }: Tracker): boolean {
+    return !Object.isFrozen(object) && !this.own.isShared(object as object);
+  }
+
+  /** It stands for no node of this world. */
+  private isIdle(tracker: Tracker, world: World): boolean {
+    return !world.has(this.sameIds ? tracker.id : (this.spokenFor.get(tracker.object) ?? -1));
+  }
+
+  private handleAt({ own }: Place, type: NodeType, world: World): Tracker | undefined {
+    // A handle may stand for its successor. Excluded objects may be constants, and must not stand for each other.
     const may = (tracker: Tracker): boolean =>
-      isAlike(type, tracker) && (isSymbol(type) || !this.spokenFor.has(tracker.object));
+      isAlike(type, tracker) &&
+      ((tracker.adapter as OpaqueAdapter).reason === "excluded"
+        ? !this.sameIds && !this.spokenFor.has(tracker.object)
+        : this.isIdle(tracker, world));
     if (own && may(own)) return own;
     const alike = [...this.own.registry.live].filter((tracker) => isAlike(type, tracker));
     return alike.length === 1 && may(alike[0]) ? alike[0] : undefined;
   }
 
   /** A closure made when the room was has its twin here. One made later holds variables that are lost. */
-  private closureAt({ id, own, listed }: Place, type: NodeType): Tracker | undefined {
-    if (!this.first.has(id) || own?.bornAt !== 0 || this.spokenFor.has(own.object))
-      return undefined;
-    if (own.adapter.type.source === undefined) return undefined;
-    // Outside lists, today's code may have edited it.
-    return !listed || (isAlike(type, own) && !this.lookAlikes.has(id)) ? own : undefined;
+  private closureAt({ id, own, listed, parent }: Place, type: NodeType): Tracker | undefined {
+    if (this.sameIds || !this.first.has(id)) return undefined;
+    const isFree = (tracker: Tracker | undefined): tracker is Tracker =>
+      tracker?.bornAt === 0 &&
+      tracker.adapter.type.source !== undefined &&
+      !this.spokenFor.has(tracker.object);
+    const isPlaceSure = !listed || !this.lookAlikes.has(id);
+    if (isFree(own) && isAlike(type, own) && isPlaceSure) return own;
+    // One that has left this room's world may hold objects that left with it, unless its timer has just fired.
+    const ordered = this.inOrder.get(id);
+    const isTimed = TIMERS.includes(this.first.get(parent?.id ?? -1)?.type.name ?? "");
+    if (isFree(ordered) && (ordered.goneAt === Infinity || isTimed)) return ordered;
+    // Today's code may have edited it.
+    return isFree(own) && !listed && !this.unedited.has(own) ? own : undefined;
   }
 
   private pair(id: number, tracker: Tracker): Tracker {
     this.paired.set(id, tracker);
-    this.spokenFor.add(tracker.object);
+    this.spokenFor.set(tracker.object, id);
     return tracker;
   }
 }

@@ -33,6 +33,8 @@ export class Pauses {
       if (!isHeld(machine.phase)) this.end();
       // A match that is taken up from a tape begins paused.
       else if (!this.current) this.start(undefined);
+      // The last of them may have come back during a scrub.
+      else this.endIfAllAreBack();
     });
   }
 
@@ -88,13 +90,17 @@ export class Pauses {
   }
 
   returned({ identity }: Member): void {
-    const { machine, current } = this;
     this.away.delete(identity);
-    if (!current?.awaited?.delete(identity) || machine.core.settings.resumeWhenReady) return;
-    const isOver = (): boolean => this.current === current && current.awaited?.size === 0;
+    if (this.current?.awaited?.delete(identity)) this.endIfAllAreBack();
+  }
+
+  private endIfAllAreBack(): void {
+    const { machine, current } = this;
+    const isOver = (): boolean =>
+      this.current === current && current?.awaited?.size === 0 && machine.phase.state === "paused";
+    if (machine.core.settings.resumeWhenReady || !isOver()) return;
     this.inTurn(function* (run) {
-      if (isOver() && machine.phase.state === "paused")
-        yield* run({ name: "resume", args: [] }, "everyone is back");
+      if (isOver()) yield* run({ name: "resume", args: [] }, "everyone is back");
     });
   }
 

@@ -86,6 +86,79 @@ test.each([
   await expect(doover.commit()).rejects.toThrow(path);
 });
 
+class Purse {
+  #limit: number;
+  coins = 0;
+  constructor({ limit }: { limit: number }) {
+    this.#limit = limit;
+  }
+  add(coins: number) {
+    this.coins = Math.min(this.#limit, this.coins + coins);
+  }
+}
+
+test("a handle, and an instance that cannot be made, stand for those that replaced them", async () => {
+  const build = (room: any) =>
+    Object.assign(room, { ready: Promise.resolve(), purse: new Purse({ limit: 10 }) });
+  const { room, doover } = await loaded(build, (room) => build(room).purse.add(4));
+  await doover.commit();
+  expect([room.ready, room.purse.coins]).toEqual([expect.any(Promise), 4]);
+  room.purse.add(50);
+  expect(room.purse.coins).toBe(10);
+});
+
+test("a closure that has left the new room's world is no twin", async () => {
+  const build = (room: any) => {
+    const level = { hits: 0, onHit: () => level.hits++ };
+    room.level = level;
+  };
+  const today = (room: any) => (build(room), room.clock.setTimeout(() => build(room), 50));
+  const { doover } = await loaded(build, () => undefined, { today });
+  await expect(doover.commit()).rejects.toThrow(/level\.onHit/);
+});
+
+test("players who come back in another order keep their own objects and closures", async () => {
+  const store = new MemoryTapeStore();
+  const identify = (client: any) => client.userData.name;
+  class Pilots extends game((room) => (room.pilots = new Map()), store, {
+    identify,
+    autoArm: false,
+  }) {
+    declare pilots: Map<string, any>;
+    onJoin(client: any, { name }: any) {
+      client.userData = { name };
+      const pilot = { name, hp: 9, hurt: () => pilot.hp-- };
+      this.pilots.set(client.sessionId, pilot);
+    }
+  }
+  const [first, second] = [await create(Pilots, {}, "pilots"), await create(Pilots, {}, "pilots")];
+  for (const name of ["ann", "bo"]) await first.join({ name });
+  const [, ann] = [await second.join({ name: "bo" }), await second.join({ name: "ann" })];
+  const { tapeId } = await first.doover.arm();
+  pass(100);
+  await first.doover.save();
+  for (const text of [`load ${tapeId}`, "commit"]) await second.doover.run(text);
+  second.room.pilots.get(ann.id).hurt();
+  expect([...second.room.pilots.values()]).toMatchObject([
+    { name: "ann", hp: 8 },
+    { name: "bo", hp: 9 },
+  ]);
+});
+
+test("a room's own tape, from before its window, gives each node an object of its own", async () => {
+  const setUp = (room: any) => (room.list = [..."abc"].map((name) => ({ name })));
+  const options = { windowSeconds: 1 };
+  const { room, doover } = await create(game(setUp, new MemoryTapeStore(), options));
+  pass(100);
+  room.list.shift();
+  for (let i = 0; i < 4; i++) {
+    pass(1000);
+    for (const text of ["pause", "step -1", "commit", "resume"]) await doover.run(text);
+  }
+  for (const text of ["pause", `load ${doover.status().tapeId}`]) await doover.run(text);
+  expect(room.list.map(({ name }: any) => name)).toEqual([..."abc"]);
+});
+
 test("registered symbols, objects with no prototype and fields that a class has gained", async () => {
   const Old = class Bot {
     x = 1;

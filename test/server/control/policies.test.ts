@@ -175,6 +175,21 @@ describe("pauses", () => {
     },
   );
 
+  test("the wait ends after a vote if everyone came back during it", async () => {
+    const { join, status } = await table({
+      ...anyone,
+      vote: { seconds: 5 },
+      pauseOnDropSeconds: 30,
+    });
+    const [ann] = [join("ann"), join("cat")];
+    join("bob").close({ dropped: true });
+    await ann.run("propose 5");
+    join("bob");
+    expect(status().state).toBe("scrubbing");
+    await pass(5);
+    expect(status().state).toBe("recording");
+  });
+
   test("the longest pause ends the wait for someone who dropped late in it", async () => {
     const { join, status } = await table({
       ...anyone,
