@@ -4,7 +4,6 @@ import {
   Ref,
   isKeyed,
   type NodeType,
-  type Value,
   type World,
   type WorldNode,
 } from "../../shared/world/node.js";
@@ -16,7 +15,7 @@ import type { Journal } from "./journal.js";
 import type { Contents, Resolver } from "./restore.js";
 import { namesCredential } from "./rules.js";
 import type { Binding } from "./tracker.js";
-import { Twins, pathOf, type Place } from "./twins.js";
+import { Twins, keysTo, pathOf, type Place } from "./twins.js";
 
 /** Who and what stands for the things that a tape could only name. */
 export interface Casting {
@@ -211,9 +210,7 @@ export class Rebuilder implements Resolver {
 
   private bindRedacted(place: Place): Binding | undefined {
     const { own } = place;
-    const keys: Value[] = [];
-    for (let at = place; at.parent; at = at.parent) keys.unshift(at.key);
-    const rules = keys.reduce((found, key) => found?.at(key), this.options.own.root.rules);
+    const rules = keysTo(place).reduce((found, key) => found?.at(key), this.options.own.root.rules);
     if (!own && rules?.redact) {
       this.problems.push(`${pathOf(place)} (redacted)`);
       return undefined;

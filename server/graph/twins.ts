@@ -20,10 +20,16 @@ export interface Place {
   personal?: boolean;
 }
 
+/** The keys that lead to it from the root. */
+export function keysTo(place: Place): Value[] {
+  const keys: Value[] = [];
+  for (let at = place; at.parent; at = at.parent) keys.push(at.key);
+  return keys.reverse();
+}
+
 export function pathOf(place: Place): string {
-  const path: unknown[] = [];
-  for (let at = place; at.parent; at = at.parent) path.push(at.key);
-  return formatPath(path.reverse().slice(path[0] === "world" ? 1 : 0));
+  const keys = keysTo(place);
+  return formatPath(keys.slice(keys[0] === "world" ? 1 : 0));
 }
 
 /** Bounds the search for a difference between two objects that may be one constant. */

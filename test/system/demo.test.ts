@@ -10,6 +10,7 @@ import type { Arena } from "../../server/demo/arena.js";
 import { startDemo, type Demo } from "../../server/demo/index.js";
 import { Shot } from "../../server/demo/schema.js";
 import { launchBrowser } from "./browser.js";
+import { barText, button, shoot, until } from "./demo-page.js";
 import { buildPages } from "./pages.js";
 
 let dir: string;
@@ -33,10 +34,6 @@ afterAll(async () => {
   await rm(dir, { recursive: true });
 });
 
-const until = <Value>(read: () => Value) => expect.poll(read, { timeout: 60_000 });
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const barText = async (page: Page) =>
-  (await page.locator("doover-bar .stack").innerText()).replace(/\s+/g, " ");
 /** The bar's remote holds no room, so what a page shows of the world is read from its canvas. */
 const picture = (page: Page, selector = "#arena") =>
   page.locator(selector).evaluate(async (canvas: HTMLCanvasElement) => {
@@ -57,12 +54,6 @@ async function joinAs(name: string, options: BrowserContextOptions = {}) {
   const room = matchMaker.getLocalRoomById(roomId) as Arena;
   const id = await page.evaluate<string>(`sessionStorage.getItem("playerId")`);
   return { page, room, id, held: () => room.pilots.get(id)!.input };
-}
-
-/** DOOVER_SHOTS names a folder for pictures, such as the README's. */
-async function shoot(page: Page, name: string) {
-  const folder = process.env.DOOVER_SHOTS;
-  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
 }
 
 async function chat(page: Page, text: string) {

@@ -1,15 +1,15 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { matchMaker } from "@colyseus/core";
 import { MemoryTapeStore } from "doover";
-import type { Browser, Page } from "playwright-core";
-import { build } from "vite";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { arenaWith, type Arena } from "../../server/demo/arena.js";
 import { startDemo, type Demo } from "../../server/demo/index.js";
 import { launchBrowser } from "./browser.js";
+import { barText, button, shoot, until } from "./demo-page.js";
+import { buildPages } from "./pages.js";
 
 let dir: string;
 let demo: Demo;
@@ -18,9 +18,7 @@ const faults: string[] = [];
 
 beforeAll(async () => {
   dir = await mkdtemp(join(tmpdir(), "doover-vote-"));
-  const configFile = fileURLToPath(new URL("../../vite.config.ts", import.meta.url));
-  await build({ configFile, logLevel: "silent", build: { outDir: join(dir, "web") } });
-  demo = await startDemo({ port: 0, tapesDir: join(dir, "tapes"), webDir: join(dir, "web") });
+  demo = await startDemo({ port: 0, tapesDir: join(dir, "tapes"), webDir: await buildPages(dir) });
   const policies = { vote: { seconds: 200 }, pauseQuota: { seconds: 250 }, resumeWhenReady: true };
   matchMaker.defineRoomType("arena", arenaWith({ store: new MemoryTapeStore(), ...policies }));
   browser = await launchBrowser();
@@ -31,23 +29,12 @@ afterAll(async () => {
   await rm(dir, { recursive: true });
 });
 
-const until = <Value>(read: () => Value) => expect.poll(read, { timeout: 60_000 });
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const barText = async (page: Page) =>
-  (await page.locator("doover-bar .stack").innerText()).replace(/\s+/g, " ");
-
 async function joinAs(name: string) {
   const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
   page.on("pageerror", (error) => faults.push(error.message));
   await page.goto(`${demo.url}?name=${name}`);
   await page.locator("doover-bar .badge").waitFor();
   return page;
-}
-
-/** DOOVER_SHOTS names a folder for pictures. */
-async function shoot(page: Page, name: string) {
-  const folder = process.env.DOOVER_SHOTS;
-  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
 }
 
 test("a guest proposes a do-over, the host votes for it, and play goes on when both are ready", async () => {

@@ -141,7 +141,7 @@ export class Pauses {
 
   private end(): void {
     this.clear();
-    if (this.away.size > 0) this.away.clear();
+    this.away.clear();
   }
 
   private clear(): void {
