@@ -5,7 +5,7 @@ import { DoOverError, type ErrorCode } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Command, Status } from "../../shared/protocol.js";
 import { defaultLogger } from "../control/events.js";
-import { DOOR, type DoorAnswer } from "./door.js";
+import { DOOR, type DoorAnswer, type DoorCall } from "./door.js";
 
 /** A room with DoOver, as the list shows it. `status` is null if its process did not answer. */
 export interface LiveMatch {
@@ -43,13 +43,13 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   timeout: 504,
 };
 
-/** With no arguments it asks for the status, and a room without DoOver answers nothing. */
-const knock = (roomId: string, args?: string[]): Promise<DoorAnswer | null | undefined> =>
+/** With no call it asks for the status, and a room without DoOver answers nothing. */
+const knock = (roomId: string, call?: DoorCall): Promise<DoorAnswer | null | undefined> =>
   matchMaker.remoteRoomCall(
     roomId,
     DOOR as never,
-    args as never,
-    args && COMMAND_MS,
+    (call && [call]) as never,
+    call && COMMAND_MS,
   ) as Promise<DoorAnswer>;
 
 async function listMatches(): Promise<LiveMatch[]> {
@@ -61,14 +61,14 @@ async function listMatches(): Promise<LiveMatch[]> {
   return (await Promise.all(asked)).flat();
 }
 
-async function runIn(roomId: string, text: string, by: string): Promise<DoorAnswer> {
+async function runIn(roomId: string, call: DoorCall): Promise<DoorAnswer> {
   const silent = (cause: unknown): never => {
     const message = `The room "${roomId}" did not answer. Check its status before you try again.`;
     throw new DoOverError("timeout", message, { cause });
   };
   const [listed] = await matchMaker.query({ roomId });
   if (listed && (await knock(roomId).catch(silent)))
-    return (await knock(roomId, [text, by]).catch(silent)) as DoorAnswer;
+    return (await knock(roomId, call).catch(silent)) as DoorAnswer;
   throw new DoOverError("no_room", `There is no live match "${roomId}". \`rooms\` lists them.`);
 }
 
@@ -113,14 +113,23 @@ async function serve<Request extends IncomingMessage>(
     if (typeof answer !== "function" && typeof name === "string" && name !== "") return name;
     throw new DoOverError("unauthorized", "You may not do this here. Check your token.");
   };
-  await admit();
+  const call: DoorCall = { by: await admit() };
   const roomId = roomIdIn(request);
   if (request.method === "GET" && !roomId) return listMatches();
   if (request.method !== "POST" || !roomId)
     throw new DoOverError("unsupported", "Use GET /rooms, or POST /rooms/ROOM with a command.");
   const text = await readCommand(request);
-  const by = await admit({ roomId, command: parseCommand(text) });
-  return runIn(roomId, text as string, by);
+  try {
+    const command = parseCommand(text);
+    call.text = text as string;
+    call.by = await admit({ roomId, command });
+  } catch (error) {
+    const refused = error instanceof DoOverError ? error.code : "internal";
+    // The refusal is the answer, whether or not there is such a room to hear of it.
+    await runIn(roomId, { ...call, refused }).catch(() => undefined);
+    throw error;
+  }
+  return runIn(roomId, call);
 }
 
 /**

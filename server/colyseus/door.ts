@@ -1,7 +1,7 @@
 import type { Room } from "@colyseus/core";
 import { parseCommand } from "../../shared/commands.js";
-import { asDoOverError } from "../../shared/errors.js";
-import type { Command, ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
+import { asDoOverError, type ErrorCode } from "../../shared/errors.js";
+import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
 import type { Controls } from "../control/controls.js";
 import { listRoom, track } from "../control/registry.js";
 import { isPromise } from "../control/task.js";
@@ -14,11 +14,22 @@ export const DOOR = "__doover";
 /** A refusal is an answer too, because an error would lose its code on the way between processes. */
 export type DoorAnswer = { status: Status; tapes?: TapeSummary[] } | { error: ErrorMessage };
 
-async function answer(controls: Controls, text?: string, by = ""): Promise<DoorAnswer> {
-  if (text === undefined) return { status: controls.status() };
+/** A command for the room. One that was `refused` at the door only goes to the audit log. */
+export interface DoorCall {
+  /** Missing if the command could not be read. */
+  text?: string;
+  by: string;
+  refused?: ErrorCode;
+}
+
+async function answer(controls: Controls, call?: DoorCall): Promise<DoorAnswer> {
+  const { controller } = controls;
+  const { text, by = "", refused } = call ?? {};
   try {
-    const command: Command = parseCommand(text);
-    const result = await controls.controller.execute(command, { by });
+    const command = text === undefined ? undefined : parseCommand(text);
+    if (refused) controller.machine.audit.refuse(command, { by }, refused);
+    const result =
+      command && !refused ? await controller.execute(command, { by }) : controls.status();
     return Array.isArray(result)
       ? { status: controls.status(), tapes: result }
       : { status: result };

@@ -105,6 +105,28 @@ test("refusals say why, with the right exit code, and change nothing", async () 
   expect([match.doover.status().state, failures.length]).toEqual(["recording", 1]);
 });
 
+test("the audit log has what was refused at the door, but no stranger's requests", async () => {
+  const post = async (token: string, command: unknown, roomId = "-dash") => {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const request = { method: "POST", headers, body: JSON.stringify({ command }) };
+    return (await fetch(`${origin}/admin/rooms/${roomId}`, request)).status;
+  };
+  const refusals = async () => {
+    const { audit } = (await openTape(await store.open((await match.doover.save()).tapeId))).info;
+    return audit.flatMap(({ by, command, refused }) => (refused ? [[by, command, refused]] : []));
+  };
+  const before = (await refusals()).length;
+  expect(await post("watcher", "Back 2s")).toBe(403);
+  expect(await post("whistle", "bakc 5")).toBe(400);
+  expect(await post("guess", "stop")).toBe(403);
+  expect(await post("watcher", "stop", "nowhere")).toBe(403);
+  expect((await refusals()).slice(before)).toEqual([
+    ["admin", "back 2", "unauthorized"],
+    ["Ref", "(unreadable)", "unknown_command"],
+  ]);
+  expect(match.doover.status().state).toBe("recording");
+});
+
 test("only a short JSON body is a command", async () => {
   const post = async (body: string, type = "application/json") => {
     const headers = { authorization: "Bearer whistle", "content-type": type };
