@@ -213,6 +213,19 @@ test("a renderer of the page's own is panned, zoomed and made to follow", async 
   await slider().fill("300");
   await until(ana).toEqual(first);
 
+  // A pinch: one finger rests on the car, and the other goes twice as far from it.
+  const touch = await page.context().newCDPSession(page);
+  const fingers = (type: "touchStart" | "touchMove" | "touchEnd", ...apart: number[]) =>
+    touch.send("Input.dispatchTouchEvent", {
+      type,
+      touchPoints: apart.map((dx, id) => ({ x: box.x + first.x + dx, y: box.y + first.y, id })),
+    });
+  await fingers("touchStart", 0, 60);
+  await fingers("touchMove", 0, 120);
+  await fingers("touchEnd");
+  await until(async () => Math.round(Math.sqrt((await ana()).count / first.count))).toBe(2);
+  expect(Math.abs((await ana()).x - first.x)).toBeLessThan(2);
+
   await keys("End");
   await until(() => text(".notices")).toMatch(/renderer failed.*no such sprite/);
   await until(() => text(".legend")).toBe("● cars 2");
