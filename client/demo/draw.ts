@@ -117,8 +117,11 @@ export function drawFighter(pen: Pen, fighter: FighterData, now: number, you = f
   });
 }
 
-/** Scales the pen to fill its canvas, with the arena's top left corner as the origin. */
+/** Wipes a canvas and scales the pen to fill it, with the arena's top left corner as the origin. */
 export function fitArena(pen: Pen): void {
+  // Edges fall between pixels, where the last frame would show through.
+  pen.resetTransform();
+  box(pen, 0, 0, pen.canvas.width, pen.canvas.height, 0, "#0a0d1b");
   const scale = Math.min(pen.canvas.width / VIEW.width, pen.canvas.height / VIEW.height);
   pen.setTransform(scale, 0, 0, scale, 0, HUD_HEIGHT * scale);
 }
