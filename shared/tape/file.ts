@@ -47,12 +47,12 @@ function branchesOf({ entries, facts }: TapeContents): Branch[] {
   return [...branches.values()].sort((a, b) => a.take - b.take);
 }
 
-/** Drops what follows a branch, as a keyframe there would. The first part stays, so that one does. */
-function cutAt(timeline: Timeline<TapePart>, { tick, timeMs }: Branch): void {
+/** Drops what follows a branch, as a keyframe there would. For a take that has none, the first part stays. */
+function cutAt(timeline: Timeline<TapePart>, { tick, timeMs }: Branch, hasKeyframe: boolean): void {
   const [first] = timeline.parts;
   if (!first) return;
-  const [fromTick, fromMs] =
-    tick < first.fromTick ? [first.fromTick, first.fromMs] : [tick, timeMs];
+  const keepsFirst = tick < first.fromTick && !hasKeyframe;
+  const [fromTick, fromMs] = keepsFirst ? [first.fromTick, first.fromMs] : [tick, timeMs];
   timeline.add({ ...first, fromTick, fromMs });
   timeline.parts.pop();
 }
@@ -61,6 +61,8 @@ function cutAt(timeline: Timeline<TapePart>, { tick, timeMs }: Branch): void {
 export class TapeFile {
   /** One for each take, in order. The last is the take that survived. */
   readonly branches: Branch[];
+  /** Those, and the takes from before the first keyframe that is left, which may still have notes. */
+  private readonly beginnings: Branch[];
   private readonly timelines = new Map<number, Timeline<TapePart>>();
   private readonly cache = new SegmentCache<number>();
 
@@ -69,6 +71,11 @@ export class TapeFile {
     readonly contents: TapeContents,
   ) {
     this.branches = branchesOf(contents);
+    const taken = contents.facts.filter((fact) => fact.kind === "take");
+    this.beginnings = [
+      ...taken.filter(({ take }) => take <= this.branches[0]?.take),
+      ...this.branches,
+    ];
   }
 
   static async open(source: ByteSource): Promise<TapeFile> {
@@ -84,19 +91,24 @@ export class TapeFile {
 
   /** The history of a take from the start, as it stood when that take ended. */
   timeline(take = this.lastTake): Timeline<TapePart> {
-    let timeline = this.timelines.get(take);
-    if (timeline) return timeline;
+    const known = this.timelines.get(take);
+    if (known) return known;
     if (!this.branches.some((branch) => branch.take === take)) {
       throw new DoOverError("no_tick", `There is no take ${take}. The last is ${this.lastTake}.`);
     }
-    timeline = new Timeline();
+    const timeline = new Timeline<TapePart>();
     let next = 0;
-    for (const entry of this.contents.entries) {
+    const { entries } = this.contents;
+    const keyframed = new Set(
+      entries.flatMap(({ kind, take }) => (kind === "keyframe" ? take : [])),
+    );
+    const begin = (branch: Branch): void => cutAt(timeline, branch, keyframed.has(branch.take));
+    for (const entry of entries) {
       if (entry.kind === "notes" || entry.take > take) continue;
-      while (this.branches[next]?.take <= entry.take) cutAt(timeline, this.branches[next++]);
+      while (this.branches[next]?.take <= entry.take) begin(this.branches[next++]);
       timeline.add(entry as TapePart);
     }
-    while (this.branches[next]?.take <= take) cutAt(timeline, this.branches[next++]);
+    while (this.branches[next]?.take <= take) begin(this.branches[next++]);
     this.timelines.set(take, timeline);
     return timeline;
   }
@@ -105,7 +117,7 @@ export class TapeFile {
   survivesUntil(of: number, take = this.lastTake): number {
     if (of > take) return -1;
     let until = Infinity;
-    for (const branch of this.branches) {
+    for (const branch of this.beginnings) {
       if (branch.take > of && branch.take <= take) until = Math.min(until, branch.tick);
     }
     return until;

@@ -163,6 +163,21 @@ describe("recover", () => {
     expect(cut.info.headTick).toBe(25);
   });
 
+  test("nor when the start of the tape is lost too", async () => {
+    const sample = straight().event("discarded").commit(25).play(40).keyframe().play(20).end();
+    const without = (...ticks) =>
+      ticks.reduce(
+        (bytes, tick) => spoiled(bytes, sample.find("keyframe", tick).end - 6),
+        sample.bytes,
+      );
+    for (const bytes of [without(0, 25), without(0, 25, 30)]) {
+      const { kept, tape } = await recover(bytes, sample.truth);
+      expect(kept).toEqual([[65, 85]]);
+      expect((await tape.events()).map(({ name }) => name)).not.toContain("discarded");
+      expect(tape.info.markers.map(({ label }) => label)).not.toContain("goal");
+    }
+  });
+
   test("reports the losses of a discarded take apart", async () => {
     const sample = rewound().end();
     expect(await recover(hit(sample, "segment", 40, 1), sample.truth)).toMatchObject({
