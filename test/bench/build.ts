@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import ts from "typescript";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const FOLDERS = ["shared", "server", "client", "test/support", "test/bench"];
+const FOLDERS = ["shared", "server", "client", "test/support", "test/server/testing", "test/bench"];
 
 /**
  * Compiles the package and the benchmark into `dir`, as `tsc` does for users. tsx would wrap every

@@ -5,19 +5,24 @@ import { cpus, loadavg, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { Command, Option } from "commander";
 import { buildInto } from "./build.js";
-import { atLeast, atMost, printTable, printTargets, type Target } from "./report.js";
+import { atMost, printTable, printTargets, type Target } from "./report.js";
 
 /** Each is a file in sections/, and runs in a process of its own. */
-const SECTIONS = ["worlds", "live", "size", "seek", "idle", "memory", "rooms", "scale", "real"];
+const SECTIONS = [
+  "worlds",
+  "live",
+  "size",
+  "seek",
+  "idle",
+  "memory",
+  "rooms",
+  "scale",
+  "real",
+  "replay",
+];
 
 /** These need the source tree, and so run here. */
 const IN_PLACE: Record<string, (name: string) => Promise<void>> = {
-  async replay() {
-    const speed = await (await import("./replay.js")).replaySpeed();
-    const head = ["match", "times faster than real time"];
-    printTable("Replaying inputs, comparing every tick", head, [["5 minutes of the demo", speed]]);
-    targets.push(atLeast("Replay of the demo, against real time", speed, "× faster", 100));
-  },
   async browser() {
     const result = await (await import("./browser-seek.js")).browserSeek();
     if (!result) return;
