@@ -5,6 +5,7 @@ import type { Controller } from "../control/controller.js";
 import { Redactor } from "../graph/redact.js";
 import { outside } from "../match/globals.js";
 import type { Answer, Entrant, Inputs, Present, Setup } from "./input-notes.js";
+import { minusZerosIn } from "./minus-zeros.js";
 import type { Roster } from "./seats.js";
 
 /** Leaves out of a value what `redact` names. `where` is its path, such as `messages`, `chat`. */
@@ -58,7 +59,9 @@ export class InputLog {
       try {
         const data = describe?.((value, ...where) => this.redactor.clean(value, where, leftOut));
         const redacted = leftOut.size > 0 && { redacted: [...leftOut] };
-        session.recorder.note("input", name, { ...data, ...when, ...redacted });
+        const minusZeros = minusZerosIn(data);
+        const signs = minusZeros.length > 0 && { minusZeros };
+        session.recorder.note("input", name, { ...data, ...when, ...redacted, ...signs });
       } catch {
         // A client can send what is too big or too deep, and must not be able to fill the log with it.
         session.note("input", "lost", { what: name, ...when });

@@ -61,10 +61,11 @@ export interface Inputs {
   tick: object;
 }
 
-/** What every input may also say: the match time since the last tick, and which paths were left out. */
+/** What every input may also say: the match time since the last tick, what was left out, and where 0 is −0. */
 export interface Circumstances {
   ms?: number;
   redacted?: string[];
+  minusZeros?: string[][];
 }
 
 export type Input = {

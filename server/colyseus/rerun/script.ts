@@ -3,6 +3,7 @@ import type { TapeFile } from "../../../shared/tape/file.js";
 import type { Note } from "../../../shared/tape/notes.js";
 import type { Input, Setup } from "../input-notes.js";
 import { MOST_CATCH_UP_STEPS } from "../loop.js";
+import { restoreMinusZeros } from "../minus-zeros.js";
 
 /** What a room's tape starts from. It throws for a tape that cannot be replayed. */
 export function setupOf(file: TapeFile): Setup {
@@ -42,7 +43,9 @@ export class Script {
       this.readTo = note?.tick ?? Infinity;
       if (note?.kind !== "input") continue;
       const inputs = this.byTick.get(note.tick) ?? [];
-      inputs.push({ name: note.name, data: Object(note.data) } as Input);
+      const input = { name: note.name, data: Object(note.data) } as Input;
+      restoreMinusZeros(input.data, input.data.minusZeros);
+      inputs.push(input);
       this.byTick.set(note.tick, inputs);
     }
   }

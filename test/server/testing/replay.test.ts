@@ -405,3 +405,28 @@ test("a tape without inputs, or of another room, is refused with the reason", as
     /not a room, and has no inputs/,
   );
 });
+
+test("an input of −0 is replayed as −0", async () => {
+  const Stick = schema({ y: t.float32() }, "Stick");
+  class Aiming extends Room {
+    inputs: any = this.defineInput(Stick);
+    angles: number[] = [];
+    onCreate() {
+      this.setFixedTimestep(() => {
+        for (const { sessionId } of this.clients) {
+          for (const { y } of this.inputs.get(sessionId)) this.angles.push(Math.atan2(y, -1));
+        }
+      }, 30);
+    }
+  }
+  const { bytes } = await record(Aiming, async (match) => {
+    const player = await match.join({});
+    for (const y of [1, -0, 1, 0]) {
+      player.input({ y });
+      await match.run(1);
+    }
+  });
+  const { room, result, dispose } = await replayRoom(Aiming, bytes);
+  expect([result.divergedAt, room.angles[1], room.angles[3]]).toEqual([null, -Math.PI, Math.PI]);
+  await dispose();
+});
