@@ -1,9 +1,16 @@
 import { EventEmitter } from "node:events";
-import { ClientState, type Client } from "@colyseus/core";
+import { ClientState, Deferred, type Client } from "@colyseus/core";
 import { StateView } from "@colyseus/schema";
-import { Ref, nodeOf, valueAt, type Value, type World } from "../../shared/world/node.js";
+import {
+  Ref,
+  nodeOf,
+  valueAt,
+  type NodeType,
+  type Value,
+  type World,
+} from "../../shared/world/node.js";
 import type { Casting } from "../graph/rebuild.js";
-import type { Roster } from "./seats.js";
+import type { Presence, Roster } from "./seats.js";
 
 /** Stands for a player of the tape who is not here, so that the game's `onLeave` can be run for them. */
 export function absentClient(sessionId: string): Client {
@@ -21,10 +28,30 @@ export function absentClient(sessionId: string): Client {
   ) as Client;
 }
 
+/** Stands for what `allowReconnection` gave in another room. Nothing waits for it. */
+function spentReconnection(): object {
+  const spent = new Deferred<Client>();
+  spent.catch(() => undefined);
+  return spent;
+}
+
+interface TapedSeat {
+  sessionId: string;
+  field(name: string): Value;
+  here?: Client;
+}
+
+/** Who gets a seat, best claim first: one who has refreshed the page has an abandoned seat too. */
+const CLAIMS: ((seat: TapedSeat, presence: Presence) => boolean)[] = [
+  ({ sessionId }, { client }) => client.sessionId === sessionId,
+  ({ field }, { identity }) => identity === field("identity") && field("dropped") !== true,
+  ({ field }, { identity }) => identity === field("identity"),
+];
+
 /** Gives the players who are here their own seats on a tape, by identity. */
 export class Caster {
-  /** By the recorded world's ids, so only good for one tape. */
-  private readonly standIns = new Map<number, object>();
+  /** By the recorded world's ids, or by session id, so only good for one tape. */
+  private readonly standIns = new Map<number | string, object>();
 
   constructor(private readonly roster: Roster) {}
 
@@ -33,32 +60,45 @@ export class Caster {
   }
 
   cast(world: World, byName: Map<string, unknown>): Casting {
-    const casting: Casting = { renames: new Map(), byId: new Map(), byName };
-    const seats = nodeOf(world, valueAt(world, ["room", "seats"]));
-    const unseated = [...this.roster.values()];
-    seats?.keys.forEach((key, i) => {
-      const sessionId = String(key);
-      const field = (name: string): Value => valueAt(world, [name], seats.values[i]);
-      const own = unseated.findIndex(({ client }) => client.sessionId === sessionId);
-      const at =
-        own >= 0 ? own : unseated.findIndex(({ identity }) => identity === field("identity"));
-      const here = at >= 0 ? unseated.splice(at, 1)[0].client : undefined;
+    const seats = this.seatsIn(world);
+    const clientOf = (sessionId: string): object =>
+      seats.find((seat) => seat.sessionId === sessionId)?.here ??
+      this.standIn(sessionId, () => absentClient(sessionId));
+    // A game may keep the client of one who has left, or from before a reconnection.
+    const byType = ({ name, session = "" }: NodeType, id: number): unknown => {
+      if (name === "Client") return clientOf(session);
+      return name === "Reconnection" ? this.standIn(id, spentReconnection) : undefined;
+    };
+    const casting: Casting = { renames: new Map(), byId: new Map(), byName, byType };
+    for (const { sessionId, field, here } of seats) {
       if (here && here.sessionId !== sessionId) casting.renames.set(sessionId, here.sessionId);
-      const client = field("client");
-      const view = field("stateView");
-      if (client instanceof Ref)
-        casting.byId.set(client.id, here ?? this.standIn(client, () => absentClient(sessionId)));
-      if (view instanceof Ref)
-        casting.byId.set(
-          view.id,
-          this.standIn(view, () => new StateView(field("viewItems") !== undefined)),
-        );
-    });
+      const [client, view] = [field("client"), field("stateView")];
+      if (client instanceof Ref) casting.byId.set(client.id, clientOf(sessionId));
+      const newView = (): object => new StateView(field("viewItems") !== undefined);
+      if (view instanceof Ref) casting.byId.set(view.id, this.standIn(view.id, newView));
+    }
     return casting;
   }
 
-  private standIn({ id }: Ref, make: () => object): object {
-    if (!this.standIns.has(id)) this.standIns.set(id, make());
-    return this.standIns.get(id) as object;
+  private seatsIn(world: World): TapedSeat[] {
+    const node = nodeOf(world, valueAt(world, ["room", "seats"]));
+    const seats = (node?.keys ?? []).map((key, i): TapedSeat => ({
+      sessionId: String(key),
+      field: (name) => valueAt(world, [name], node?.values[i]),
+    }));
+    // One who is connected comes before a seat that is being held for them.
+    const unseated = [...this.roster.values()].sort((a, b) => Number(a.held) - Number(b.held));
+    for (const claims of CLAIMS) {
+      for (const seat of seats) {
+        const at = seat.here ? -1 : unseated.findIndex((presence) => claims(seat, presence));
+        if (at >= 0) seat.here = unseated.splice(at, 1)[0].client;
+      }
+    }
+    return seats;
+  }
+
+  private standIn(key: number | string, make: () => object): object {
+    if (!this.standIns.has(key)) this.standIns.set(key, make());
+    return this.standIns.get(key) as object;
   }
 }

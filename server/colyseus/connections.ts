@@ -35,6 +35,8 @@ function afterwards(result: unknown, then: () => void): unknown {
 export class Connections {
   readonly roster: Roster = new Map();
   private readonly hooks: Partial<Record<HookName, Hook>> = {};
+  /** All that `allowReconnection` has given the game. */
+  readonly reconnections = new WeakSet<object>();
   /** In a hook that is being run again: what its `allowReconnection` gets. */
   private readonly repeated = new AsyncLocalStorage<() => Promise<Client>>();
 
@@ -63,9 +65,11 @@ export class Connections {
       "allowReconnection",
       (original) => (client: Client, seconds: number) => {
         const answer = this.repeated.getStore();
-        return answer
+        const reconnection = answer
           ? this.standIn(client, answer())
           : outside(() => this.hold(client, original(client, seconds)));
+        this.reconnections.add(reconnection);
+        return reconnection;
       },
     );
   }

@@ -53,8 +53,9 @@ export function install(room: Room, controller: Controller, settings: RoomSettin
     core.clock.roomIsCreated = true;
     // A room may give itself another id while it is being created.
     core.reporter.logger = logger.child({ roomId: room.roomId, roomName: room.roomName });
-    if (controller.policies.armRefusal) return undefined;
-    if (!settings.autoArm || machine.phase.state !== "idle") return undefined;
+    const held = [...host.world.noteFirstFields(), host.machinery.loop?.callback];
+    if (controller.policies.armRefusal || !settings.autoArm || machine.phase.state !== "idle")
+      return void core.roles.endCreating(held);
     const failed = (error: unknown): void => core.reporter.fault(error);
     return controller.execute({ name: "arm", args: [] }).then(() => undefined, failed);
   };

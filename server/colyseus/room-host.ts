@@ -12,6 +12,7 @@ import { Gateway } from "../control/gateway.js";
 import type { Host } from "../control/host.js";
 import type { RoomSettings } from "../control/options.js";
 import type { Maybe } from "../control/task.js";
+import { opaqueAdapter } from "../graph/classify.js";
 import {
   checkRoom,
   clientInternals,
@@ -19,6 +20,7 @@ import {
   internalsOf,
   type LagCompensation,
 } from "../graph/internals.js";
+import { classReason } from "../graph/opaque.js";
 import type { Casting } from "../graph/rebuild.js";
 import type { Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
@@ -135,6 +137,9 @@ export class RoomHost implements Host {
   readonly custom = (object: object): Adapter | string | undefined => {
     if (object === this.world) return roomWorldAdapter;
     if (isTimer(object)) return timerAdapter;
+    if (this.connections.reconnections.has(object)) return "Reconnection";
+    if (Object.hasOwn(object, "sessionId") && classReason(object) === "Client")
+      return opaqueAdapter("Client", "Client", { session: (object as Client).sessionId });
     const inputs = internalsOf(this.target)._inputController;
     if (!inputs) return undefined;
     if (object === inputs.api) return "Inputs";

@@ -5,7 +5,17 @@ import { differs, type Adapter } from "../graph/tracker.js";
 
 /** Stands for a room's part of the world: its state, and the fields that the game gave it. */
 export class RoomWorld {
+  /** The fields that the game had given it when `onCreate` ended. */
+  firstFields: string[] | undefined;
+
   constructor(readonly room: Room) {}
+
+  /** Call it when `onCreate` has ended. It gives what those fields hold. */
+  noteFirstFields(): unknown[] {
+    const values: unknown[] = [];
+    readFields(this.room, gameFields(this.room), (this.firstFields = []), values);
+    return values;
+  }
 }
 
 let colyseusFields: Set<string> | undefined;
@@ -20,6 +30,7 @@ const gameFields = (room: Room): string[] => Object.keys(room).filter(isGameFiel
 
 export const roomWorldAdapter: Adapter = {
   type: { kind: "object", name: "(room)" },
+  firstKeys: (object) => (object as RoomWorld).firstFields,
   read(object, keys, values) {
     const { room } = object as RoomWorld;
     keys.push("state");

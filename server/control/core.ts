@@ -7,6 +7,7 @@ import { newSeed, seedFrom } from "../match/random.js";
 import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
 import { Reporter, defaultLogger } from "./events.js";
+import { FunctionRoles } from "./function-roles.js";
 import type { Host } from "./host.js";
 import type { Settings } from "./options.js";
 
@@ -15,6 +16,7 @@ export class Core {
   readonly clock: MatchClock;
   readonly slices = new Slices();
   readonly stills = new WeakSet<object>();
+  readonly roles: FunctionRoles;
   readonly reporter: Reporter;
   store: TapeStore;
   /** Set once the plugin has its room. */
@@ -25,6 +27,7 @@ export class Core {
   constructor(readonly settings: Settings) {
     const seed = settings.seed === undefined ? newSeed() : seedFrom(settings.seed);
     this.clock = new MatchClock(seed, () => this.host.target);
+    this.roles = new FunctionRoles(settings.classes, () => this.host.target);
     this.reporter = new Reporter(settings.logger ?? defaultLogger());
     this.store = settings.store ?? new FileTapeStore("tapes");
   }
@@ -60,6 +63,7 @@ export class Core {
       stills: this.stills,
       custom: (object) =>
         object === clock ? opaqueAdapter("MatchClock", "DoOver") : host.custom?.(object),
+      roleOf: this.roles.of,
       isSecret: (object) => host.isSecret?.(object) === true,
       onSharedChange: (path) => {
         const message = `${path} is shared with another recording and has changed. It is never rewound: add it to \`exclude\`.`;
@@ -73,6 +77,7 @@ export class Core {
       journal.registry.clear();
       throw error;
     }
+    this.roles.endCreating();
     return journal;
   }
 }

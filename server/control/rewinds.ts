@@ -170,9 +170,9 @@ export class Rewinds {
       checkReach(session, parent.tick, core.settings.maxRewindSeconds);
     stage.keep();
     this.lifecycle.retire(session);
-    const { redacted } = review.resolver;
-    if (redacted.length > 0) {
-      const message = `The tape does not hold ${redacted.slice(0, 20).join(", ")}, so this room's own values stay there.`;
+    const { gaps } = review.resolver;
+    if (gaps.length > 0) {
+      const message = `The tape does not hold ${gaps.slice(0, 20).join(", ")}. This room's own values stay there, where it has any.`;
       core.reporter.fault(new DoOverError("not_rewound", message), "warn");
     }
     try {

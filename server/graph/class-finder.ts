@@ -1,6 +1,7 @@
 import { EventEmitter } from "node:events";
 import {
   TYPED_ARRAYS,
+  type Kind,
   type NodeType,
   type TypedArray,
   type WorldNode,
@@ -12,6 +13,18 @@ import { LISTENER_KEYS } from "./opaque.js";
 type Class = (new (...args: unknown[]) => object) & { prototype: object };
 
 const BUILT_IN = [Object, Array, Map, Set, Date, EventEmitter, Error, TypeError, RangeError];
+
+const BASES = { array: Array, map: Map, set: Set, date: Date } as Partial<Record<Kind, Class>>;
+
+const descends = (candidate: Class, base: object): boolean =>
+  candidate === base || Object.prototype.isPrototypeOf.call(base, candidate);
+
+/** A game may have a class called `Map`, or a plain and a Schema class of one name. */
+function isOfKind(candidate: Class, kind: Kind): boolean {
+  const base = Object.values(BASES).find((one) => descends(candidate, one));
+  if (base !== BASES[kind]) return false;
+  return kind !== "object" || fieldsOf(candidate).length === 0;
+}
 
 function overlap(type: NodeType, candidate: Class): number {
   const recorded = type.fields ?? [];
@@ -27,6 +40,15 @@ function makeTyped({ type, values }: WorldNode): object {
   return type.name.endsWith("ArrayBuffer") ? cells.buffer : cells;
 }
 
+function makeRegExp(pattern: string): RegExp | undefined {
+  const slash = pattern.indexOf("/");
+  try {
+    return new RegExp(pattern.slice(slash + 1), pattern.slice(0, slash));
+  } catch {
+    return undefined; // It is from a newer Node.
+  }
+}
+
 /** Finds the class that a recorded type names among those that this process has, and makes instances. */
 export class ClassFinder {
   /** How a recorded class differs from today's, in ways that cannot be bridged. */
@@ -40,21 +62,33 @@ export class ClassFinder {
     }
   }
 
-  named(name: string): Class | undefined {
-    return this.byName.get(name)?.[0];
+  named(name: string): Class[] {
+    return this.byName.get(name) ?? [];
   }
 
-  /** `declared` is the class of the field that holds it. Unnamed Schema classes all share one name. */
-  find(type: NodeType, declared?: unknown): Class | undefined {
-    const candidates = this.byName.get(type.name) ?? [];
-    if (type.kind !== "schema") return candidates[0];
-    const fits = (candidate: Class): boolean =>
-      typeof declared !== "function" ||
-      candidate === declared ||
-      candidate.prototype instanceof declared;
-    const rank = (candidate: Class): number =>
-      overlap(type, candidate) + (candidate === declared ? 1e-6 : 0);
-    return candidates.filter(fits).sort((a, b) => rank(b) - rank(a))[0];
+  /**
+   * The classes that fit a type best. If there are several, nothing tells which it was. `declared` is
+   * the class of the field that holds it. Unnamed Schema classes all share one name.
+   */
+  candidates(type: NodeType, declared?: unknown): Class[] {
+    const alike = this.named(type.name).filter((candidate) => isOfKind(candidate, type.kind));
+    if (type.kind !== "schema") {
+      const games = alike.filter((candidate) => !BUILT_IN.includes(candidate as never));
+      return games.length > 0 ? games : alike;
+    }
+    const fitting = alike.filter(
+      (candidate) => typeof declared !== "function" || descends(candidate, declared),
+    );
+    const overlaps = fitting.map((candidate) => overlap(type, candidate));
+    return fitting.filter((_, i) => overlaps[i] === Math.max(...overlaps));
+  }
+
+  /** Why `make` gives nothing for a node. */
+  obstacle(type: NodeType, declared?: unknown): string {
+    if (type.partial) return "it has a getter of its own, or inherits from another object";
+    const { length } = this.candidates(type, declared);
+    if (length === 0) return "add it to `classes`";
+    return length > 1 ? "several classes have that name" : "its constructor needs arguments";
   }
 
   /** Notes the fields that a Schema class still has, but with another type. */
@@ -69,13 +103,15 @@ export class ClassFinder {
 
   /** An instance to be filled in, or nothing if its class is unknown. */
   make(node: WorldNode, declared?: unknown): object | undefined {
-    const { kind } = node.type;
+    const { kind, pattern, partial, bare } = node.type;
     if (kind === "typed") return makeTyped(node);
-    if (node.type.bare) return Object.create(null) as object;
-    const found = this.find(node.type, declared);
-    if (!found) return undefined;
-    const base = { array: Array, map: Map, set: Set, date: Date }[kind as string] as
-      Class | undefined;
+    if (pattern !== undefined) return makeRegExp(pattern);
+    if (partial) return undefined;
+    if (bare) return Object.create(null) as object;
+    const [found, ...others] = this.candidates(node.type, declared);
+    if (!found || others.length > 0 || (kind === "object" && keepsArguments(found)))
+      return undefined;
+    const base = BASES[kind];
     if (base) return Reflect.construct(base, [], found) as object;
     // Only a constructor can give an object its Schema tracking, its defaults or its #private fields.
     if (kind === "object" && !hasPrivateFields(found) && !this.hasGained(found, node))
@@ -114,5 +150,25 @@ export function hasPrivateFields(found: object | null | undefined): boolean {
   return (
     /this\.#/.test(Function.prototype.toString.call(found)) ||
     hasPrivateFields(Object.getPrototypeOf(found))
+  );
+}
+
+/** The text from an opening bracket to the one that closes it. */
+function bracketed(source: string, from: number, [open, close]: string): string {
+  let end = from;
+  for (let depth = 0; end < source.length && (end === from || depth > 0); end++)
+    depth += source[end] === open ? 1 : source[end] === close ? -1 : 0;
+  return source.slice(from, end);
+}
+
+/** Its constructor takes arguments and touches `#private` fields, which may then hold what no tape does. */
+export function keepsArguments(found: object | null | undefined): boolean {
+  if (typeof found !== "function") return false;
+  const source = Function.prototype.toString.call(found);
+  const at = source.search(/(?<=[\s;{}]constructor\s*)\(/);
+  const parameters = at < 0 ? "" : bracketed(source, at, "()");
+  const body = bracketed(source, source.indexOf("{", at + parameters.length), "{}");
+  return (
+    (/\w/.test(parameters) && /this\.#/.test(body)) || keepsArguments(Object.getPrototypeOf(found))
   );
 }

@@ -23,6 +23,9 @@ export interface OpaqueAdapter extends Adapter {
 /** Lets a host or the match clock say how its own classes are journaled, or why they are not. */
 export type CustomAdapters = (object: object) => Adapter | string | undefined;
 
+/** What tells one opaque node from another of its name. */
+type Marks = Pick<NodeType, "source" | "role" | "session">;
+
 /** Finding a list's other keys costs as much as the list, so a long one is taken to have none. */
 const LONGEST_LIST_WITH_FIELDS = 256;
 const MOST_OPAQUE_TYPES = 4096;
@@ -30,25 +33,24 @@ const MOST_OPAQUE_TYPES = 4096;
 const nothing = (): void => undefined;
 const opaqueAdapters = new Map<string, OpaqueAdapter>();
 
-export function opaqueAdapter(name: string, reason: string, source?: number): OpaqueAdapter {
-  const key = `${reason}/${source}/${name}`;
+export function opaqueAdapter(name: string, reason: string, marks: Marks = {}): OpaqueAdapter {
+  const key = `${reason}/${marks.source}/${marks.role}/${marks.session}/${name}`;
   let adapter = opaqueAdapters.get(key);
   if (!adapter) {
     if (opaqueAdapters.size === MOST_OPAQUE_TYPES) opaqueAdapters.clear();
-    const type: NodeType = { kind: "opaque", name, ...(source !== undefined && { source }) };
+    const type: NodeType = { kind: "opaque", name, ...marks };
     opaqueAdapters.set(key, (adapter = { type, reason, read: nothing, write: nothing }));
   }
   return adapter;
 }
 
-export function functionAdapter(value: unknown): Adapter {
+export const sourceOf = (value: object): number =>
+  hashText(Function.prototype.toString.call(value));
+
+function functionAdapter(value: object, role: NodeType["role"]): Adapter {
   const name: unknown = Object.getOwnPropertyDescriptor(value, "name")?.value;
-  const source = hashText(Function.prototype.toString.call(value));
-  return opaqueAdapter(
-    `function ${typeof name === "string" ? name : ""}`.trim(),
-    "function",
-    source,
-  );
+  const description = `function ${typeof name === "string" ? name : ""}`.trim();
+  return opaqueAdapter(description, "function", { source: sourceOf(value), role });
 }
 
 function symbolAdapter(symbol: symbol): Adapter {
@@ -61,7 +63,10 @@ interface ClassInfo {
   reason: string | undefined;
   isCareful(object: object): boolean;
   make(object: object, careful: boolean): Adapter;
-  adapters: [Adapter?, Adapter?];
+  /** Its prototype is an object of the game's, and no class's. */
+  inherits: boolean;
+  /** One for each mix of careful, frozen and partial. */
+  adapters: Adapter[];
 }
 
 function describeClass(sample: object): Pick<ClassInfo, "isCareful" | "make"> {
@@ -114,11 +119,34 @@ function classInfoOf(object: object): ClassInfo {
       (info = {
         reason,
         ...describeClass(plain ? Object.create(Object.getPrototypeOf(object)) : object),
+        inherits: !plain && !Object.hasOwn(prototype, "constructor"),
         adapters: [],
       }),
     );
   }
   return info;
+}
+
+const marked = (adapter: Adapter, marks: Partial<NodeType>): Adapter => ({
+  ...adapter,
+  type: { ...adapter.type, ...marks },
+});
+
+/** Its type also says what another process must know to find the object's twin, or to make one. */
+function enteringAdapter(object: object, info: ClassInfo): Adapter {
+  const careful = info.isCareful(object);
+  const usual = (info.adapters[careful ? 1 : 0] ??= info.make(object, careful));
+  const { kind } = usual.type;
+  if (kind !== "object" && kind !== "array") return usual;
+  if (types.isRegExp(object)) return marked(usual, { pattern: `${object.flags}/${object.source}` });
+  const frozen = Object.isFrozen(object);
+  const partial =
+    kind === "object" && (info.inherits || (careful && hasGetter(object, Object.keys(object))));
+  const variant = (careful ? 1 : 0) + (frozen ? 2 : 0) + (partial ? 4 : 0);
+  return (info.adapters[variant] ??= marked(usual, {
+    ...(frozen && { frozen }),
+    ...(partial && { partial }),
+  }));
 }
 
 const named = (selectors: Selector[], object: object): boolean =>
@@ -129,6 +157,7 @@ export class Classifier {
   constructor(
     private readonly selection: Selection,
     private readonly custom: CustomAdapters,
+    private readonly roleOf: (value: object) => NodeType["role"],
   ) {}
 
   excludesClass(object: object): boolean {
@@ -137,7 +166,7 @@ export class Classifier {
 
   /** `value` is an object, a function or a symbol. `included` enters what would be skipped. */
   adapterFor(value: unknown, included = false): Adapter {
-    if (typeof value === "function") return functionAdapter(value);
+    if (typeof value === "function") return functionAdapter(value, this.roleOf(value));
     if (typeof value !== "object" || value === null) return symbolAdapter(value as symbol);
     if (value instanceof OwnFields) return ownFieldsAdapter;
     const custom = this.custom(value);
@@ -147,7 +176,6 @@ export class Classifier {
     if (skipped && !included && !named(this.selection.include, value)) {
       return opaqueAdapter(/^[A-Z]/.test(skipped) ? skipped : classNameOf(value), skipped);
     }
-    const careful = info.isCareful(value);
-    return (info.adapters[careful ? 1 : 0] ??= info.make(value, careful));
+    return enteringAdapter(value, info);
   }
 }

@@ -12,6 +12,7 @@ import { editsBetween, type Edit } from "./splices.js";
 import {
   NUMBER,
   differs,
+  isInstance,
   type Adapter,
   type Scanner,
   type Tracker,
@@ -112,6 +113,7 @@ export class Comparer implements Scanner {
     } else {
       const [keys, values] = this.read(tracker);
       tracker.keys = this.shared(adapter, keys);
+      if (isInstance(adapter.type)) tracker.firstKeys ??= tracker.keys;
       tracker.moveTo(this.slabs.withRoom(values.length), values.length);
       for (let i = 0; i < values.length; i++) this.storeEntry(tracker, i, values[i]);
       this.touch(tracker, true);

@@ -1,12 +1,13 @@
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import type { World } from "../../shared/world/node.js";
+import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Classifier, type CustomAdapters } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
 import { Holds } from "./holds.js";
 import { treeOf } from "./internals.js";
 import { Linker, REDACTED_VALUE } from "./linker.js";
+import { Origin } from "./origin.js";
 import { Registry } from "./registry.js";
 import { Rules, type Selection } from "./rules.js";
 import { isShared } from "./sharing.js";
@@ -14,6 +15,7 @@ import type { Binding, Tracker } from "./tracker.js";
 
 export interface JournalOptions extends Selection {
   custom: CustomAdapters;
+  roleOf(value: object): NodeType["role"];
   /** Objects that stay off the tape wherever they are found. */
   isSecret(object: object): boolean;
   /** Objects that the game has declared still. */
@@ -27,6 +29,8 @@ export class Journal {
   readonly registry = new Registry();
   readonly classifier: Classifier;
   readonly root: Tracker;
+  /** The world as the first `begin` read it. */
+  origin!: Origin;
   private readonly linker: Linker;
   private readonly comparer: Comparer;
   private readonly holds = new Holds();
@@ -49,7 +53,7 @@ export class Journal {
     root: object,
     private readonly options: JournalOptions,
   ) {
-    this.classifier = new Classifier(options, options.custom);
+    this.classifier = new Classifier(options, options.custom, options.roleOf);
     this.linker = new Linker(this.registry, this.classifier, options.isSecret);
     this.comparer = new Comparer(this.linker, (tracker) => this.checkSharing(tracker));
     this.root = this.registry.add(root, this.classifier.adapterFor(root), 0);
@@ -63,6 +67,7 @@ export class Journal {
     this.linker.unwritten = false;
     this.sweep(tick + 1, [...this.registry.live]);
     this.comparer.checksum();
+    this.origin ??= new Origin(this.registry.live);
   }
 
   /** Starts again from a world that has been restored to `tick`. Its objects keep their ids. */

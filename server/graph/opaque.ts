@@ -13,13 +13,18 @@ export function* prototypesOf(object: object | null): Generator<object> {
   for (let at = object; at && at !== Object.prototype; at = Object.getPrototypeOf(at)) yield at;
 }
 
-function dataAt(object: object, key: PropertyKey): unknown {
+/** A property, own or inherited, read without running a getter. */
+export function dataAt(object: object, key: PropertyKey): unknown {
   for (const at of prototypesOf(object)) {
     const descriptor = Object.getOwnPropertyDescriptor(at, key);
     if (descriptor) return descriptor.value;
   }
   return undefined;
 }
+
+/** The method of that name that an object has from its class. */
+export const methodOf = (target: object, name: string): unknown =>
+  dataAt(Object.getPrototypeOf(target) ?? {}, name);
 
 export function classNameOf(object: object): string {
   const prototype = Object.getPrototypeOf(object) as object | null;

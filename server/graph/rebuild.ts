@@ -8,14 +8,15 @@ import {
   type WorldNode,
 } from "../../shared/world/node.js";
 import { OwnFields, collectionAdapter } from "./adapters/collections.js";
-import type { ClassFinder } from "./class-finder.js";
-import { opaqueAdapter } from "./classify.js";
+import { keepsArguments, type ClassFinder } from "./class-finder.js";
+import { opaqueAdapter, sourceOf } from "./classify.js";
 import { collectionType, fieldsOf, treeOf } from "./internals.js";
 import type { Journal } from "./journal.js";
+import { methodOf } from "./opaque.js";
 import type { Contents, Resolver } from "./restore.js";
 import { namesCredential } from "./rules.js";
-import type { Binding } from "./tracker.js";
-import { Twins, keysTo, pathOf, type Place } from "./twins.js";
+import { isInstance, type Binding } from "./tracker.js";
+import { Twins, pathOf, type Place } from "./twins.js";
 
 /** Who and what stands for the things that a tape could only name. */
 export interface Casting {
@@ -25,6 +26,8 @@ export interface Casting {
   byId: Map<number, unknown>;
   /** Objects for whatever has one of these type names, such as the room. */
   byName: Map<string, unknown>;
+  /** An object for some other thing that was held by reference, if the host knows its type. */
+  byType?(type: NodeType, id: number): unknown;
 }
 
 export interface RebuildOptions {
@@ -56,9 +59,6 @@ function* gameFirst(places: Map<number, Place>): Generator<Place> {
   }
 }
 
-const isInstance = ({ kind, name }: NodeType): boolean =>
-  kind === "schema" || (kind === "object" && name !== "Object");
-
 function symbolNamed(name: string): symbol | undefined {
   const registered = /^Symbol\.for\((.*)\)$/s.exec(name);
   if (registered) return Symbol.for(registered[1]);
@@ -70,8 +70,8 @@ function symbolNamed(name: string): symbol | undefined {
 export class Rebuilder implements Resolver {
   /** What could not be rebuilt at the last tick that was bound, by path. */
   problems: string[] = [];
-  /** Redacted paths, which keep whatever this room has there. */
-  redacted: string[] = [];
+  /** What the tape does not hold, by path. It is left as this room has it. */
+  gaps: string[] = [];
   private bindings = new Map<number, Binding>();
   /** Nodes whose objects are other nodes' at other ticks, and so are bound afresh each time. */
   private readonly borrowed = new Set<number>();
@@ -127,7 +127,9 @@ export class Rebuilder implements Resolver {
     });
     // A field that the object had of itself, and that the tape knows nothing of, is new in today's code.
     const object = binding.object as object;
-    const fresh = this.freshFields.get(object) ?? new Set(live.keys);
+    const fresh =
+      this.freshFields.get(object) ??
+      new Set(binding.adapter.firstKeys?.(object) ?? binding.firstKeys ?? live.keys);
     const known = this.noteFields(node);
     this.freshFields.set(object, fresh);
     live.keys.forEach((key, i) => {
@@ -164,10 +166,11 @@ export class Rebuilder implements Resolver {
     for (const id of this.borrowed) old.delete(id);
     this.borrowed.clear();
     const taken = new Set([...old].filter(([id]) => world.has(id)).map(([, { object }]) => object));
-    const places = new Map<number, Place>([[ROOT.id, { id: ROOT.id, own: this.options.own.root }]]);
+    const { root: own } = this.options.own;
+    const places = new Map<number, Place>([[ROOT.id, { id: ROOT.id, own, rules: own.rules }]]);
     this.bindings = new Map();
     this.problems = [];
-    this.redacted = [];
+    this.gaps = [];
     for (const place of gameFirst(places)) {
       const node = world.get(place.id);
       const binding = casting.byId.has(place.id)
@@ -177,6 +180,8 @@ export class Rebuilder implements Resolver {
           : this.bindRedacted(place);
       if (!binding) continue;
       this.bindings.set(place.id, binding);
+      if (node?.type.kind === "object" || node?.type.kind === "schema")
+        this.noteGaps(place, binding);
       if (!node || binding.adapter.type.kind === "opaque" || node.type.kind === "typed") continue;
       for (const child of this.childrenOf(node, place, binding)) {
         if (!places.has(child.id)) places.set(child.id, child);
@@ -188,7 +193,7 @@ export class Rebuilder implements Resolver {
     const keyed = isKeyed(node.type.kind);
     const fields =
       node.type.kind === "schema" ? fieldsOf((object as object).constructor) : undefined;
-    const ownPositions = new Map(parent.own?.keys.map((key, i) => [key, i]));
+    const ownAt = this.twins.childrenOf(parent.own);
     for (let i = 0; i < node.values.length; i++) {
       const key = keyed ? node.keys[i] : i;
       const value = node.values[i];
@@ -202,20 +207,29 @@ export class Rebuilder implements Resolver {
         : fields
           ? undefined
           : treeOf(object) && parent.declared;
-      const own = parent.own?.links?.[keyed ? (ownPositions.get(this.renamed(key)) ?? -1) : i];
+      const own = ownAt(this.renamed(key), value.id);
       const personal = key === "userData" || this.renames.has(key as string);
-      yield { id: value.id, key, parent, own, declared, listed: parent.listed || !keyed, personal };
+      const [listed, rules] = [parent.listed || !keyed, parent.rules?.at(key)];
+      yield { id: value.id, key, parent, own, rules, declared, listed, personal };
     }
+  }
+
+  private noteGaps(place: Place, { object, adapter, rules }: Binding): void {
+    if (this.borrowed.has(place.id) && keepsArguments((object as object).constructor))
+      this.gaps.push(`the #private fields of ${pathOf(place)}`);
+    // What is made anew has no rules, and has its excluded fields only if a constructor ran.
+    const here = rules || adapter === HELD ? undefined : place.rules;
+    if (here?.excludesKeys && !Object.keys(object as object).some((key) => here.at(key)?.exclude))
+      this.gaps.push(`the excluded fields of ${pathOf(place)}`);
   }
 
   private bindRedacted(place: Place): Binding | undefined {
     const { own } = place;
-    const rules = keysTo(place).reduce((found, key) => found?.at(key), this.options.own.root.rules);
-    if (!own && rules?.redact) {
+    if (!own && place.rules?.redact) {
       this.problems.push(`${pathOf(place)} (redacted)`);
       return undefined;
     }
-    this.redacted.push(pathOf(place));
+    this.gaps.push(pathOf(place));
     // What is left is a credential, or the `auth` of a player who is not here.
     return {
       object: own ? own.object : namesCredential(place.key) ? undefined : {},
@@ -233,7 +247,11 @@ export class Rebuilder implements Resolver {
     const { type } = node;
     const { twins, options } = this;
     if (type.kind === "opaque") {
-      const object = casting.byName.get(type.name) ?? this.findHeld(type, place, world);
+      const object =
+        casting.byName.get(type.name) ??
+        twins.known(place.id)?.object ??
+        casting.byType?.(type, place.id) ??
+        this.findHeld(type, place, world);
       if (object !== undefined) return { object, adapter: HELD };
       this.problems.push(`${pathOf(place)} (${type.name})`);
       return undefined;
@@ -243,20 +261,25 @@ export class Rebuilder implements Resolver {
       own &&
       !taken.has(own.object) &&
       type.name !== "(fields)" &&
-      (type.kind !== "schema" ||
-        (own.object as object).constructor === options.classes.find(type, place.declared));
+      this.isOfClass(own.object as object, type, place);
     const binding =
       twins.known(place.id) ??
       (mayReuse ? (twins.objectAt(place, world) ?? this.borrow(place, world)) : undefined) ??
       this.make(node, place);
     if (!binding) {
-      const isKnown = options.classes.find(type, place.declared);
-      const advice = isKnown ? "its constructor needs arguments" : "add it to `classes`";
+      const advice = options.classes.obstacle(type, place.declared);
       this.problems.push(`${pathOf(place)} (class ${type.name}: ${advice})`);
     } else if (type.kind === "schema")
       options.classes.compare(type, (binding.object as object).constructor);
     taken.add(binding?.object);
     return binding;
+  }
+
+  /** Where several classes fit, only what both rooms began with is sure to be of the same one. */
+  private isOfClass(object: object, type: NodeType, { declared, own }: Place): boolean {
+    const fitting: unknown[] = this.options.classes.candidates(type, declared);
+    if (fitting.length > 1 && !this.twins.isOriginal(own)) return false;
+    return type.kind !== "schema" || fitting.includes(object.constructor);
   }
 
   private borrow(place: Place, world: World): Binding | undefined {
@@ -282,13 +305,15 @@ export class Rebuilder implements Resolver {
 
   private findHeld(type: NodeType, place: Place, world: World): unknown {
     const { classes, target } = this.options;
-    const twin = this.twins.known(place.id) ?? this.twins.heldAt(place, type, world);
-    if (twin) return twin.object;
-    if (type.source === undefined) return symbolNamed(type.name);
+    const twin = (): unknown => this.twins.heldAt(place, type, world)?.object;
+    if (type.source === undefined) return twin() ?? symbolNamed(type.name);
     const name = type.name.replace(/^function ?/, "");
-    const method: unknown = Reflect.get(Object.getPrototypeOf(target) ?? {}, name, {});
-    return (
-      classes.named(name) ?? (typeof method === "function" && name !== "" ? method : undefined)
+    const named = [...new Set([...classes.named(name), methodOf(target, name)])].filter(
+      (value) => typeof value === "function",
     );
+    const unedited = named.filter((value) => sourceOf(value) === type.source);
+    if (unedited.length === 1) return unedited[0];
+    // A closure may be called what a method is, so a name is enough only where the tape says so.
+    return twin() ?? (type.role === "named" && named.length === 1 ? named[0] : undefined);
   }
 }

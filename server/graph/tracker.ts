@@ -39,6 +39,8 @@ export interface Adapter {
   /** Makes the object hold these contents. */
   write(object: object, keys: unknown[], values: unknown[]): void;
   readonly scan?: Scan | undefined;
+  /** The keys that the object had once it was made, if that is known. */
+  firstKeys?(object: object): readonly unknown[] | undefined;
 }
 
 /** What a restore needs to know about a recorded id. */
@@ -48,7 +50,13 @@ export interface Binding {
   readonly rules?: Rules | undefined;
   /** It is recorded, but never restored. */
   readonly kept?: boolean;
+  /** An instance's keys when it was first seen. */
+  readonly firstKeys?: readonly unknown[] | undefined;
 }
+
+/** It is of a class, whose fields may be others in another version of the game. */
+export const isInstance = ({ kind, name }: NodeType): boolean =>
+  kind === "schema" || (kind === "object" && name !== "Object");
 
 const NONE: never[] = [];
 
@@ -91,6 +99,7 @@ export class Tracker extends Ref implements Binding {
   hash = 0;
   rules: Rules | undefined = undefined;
   kept = false;
+  firstKeys: readonly unknown[] | undefined = undefined;
   bornAt = 0;
   goneAt = Infinity;
 

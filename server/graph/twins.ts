@@ -1,8 +1,15 @@
-import { Ref, type NodeType, type Value, type World } from "../../shared/world/node.js";
+import {
+  Ref,
+  type NodeType,
+  type TypedArray,
+  type Value,
+  type World,
+} from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { hasPrivateFields } from "./class-finder.js";
 import type { OpaqueAdapter } from "./classify.js";
 import type { Journal } from "./journal.js";
+import type { Rules } from "./rules.js";
 import type { Tracker } from "./tracker.js";
 
 /** Where a node of a tape was first met. */
@@ -12,6 +19,8 @@ export interface Place {
   parent?: Place;
   /** What this room's own world has at the same path. */
   own?: Tracker;
+  /** The path options that hold there. */
+  rules?: Rules | undefined;
   /** The Schema class that its field declares. */
   declared?: unknown;
   /** Its path goes through a list, whose items may have shifted. */
@@ -20,16 +29,10 @@ export interface Place {
   personal?: boolean;
 }
 
-/** The keys that lead to it from the root. */
-export function keysTo(place: Place): Value[] {
+export function pathOf(place: Place): string {
   const keys: Value[] = [];
   for (let at = place; at.parent; at = at.parent) keys.push(at.key);
-  return keys.reverse();
-}
-
-export function pathOf(place: Place): string {
-  const keys = keysTo(place);
-  return formatPath(keys.slice(keys[0] === "world" ? 1 : 0));
+  return formatPath(keys.reverse().slice(keys[0] === "world" ? 1 : 0));
 }
 
 /** Bounds the search for a difference between two objects that may be one constant. */
@@ -41,7 +44,10 @@ const sameClass = (a: NodeType, b: NodeType): boolean =>
   a.name === b.name &&
   a.element === b.element &&
   a.props === b.props &&
-  a.bare === b.bare;
+  a.bare === b.bare &&
+  a.frozen === b.frozen &&
+  a.partial === b.partial &&
+  a.pattern === b.pattern;
 
 const isAlike = (type: NodeType, { adapter }: Tracker): boolean =>
   sameClass(adapter.type, type) && adapter.type.source === type.source;
@@ -60,6 +66,8 @@ function bySource<T>(items: Iterable<T>, typeOf: (item: T) => NodeType): Map<str
 
 /** Whether an object, and all under it, already holds what a node does. */
 function holdsTheSame(world: World, id: number, own: Tracker): boolean {
+  // One that has left the world has no shadow to compare.
+  if (own.goneAt !== Infinity) return false;
   const pairs = new Map([[id, own]]);
   const agree = (recorded: Value, live: Value): boolean => {
     if (!(recorded instanceof Ref && live instanceof Ref)) return Object.is(recorded, live);
@@ -94,6 +102,7 @@ export class Twins {
   private readonly lookAlikes = new Set<number>();
   /** This room's functions whose source is on the tape too. */
   private readonly unedited = new Set<Tracker>();
+  private readonly holders: Map<number, number | undefined>;
   /** The tape's first tick is being bound. */
   private pairing = true;
 
@@ -103,6 +112,7 @@ export class Twins {
     private readonly first: World,
     private readonly sameIds: boolean,
   ) {
+    this.holders = own.origin.holders();
     const ours = bySource(own.registry.firstBorn(), ({ adapter }) => adapter.type);
     const ids = [...first.keys()].sort((a, b) => a - b);
     for (const [key, group] of bySource(ids, (id) => first.get(id)?.type as NodeType)) {
@@ -118,6 +128,29 @@ export class Twins {
     this.pairing = false;
   }
 
+  /**
+   * Finds what one of this room's objects has under a key, or at a position of a list, for the node `id`.
+   * For the tape's first tick that is what it had when its own recording began, as closures remember it.
+   */
+  childrenOf(parent: Tracker | undefined): (key: unknown, id: number) => Tracker | undefined {
+    const positions = new Map(parent?.keys.map((key, i) => [key, i]));
+    const present = (key: unknown): Tracker | undefined =>
+      parent?.links?.[positions.size > 0 ? (positions.get(key) ?? -1) : (key as number)];
+    if (!parent || !this.pairing || this.sameIds) return present;
+    const first = this.own.origin.childrenOf(parent.id);
+    return (key, id) => {
+      const original = this.own.registry.withId(this.timerFor(id) ?? first.get(key) ?? -1);
+      return (
+        original ?? (parent.bornAt > 0 || present(key)?.bornAt !== 0 ? present(key) : undefined)
+      );
+    };
+  }
+
+  /** It was there when this room's recording began, and is met at the tape's first tick. */
+  isOriginal(own: Tracker | undefined): boolean {
+    return this.pairing && own?.bornAt === 0;
+  }
+
   /** What a node is known to be, wherever it lies. */
   known(id: number): Tracker | undefined {
     return this.sameIds ? this.own.registry.withId(id) : this.paired.get(id);
@@ -130,8 +163,8 @@ export class Twins {
   objectAt(place: Place, world: World): Tracker | undefined {
     const { id, own } = place;
     if (!own || this.spokenFor.has(own.object) || !this.fits(place, world)) return undefined;
-    const isOriginal = this.pairing && own.bornAt === 0;
-    const isThisRooms = isOriginal || place.personal || own.adapter.type.kind.startsWith("schema");
+    const isThisRooms =
+      this.isOriginal(own) || place.personal || own.adapter.type.kind.startsWith("schema");
     if (!(isThisRooms && this.isWritable(own)) && !holdsTheSame(world, id, own)) return undefined;
     return this.pairing ? this.pair(id, own) : own;
   }
@@ -154,7 +187,18 @@ export class Twins {
   private fits({ id, own }: Place, world: World): boolean {
     const node = world.get(id);
     if (this.sameIds || !own || !node || !sameClass(own.adapter.type, node.type)) return false;
-    return node.type.kind !== "typed" || own.node().values.length === node.values.length;
+    if (node.type.kind !== "typed") return true;
+    const cells: TypedArray[] = [];
+    own.adapter.read(own.object as object, [], cells);
+    return cells[0].length === node.values.length;
+  }
+
+  /** Timers shift in their list as others fire, so one is known by its handler. */
+  private timerFor(id: number): number | undefined {
+    const node = this.first.get(id);
+    const handler = node?.type.name === "Delayed" ? node.values[0] : undefined;
+    const twin = handler instanceof Ref ? this.inOrder.get(handler.id) : undefined;
+    return twin && this.holders.get(twin.id);
   }
 
   private isWritable({ object }: Tracker): boolean {
@@ -191,8 +235,10 @@ export class Twins {
     const ordered = this.inOrder.get(id);
     const isTimed = TIMERS.includes(this.first.get(parent?.id ?? -1)?.type.name ?? "");
     if (isFree(ordered) && (ordered.goneAt === Infinity || isTimed)) return ordered;
-    // Today's code may have edited it.
-    return isFree(own) && !listed && !this.unedited.has(own) ? own : undefined;
+    // Today's code may have edited it. That is only sure if both were there as the room was created.
+    if (!isFree(own) || listed || this.unedited.has(own)) return undefined;
+    const { name, role } = own.adapter.type;
+    return role === "original" && type.role === role && type.name === name ? own : undefined;
   }
 
   private pair(id: number, tracker: Tracker): Tracker {

@@ -110,6 +110,9 @@ function parseType(text: string): NodeType {
       KINDS.includes(type.kind) &&
       typeof type.name === "string" &&
       (type.kind !== "typed" || Object.hasOwn(TYPED_ARRAYS, type.element ?? "")) &&
+      [type.session, type.pattern].every(
+        (text) => text === undefined || typeof text === "string",
+      ) &&
       isListOf(type.fields, "string") &&
       isListOf(type.types, "string") &&
       isListOf(type.streams, "string") &&

@@ -62,6 +62,16 @@ export interface NodeType {
   readonly streams?: readonly string[];
   /** Opaque functions: a hash of the source, to find the same function in another process. */
   readonly source?: number;
+  /** Opaque functions: how it is known once edited. By its name, or by its place in a new world. */
+  readonly role?: "named" | "original";
+  /** A client: its session id. */
+  readonly session?: string;
+  /** A RegExp: its flags, a slash and its source. */
+  readonly pattern?: string;
+  /** Object, array: it was frozen when it was first seen. */
+  readonly frozen?: boolean;
+  /** Object: it has getters of its own, or inherits from another object, which no tape holds. */
+  readonly partial?: boolean;
 }
 
 /** One object at one tick. Nodes are shared between ticks, and so never changed. */

@@ -1,42 +1,7 @@
-import { Room } from "@colyseus/core";
-import { schema, t } from "@colyseus/schema";
 import { MemoryTapeStore } from "doover";
 import { expect, test } from "vitest";
-import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
-
-const create = useLiveRooms();
-const State = schema({ n: t.int32().default(0) }, "State");
-
-function game(setUp: (room: any) => unknown, store: MemoryTapeStore, options = {}) {
-  return class extends Room {
-    state = new State();
-    autoDispose = false;
-    plugins = withDoOver({ store, ...options });
-    onCreate() {
-      this.setFixedTimestep(() => this.state.n++, 20);
-      setUp(this);
-    }
-  };
-}
-
-/** Plays a match, and shows the end of its tape in a new room that has run for `idleMs`. */
-async function loaded(
-  setUp: (room: any) => unknown,
-  play: (room: any) => unknown,
-  { options = {}, today = setUp, idleMs = 100 } = {},
-) {
-  const store = new MemoryTapeStore();
-  const first = await create(game(setUp, store, options), {}, "twins");
-  pass(100);
-  play(first.room);
-  pass(100);
-  const { tapeId, headTick } = await first.doover.stop();
-  await first.doover.save();
-  const second = await create(game(today, store, options), {}, "twins");
-  pass(idleMs);
-  for (const text of ["pause", `load ${tapeId}`, `seek ${headTick}`]) await second.doover.run(text);
-  return second;
-}
+import { pass } from "../../support/live.js";
+import { Thing, create, game, goOn, handOver, loaded } from "./going-on.js";
 
 test.each([100, 1100])(
   "closures from onCreate keep their places, in a room that has run for %i ms",
@@ -107,14 +72,16 @@ test("a handle, and an instance that cannot be made, stand for those that replac
   expect(room.purse.coins).toBe(10);
 });
 
-test("a closure that has left the new room's world is no twin", async () => {
+test("a closure that has left the new room's world comes back with the object that it holds", async () => {
   const build = (room: any) => {
     const level = { hits: 0, onHit: () => level.hits++ };
     room.level = level;
   };
   const today = (room: any) => (build(room), room.clock.setTimeout(() => build(room), 50));
-  const { doover } = await loaded(build, () => undefined, { today });
-  await expect(doover.commit()).rejects.toThrow(/level\.onHit/);
+  const { room, doover } = await loaded(build, (room) => room.level.onHit(), { today });
+  await doover.commit();
+  room.level.onHit();
+  expect(room.level.hits).toBe(2);
 });
 
 test("players who come back in another order keep their own objects and closures", async () => {
@@ -192,4 +159,78 @@ test("a room that loads its own tape gets the very objects back, without later f
   for (const text of ["pause", `load ${tapeId}`, `seek ${headTick}`, "commit"])
     await doover.run(text);
   expect([room.weapon === early, late.onHit(), "winner" in room]).toEqual([true, 2, false]);
+});
+
+test.each([100, 1500])(
+  "timers from onCreate act on their own objects, in a room that has run for %i ms",
+  async (idleMs) => {
+    const setUp = (room: any) => {
+      const { list } = room.state;
+      for (const hp of [1, 2, 3]) {
+        const gate = new Thing({ hp });
+        list.push(gate);
+        room.clock.setTimeout(() => list.splice(list.indexOf(gate), 1), hp * 1000);
+      }
+    };
+    const second = await loaded(setUp, () => pass(300), { idleMs });
+    await goOn(second);
+    const gates = () => (pass(1000), second.room.state.list.map(({ hp }: any) => hp));
+    expect([gates(), gates(), gates()]).toEqual([[2, 3], [3], []]);
+  },
+);
+
+test("a timer that clears itself still does, after one failover and after another", async () => {
+  const setUp = (room: any) => {
+    room.rings = 0;
+    room.clock.setTimeout(() => undefined, 500);
+    const bell = room.clock.setInterval(() => ++room.rings >= 3 && bell.clear(), 1000);
+  };
+  const Game = game(setUp, new MemoryTapeStore());
+  let match = await create(Game, {}, "bell");
+  pass(700);
+  for (const idleMs of [600, 100]) {
+    match = await handOver(match, async () => {
+      const next = await create(Game, {}, "bell");
+      pass(idleMs);
+      return next;
+    });
+    await goOn(match);
+    pass(500);
+  }
+  expect(match.room.rings).toBe(1);
+  pass(8000);
+  expect(match.room.rings).toBe(3);
+});
+
+test("fields that the new room got from its own play are gone, and new defaults stay", async () => {
+  const setUp = (room: any) => room.state.things.set("boss", new Thing());
+  const today = (room: any) => {
+    setUp(room);
+    room.rules = "new";
+    room.clock.setTimeout(() => {
+      room.winner = "bo";
+      room.state.things.get("boss").stunned = true;
+    }, 50);
+  };
+  const { room, doover } = await loaded(setUp, () => undefined, { today, idleMs: 200 });
+  await doover.commit();
+  const { stunned } = room.state.things.get("boss");
+  expect([room.winner, stunned, room.rules]).toEqual([undefined, undefined, "new"]);
+});
+
+test("a room that goes back to its earlier match loses the fields that it has got since", async () => {
+  const match = await create(game(() => undefined, new MemoryTapeStore()));
+  pass(200);
+  await handOver(match, () => ((match.room.winner = "bo"), match));
+  await match.doover.commit();
+  expect("winner" in match.room).toBe(false);
+});
+
+test("a frozen constant stands only for what was frozen", async () => {
+  const NONE = Object.freeze([]);
+  const today = (room: any) => room.clock.setTimeout(() => (room.bot = { a: NONE, b: NONE }), 50);
+  const play = (room: any) => (room.bot = { a: [], b: NONE });
+  const { room, doover } = await loaded(() => undefined, play, { today, idleMs: 200 });
+  await doover.commit();
+  expect([room.bot.a === NONE, room.bot.b === NONE]).toEqual([false, true]);
 });
