@@ -19,6 +19,19 @@ export interface Note {
 
 const NOTE_KINDS = ["event", "input", "span"] as const;
 
+const MOST_STEP_BODIES = 1024;
+/** A busy room has a `step` span in every tick, of only a few lengths, so each is encoded once. */
+const stepBodies = new Map<unknown, Uint8Array>();
+
+function bodyOf({ kind, name, data }: Note): Uint8Array {
+  const isStep = kind === "span" && name === "step" && typeof data === "number";
+  const known = isStep ? stepBodies.get(data) : undefined;
+  if (known) return known;
+  const body = pack([name, data], `The ${kind} "${name}"`);
+  if (isStep && stepBodies.size < MOST_STEP_BODIES) stepBodies.set(data, body);
+  return body;
+}
+
 /** Collects notes in order of tick. Each is encoded at once, so later changes do not reach it. */
 export class NotesBuilder {
   fromTick = 0;
@@ -29,8 +42,9 @@ export class NotesBuilder {
     return this.out.length;
   }
 
-  add({ kind, tick, name, data }: Note): void {
-    const bytes = pack([name, data], `The ${kind} "${name}"`);
+  add(note: Note): void {
+    const { kind, tick } = note;
+    const bytes = bodyOf(note);
     if (this.out.length === 0) this.fromTick = this.toTick = tick;
     this.out.byte(NOTE_KINDS.indexOf(kind));
     this.out.uint(tick - this.toTick);
