@@ -140,8 +140,7 @@ export class Comparer implements Scanner {
   checksum(): number {
     for (const tracker of this.stale) {
       tracker.stale = false;
-      if (!tracker.fresh)
-        this.rehash(tracker, tracker.secret ? 0 : hashNode(tracker.id, tracker.node()));
+      if (!tracker.fresh) this.rehash(tracker, tracker.secret ? 0 : tracker.hashOfShadow());
     }
     this.stale.length = 0;
     return this.sum >>> 0;
@@ -255,7 +254,7 @@ export class Comparer implements Scanner {
       const splices = edits.length > 64 && edits.length * old.length > 2 ** 24 ? [whole] : edits;
       this.makeRoom(tracker, splices, values.length);
       for (const edit of splices) this.splice(tracker, edit, values);
-      tracker.memo = undefined;
+      tracker.memo = tracker.keysHash = undefined;
       tracker.scan &&= tracker.adapter.scan;
       this.touch(tracker);
     }

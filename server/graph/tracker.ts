@@ -1,3 +1,4 @@
+import { hashCell, hashKeys } from "../../shared/world/checksum.js";
 import {
   NO_KEYS,
   Ref,
@@ -97,6 +98,8 @@ export class Tracker extends Ref implements Binding {
   pins = 0;
   /** Its share of the world's checksum. */
   hash = 0;
+  /** The part of that which comes from its keys, once it is known. They seldom change. */
+  keysHash: number | undefined = undefined;
   rules: Rules | undefined = undefined;
   kept = false;
   firstKeys: readonly unknown[] | undefined = undefined;
@@ -135,6 +138,13 @@ export class Tracker extends Ref implements Binding {
     return { type, keys, values };
   }
 
+  /** The hash of `node()`, without making one. It is not for a typed array. */
+  hashOfShadow(): number {
+    let sum = (this.keysHash ??= hashKeys(this.id, this.node().keys));
+    for (let i = 0; i < this.size; i++) sum = (sum + hashCell(this.id, i, this.valueAt(i))) | 0;
+    return sum;
+  }
+
   children(): Tracker[] {
     return [...(this.links ?? NONE), ...(this.keyLinks ?? NONE)].filter(
       (link) => link !== undefined,
@@ -167,7 +177,7 @@ export class Tracker extends Ref implements Binding {
     this.slab.release(this.base);
     this.moveTo(NO_SLAB, 0);
     this.keys = NONE;
-    this.links = this.keyLinks = this.memo = undefined;
+    this.links = this.keyLinks = this.memo = this.keysHash = undefined;
   }
 }
 

@@ -37,9 +37,14 @@ export function hashCell(id: number, position: number, value: Value): number {
   return hashValue(mix(mix(1, id), position), value);
 }
 
-export function hashNode(id: number, { keys, values }: WorldNode): number {
+export function hashKeys(id: number, keys: readonly Value[]): number {
   let sum = 0;
   for (let i = 0; i < keys.length; i++) sum = (sum + hashCell(id, ~i, keys[i])) | 0;
+  return sum;
+}
+
+export function hashNode(id: number, { keys, values }: WorldNode): number {
+  let sum = hashKeys(id, keys);
   for (let i = 0; i < values.length; i++) sum = (sum + hashCell(id, i, values[i])) | 0;
   return sum;
 }
