@@ -1,6 +1,7 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
+import { Departed } from "../graph/departed.js";
 import { applyWrites, planWrites, undoWrites, type Write } from "../graph/restore.js";
 import type { Core } from "./core.js";
 import type { Frame, Reel } from "./reel.js";
@@ -16,6 +17,7 @@ interface Remainder {
 /** A scrub or a review in progress. */
 interface Showing {
   readonly session: Session;
+  readonly departed: Departed;
   reel: Reel;
   /** What the live objects may differ in from the reel's last frame. */
   dirty: Moved;
@@ -64,7 +66,8 @@ export class Stage {
   }
 
   open(session: Session, reel: Reel): void {
-    this.showing = { session, reel, dirty: "all", remainder: undefined };
+    const departed = new Departed(session.journal);
+    this.showing = { session, departed, reel, dirty: "all", remainder: undefined };
     this.wantedTick = this.tick = session.headTick;
     this.timeMs = session.headMs;
   }
@@ -138,7 +141,8 @@ export class Stage {
     const { showing } = this;
     if (showing?.remainder) {
       this.endHold ??= this.core.host.hold?.();
-      this.restore(showing.session, showing.session.frameAt(showing.session.headTick), "all");
+      const { session, departed } = showing;
+      this.restore(session, session.frameAt(session.headTick), "all", departed);
       this.backAtHead(showing);
       showing.dirty = "all";
       this.pending = true;
@@ -201,7 +205,7 @@ export class Stage {
     }
     if (isOvertaken()) return;
     const remainder = showing.remainder ?? this.remainderOf(showing.session);
-    this.restore(reel, frame, showing.dirty);
+    this.restore(reel, frame, showing.dirty, showing.departed);
     Object.assign(showing, { remainder, dirty: new Set() });
     this.tick = tick;
     this.timeMs = frame.timeMs;
@@ -224,10 +228,12 @@ export class Stage {
   }
 
   /** All or nothing (W8). */
-  private restore(reel: Reel, frame: Frame, moved: Moved): void {
+  private restore(reel: Reel, frame: Frame, moved: Moved, departed: Departed): void {
     const { clock, slices, host } = this.core;
     const successor = this.isFinal ? host.successorOf?.bind(host) : undefined;
-    const writes = planWrites(frame.world, moved, reel.resolver, successor);
+    const writes = planWrites(frame.world, moved, reel.resolver, successor).concat(
+      moved === "all" ? departed.writesBeside(frame.world, reel.resolver) : [],
+    );
     const { tickMs, pendingMs } = clock;
     host.restore(writes, () => {
       try {
@@ -241,6 +247,7 @@ export class Stage {
         throw error;
       }
     });
+    departed.note(writes);
   }
 
   private remainderOf({ journal }: Session): Remainder {
@@ -255,6 +262,7 @@ export class Stage {
   private backAtHead(showing: Showing): void {
     const { remainder } = showing;
     showing.remainder = undefined;
+    showing.departed.clear();
     if (!remainder) return;
     this.core.host.restore(remainder.writes, () => {
       applyWrites(remainder.writes);
