@@ -9,6 +9,7 @@ import {
   type Value,
   type World,
 } from "../../shared/world/node.js";
+import { opaqueAdapter } from "../graph/classify.js";
 import type { Casting } from "../graph/rebuild.js";
 import type { Presence, Roster } from "./seats.js";
 
@@ -27,6 +28,9 @@ export function absentClient(sessionId: string): Client {
     client,
   ) as Client;
 }
+
+/** How a tape holds what `allowReconnection` gave. */
+export const RECONNECTION = opaqueAdapter("(reconnection)", "Reconnection");
 
 /** Stands for what `allowReconnection` gave in another room. Nothing waits for it. */
 function spentReconnection(): object {
@@ -65,9 +69,9 @@ export class Caster {
       seats.find((seat) => seat.sessionId === sessionId)?.here ??
       this.standIn(sessionId, () => absentClient(sessionId));
     // A game may keep the client of one who has left, or from before a reconnection.
-    const byType = ({ name, session = "" }: NodeType, id: number): unknown => {
-      if (name === "Client") return clientOf(session);
-      return name === "Reconnection" ? this.standIn(id, spentReconnection) : undefined;
+    const byType = ({ name, session }: NodeType, id: number): unknown => {
+      if (session !== undefined) return clientOf(session);
+      return name === RECONNECTION.type.name ? this.standIn(id, spentReconnection) : undefined;
     };
     const casting: Casting = { renames: new Map(), byId: new Map(), byName, byType };
     for (const { sessionId, field, here } of seats) {

@@ -25,7 +25,7 @@ import type { Casting } from "../graph/rebuild.js";
 import type { Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
 import { isAuthObject } from "./auth-objects.js";
-import { Caster } from "./casting.js";
+import { Caster, RECONNECTION } from "./casting.js";
 import { Connections } from "./connections.js";
 import { isCrash, recordCrashes, watchTimers } from "./crashes.js";
 import { recordingAsk, type Ask } from "./externals.js";
@@ -137,7 +137,7 @@ export class RoomHost implements Host {
   readonly custom = (object: object): Adapter | string | undefined => {
     if (object === this.world) return roomWorldAdapter;
     if (isTimer(object)) return timerAdapter;
-    if (this.connections.reconnections.has(object)) return "Reconnection";
+    if (this.connections.reconnections.has(object)) return RECONNECTION;
     if (Object.hasOwn(object, "sessionId") && classReason(object) === "Client")
       return opaqueAdapter("Client", "Client", { session: (object as Client).sessionId });
     const inputs = internalsOf(this.target)._inputController;

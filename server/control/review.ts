@@ -6,6 +6,7 @@ import { TapeFile } from "../../shared/tape/file.js";
 import { markersOf, summaryOf } from "../../shared/tape/info.js";
 import { Cursor, type Moved } from "../../shared/timeline/cursor.js";
 import type { Timeline } from "../../shared/timeline/timeline.js";
+import { valueAt } from "../../shared/world/node.js";
 import { ClassFinder } from "../graph/class-finder.js";
 import type { Journal } from "../graph/journal.js";
 import { Rebuilder, type Casting, type RebuildOptions } from "../graph/rebuild.js";
@@ -105,6 +106,7 @@ export class Review implements Reel {
       classes: this.classes,
       cast,
       target: host.target,
+      beginsLater: valueAt(tape.first, ["match", "originMs"]) !== 0 && clock.state.originMs === 0,
       ...tape,
     });
   }

@@ -166,9 +166,11 @@ export function keepsArguments(found: object | null | undefined): boolean {
   if (typeof found !== "function") return false;
   const source = Function.prototype.toString.call(found);
   const at = source.search(/(?<=[\s;{}]constructor\s*)\(/);
-  const parameters = at < 0 ? "" : bracketed(source, at, "()");
+  const base = (): boolean => keepsArguments(Object.getPrototypeOf(found));
+  if (at < 0) return base();
+  const parameters = bracketed(source, at, "()");
   const body = bracketed(source, source.indexOf("{", at + parameters.length), "{}");
-  return (
-    (/\w/.test(parameters) && /this\.#/.test(body)) || keepsArguments(Object.getPrototypeOf(found))
-  );
+  if (!/\w/.test(parameters) && !/\barguments\b/.test(body)) return false;
+  const hasFields = /this\.#\w+\b(?!\()/.test(source);
+  return (hasFields && /this\.#/.test(body)) || (/\bsuper\([^)]*[A-Za-z_$]/.test(body) && base());
 }

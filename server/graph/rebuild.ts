@@ -11,12 +11,11 @@ import { OwnFields, collectionAdapter } from "./adapters/collections.js";
 import { keepsArguments, type ClassFinder } from "./class-finder.js";
 import { opaqueAdapter, sourceOf } from "./classify.js";
 import { collectionType, fieldsOf, treeOf } from "./internals.js";
-import type { Journal } from "./journal.js";
 import { methodOf } from "./opaque.js";
 import type { Contents, Resolver } from "./restore.js";
 import { namesCredential } from "./rules.js";
 import { isInstance, type Binding } from "./tracker.js";
-import { Twins, pathOf, type Place } from "./twins.js";
+import { Twins, pathOf, type Pairing, type Place } from "./twins.js";
 
 /** Who and what stands for the things that a tape could only name. */
 export interface Casting {
@@ -30,18 +29,13 @@ export interface Casting {
   byType?(type: NodeType, id: number): unknown;
 }
 
-export interface RebuildOptions {
-  /** The journal of this room's own world, whose objects are used again where they fit. */
-  own: Journal;
+export interface RebuildOptions extends Pairing {
   classes: ClassFinder;
   cast(world: World): Casting;
   /** What has the methods that a recorded function may be. */
   target: object;
-  /** The world at the tape's first tick, and at its last. */
-  first: World;
+  /** The world at the tape's last tick. */
   last: World;
-  /** `own` recorded the tape. */
-  sameIds: boolean;
 }
 
 const HELD = opaqueAdapter("held", "rebuilt");
@@ -84,8 +78,8 @@ export class Rebuilder implements Resolver {
   private renamePattern: RegExp | undefined;
 
   constructor(private readonly options: RebuildOptions) {
-    const { own, first, last, sameIds } = options;
-    this.twins = new Twins(own, first, sameIds);
+    const { first, last } = options;
+    this.twins = new Twins(options);
     for (const world of [first, last]) {
       for (const node of world.values()) if (isInstance(node.type)) this.noteFields(node);
       this.bind(world, "all");
@@ -180,8 +174,7 @@ export class Rebuilder implements Resolver {
           : this.bindRedacted(place);
       if (!binding) continue;
       this.bindings.set(place.id, binding);
-      if (node?.type.kind === "object" || node?.type.kind === "schema")
-        this.noteGaps(place, binding);
+      if (node && isInstance(node.type)) this.noteGaps(place, binding);
       if (!node || binding.adapter.type.kind === "opaque" || node.type.kind === "typed") continue;
       for (const child of this.childrenOf(node, place, binding)) {
         if (!places.has(child.id)) places.set(child.id, child);
@@ -218,9 +211,9 @@ export class Rebuilder implements Resolver {
     if (this.borrowed.has(place.id) && keepsArguments((object as object).constructor))
       this.gaps.push(`the #private fields of ${pathOf(place)}`);
     // What is made anew has no rules, and has its excluded fields only if a constructor ran.
-    const here = rules || adapter === HELD ? undefined : place.rules;
+    const here = rules || adapter.type.kind !== "object" ? undefined : place.rules;
     if (here?.excludesKeys && !Object.keys(object as object).some((key) => here.at(key)?.exclude))
-      this.gaps.push(`the excluded fields of ${pathOf(place)}`);
+      this.gaps.push(`any excluded fields of ${pathOf(place)}`);
   }
 
   private bindRedacted(place: Place): Binding | undefined {

@@ -45,12 +45,13 @@ const sameClass = (a: NodeType, b: NodeType): boolean =>
   a.element === b.element &&
   a.props === b.props &&
   a.bare === b.bare &&
-  a.frozen === b.frozen &&
   a.partial === b.partial &&
   a.pattern === b.pattern;
 
 const isAlike = (type: NodeType, { adapter }: Tracker): boolean =>
-  sameClass(adapter.type, type) && adapter.type.source === type.source;
+  sameClass(adapter.type, type) &&
+  adapter.type.source === type.source &&
+  (!adapter.type.frozen || type.frozen === true);
 
 function bySource<T>(items: Iterable<T>, typeOf: (item: T) => NodeType): Map<string, T[]> {
   const groups = new Map<string, T[]>();
@@ -88,6 +89,18 @@ function holdsTheSame(world: World, id: number, own: Tracker): boolean {
   return true;
 }
 
+/** A tape, and the room that is to show it. */
+export interface Pairing {
+  /** The journal of this room's own world, whose objects are used again where they fit. */
+  own: Journal;
+  /** The world at the tape's first tick. */
+  first: World;
+  /** `own` recorded the tape, so that each of its objects is one node and no other. */
+  sameIds: boolean;
+  /** The tape begins in mid-match and `own` with its room, so the room's present is the nearer to it. */
+  beginsLater: boolean;
+}
+
 /**
  * Decides which of this room's own objects and functions a tape's nodes are. What was there when each
  * recording began is paired once, at the tape's first tick, because paths shift as a match goes on.
@@ -106,12 +119,8 @@ export class Twins {
   /** The tape's first tick is being bound. */
   private pairing = true;
 
-  /** `sameIds` says that `own` recorded the tape, so that each of its objects is one node and no other. */
-  constructor(
-    private readonly own: Journal,
-    private readonly first: World,
-    private readonly sameIds: boolean,
-  ) {
+  constructor(private readonly tape: Pairing) {
+    const { own, first } = tape;
     this.holders = own.origin.holders();
     const ours = bySource(own.registry.firstBorn(), ({ adapter }) => adapter.type);
     const ids = [...first.keys()].sort((a, b) => a - b);
@@ -136,13 +145,15 @@ export class Twins {
     const positions = new Map(parent?.keys.map((key, i) => [key, i]));
     const present = (key: unknown): Tracker | undefined =>
       parent?.links?.[positions.size > 0 ? (positions.get(key) ?? -1) : (key as number)];
-    if (!parent || !this.pairing || this.sameIds) return present;
-    const first = this.own.origin.childrenOf(parent.id);
+    if (!parent || !this.pairing || this.tape.sameIds) return present;
+    const { own, first, beginsLater } = this.tape;
+    const originals = beginsLater ? undefined : own.origin.childrenOf(parent.id);
     return (key, id) => {
-      const original = this.own.registry.withId(this.timerFor(id) ?? first.get(key) ?? -1);
-      return (
-        original ?? (parent.bornAt > 0 || present(key)?.bornAt !== 0 ? present(key) : undefined)
-      );
+      // A connection that the room has replaced is probably closed.
+      const { kind, source } = first.get(id)?.type ?? {};
+      if (kind === "opaque" && source === undefined && present(key)) return present(key);
+      const original = this.timerFor(id) ?? originals?.get(key);
+      return original === undefined ? present(key) : own.registry.withId(original);
     };
   }
 
@@ -153,7 +164,7 @@ export class Twins {
 
   /** What a node is known to be, wherever it lies. */
   known(id: number): Tracker | undefined {
-    return this.sameIds ? this.own.registry.withId(id) : this.paired.get(id);
+    return this.tape.sameIds ? this.tape.own.registry.withId(id) : this.paired.get(id);
   }
 
   /**
@@ -186,7 +197,7 @@ export class Twins {
 
   private fits({ id, own }: Place, world: World): boolean {
     const node = world.get(id);
-    if (this.sameIds || !own || !node || !sameClass(own.adapter.type, node.type)) return false;
+    if (this.tape.sameIds || !own || !node || !sameClass(own.adapter.type, node.type)) return false;
     if (node.type.kind !== "typed") return true;
     const cells: TypedArray[] = [];
     own.adapter.read(own.object as object, [], cells);
@@ -195,19 +206,19 @@ export class Twins {
 
   /** Timers shift in their list as others fire, so one is known by its handler. */
   private timerFor(id: number): number | undefined {
-    const node = this.first.get(id);
+    const node = this.tape.first.get(id);
     const handler = node?.type.name === "Delayed" ? node.values[0] : undefined;
     const twin = handler instanceof Ref ? this.inOrder.get(handler.id) : undefined;
     return twin && this.holders.get(twin.id);
   }
 
   private isWritable({ object }: Tracker): boolean {
-    return !Object.isFrozen(object) && !this.own.isShared(object as object);
+    return !Object.isFrozen(object) && !this.tape.own.isShared(object as object);
   }
 
   /** It stands for no node of this world. */
   private isIdle(tracker: Tracker, world: World): boolean {
-    return !world.has(this.sameIds ? tracker.id : (this.spokenFor.get(tracker.object) ?? -1));
+    return !world.has(this.tape.sameIds ? tracker.id : (this.spokenFor.get(tracker.object) ?? -1));
   }
 
   private handleAt({ own }: Place, type: NodeType, world: World): Tracker | undefined {
@@ -215,16 +226,16 @@ export class Twins {
     const may = (tracker: Tracker): boolean =>
       isAlike(type, tracker) &&
       ((tracker.adapter as OpaqueAdapter).reason === "excluded"
-        ? !this.sameIds && !this.spokenFor.has(tracker.object)
+        ? !this.tape.sameIds && !this.spokenFor.has(tracker.object)
         : this.isIdle(tracker, world));
     if (own && may(own)) return own;
-    const alike = [...this.own.registry.live].filter((tracker) => isAlike(type, tracker));
+    const alike = [...this.tape.own.registry.live].filter((tracker) => isAlike(type, tracker));
     return alike.length === 1 && may(alike[0]) ? alike[0] : undefined;
   }
 
   /** A closure made when the room was has its twin here. One made later holds variables that are lost. */
   private closureAt({ id, own, listed, parent }: Place, type: NodeType): Tracker | undefined {
-    if (this.sameIds || !this.first.has(id)) return undefined;
+    if (this.tape.sameIds || !this.tape.first.has(id)) return undefined;
     const isFree = (tracker: Tracker | undefined): tracker is Tracker =>
       tracker?.bornAt === 0 &&
       tracker.adapter.type.source !== undefined &&
@@ -233,12 +244,18 @@ export class Twins {
     if (isFree(own) && isAlike(type, own) && isPlaceSure) return own;
     // One that has left this room's world may hold objects that left with it, unless its timer has just fired.
     const ordered = this.inOrder.get(id);
-    const isTimed = TIMERS.includes(this.first.get(parent?.id ?? -1)?.type.name ?? "");
-    if (isFree(ordered) && (ordered.goneAt === Infinity || isTimed)) return ordered;
+    const isTimed = TIMERS.includes(this.tape.first.get(parent?.id ?? -1)?.type.name ?? "");
+    if (isFree(ordered) && (isTimed || this.isInPlace(ordered, parent))) return ordered;
     // Today's code may have edited it. That is only sure if both were there as the room was created.
     if (!isFree(own) || listed || this.unedited.has(own)) return undefined;
     const { name, role } = own.adapter.type;
-    return role === "original" && type.role === role && type.name === name ? own : undefined;
+    return role && type.role === "original" && type.name === name ? own : undefined;
+  }
+
+  /** It is in the world, and is not that of some other object than the one that stands at `parent`. */
+  private isInPlace({ id, goneAt }: Tracker, parent: Place | undefined): boolean {
+    const [holder, twin] = [this.holders.get(id), this.paired.get(parent?.id ?? -1)];
+    return goneAt === Infinity && (holder === undefined || !twin || twin.id === holder);
   }
 
   private pair(id: number, tracker: Tracker): Tracker {

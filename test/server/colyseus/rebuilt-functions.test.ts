@@ -76,3 +76,18 @@ test("in a room that is armed late, onCreate's loop may have been edited, and st
   const { doover } = await shown((room) => room.setFixedTimestep(() => room.state.n--, 20));
   await expect(doover.commit()).rejects.toThrow("room.loop.callback (function)");
 });
+
+test("a function from onCreate may have been edited and put in `classes`", async () => {
+  const store = new MemoryTapeStore();
+  const [before, after] = [{ chase: () => "old" }.chase, { chase: () => "new" }.chase];
+  const first = await create(
+    game((room) => (room.brain = before), store),
+    {},
+    "game",
+  );
+  pass(100);
+  const Today = game((room) => (room.brain = after), store, { classes: [after] });
+  const { room, doover } = await handOver(first, () => create(Today, {}, "game"));
+  await doover.commit();
+  expect(room.brain).toBe(after);
+});

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { t } from "@colyseus/schema";
 import { expect, test } from "vitest";
 import { Thing, loaded } from "./going-on.js";
@@ -24,11 +25,15 @@ class Unit {
 
 class Bot {
   #calls = 0;
-  cache = new Map();
   constructor(public x: number) {}
   call() {
     return ++this.#calls;
   }
+}
+
+class Scout {
+  cache = new Map();
+  constructor(public x: number) {}
 }
 
 test.each([
@@ -71,12 +76,13 @@ test("#private fields that take nothing from arguments are made anew", async () 
 });
 
 test("the host is told of #private and excluded fields that the tape does not hold", async () => {
-  const play = (room: any) => Object.assign(room, { unit: new Unit(500), bots: [{ cache: {} }] });
-  const options = { exclude: ["bots.*.cache"] };
+  const play = (room: any) =>
+    Object.assign(room, { unit: new Unit(500), bots: [new Scout(1)], scores: {} });
+  const options = { exclude: ["bots.*.cache", "scores.cache"], classes: [Scout] };
   const { doover, errors } = await loaded((room) => (room.unit = new Unit()), play, { options });
   await doover.commit();
   expect(errors.map(({ message }: Error) => message)).toEqual([
-    expect.stringContaining("the #private fields of unit, the excluded fields of bots[0]."),
+    expect.stringContaining("the #private fields of unit, any excluded fields of bots[0]."),
   ]);
 });
 
@@ -94,4 +100,39 @@ test("a RegExp keeps its pattern, and a Map is no instance of the game's class M
   await doover.commit();
   expect([room.first, room.later, room.later.lastIndex].join(" ")).toBe("/apple/ /a\\/b/gi 3");
   expect([room.level instanceof Level, room.seen.get(1)]).toEqual([true, 2]);
+});
+
+test("a subclass that takes no arguments, and a constructor that calls a #private method", async () => {
+  class Orc extends Unit {
+    constructor() {
+      super(50);
+    }
+  }
+  class Shot {
+    ttl = 0;
+    constructor(public x: number) {
+      this.#reset();
+    }
+    #reset() {
+      this.ttl = 5;
+    }
+  }
+  const play = (room: any) => Object.assign(room, { orc: new Orc(), shot: new Shot(4) });
+  const { room, doover, errors } = await loaded(nothing, play, {
+    options: { classes: [Orc, Shot] },
+  });
+  await doover.commit();
+  expect([room.orc.most, room.shot.x, errors]).toEqual([50, 4, []]);
+});
+
+test("a connection is the one that the new room has now, even if its class is called Client", async () => {
+  class Client extends EventEmitter {
+    query() {}
+  }
+  let latest: Client | undefined;
+  const setUp = (room: any) => (latest = room.db = new Client());
+  const today = (room: any) => (setUp(room), room.clock.setTimeout(() => setUp(room), 50));
+  const { room, doover } = await loaded(setUp, nothing, { today, idleMs: 200 });
+  await doover.commit();
+  expect(room.db).toBe(latest);
 });

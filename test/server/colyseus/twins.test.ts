@@ -234,3 +234,65 @@ test("a frozen constant stands only for what was frozen", async () => {
   await doover.commit();
   expect([room.bot.a === NONE, room.bot.b === NONE]).toEqual([false, true]);
 });
+
+test("settings that were frozen for the match are still the object that the loop reads", async () => {
+  const setUp = (room: any) => {
+    const settings = (room.settings = { speed: 1 });
+    room.speed = () => settings.speed;
+  };
+  const Game = game(setUp, new MemoryTapeStore(), { autoArm: false });
+  const first = await create(Game, {}, "game");
+  Object.freeze(Object.assign(first.room.settings, { speed: 5 }));
+  await first.doover.arm();
+  pass(200);
+  const second = await handOver(first, () => create(Game, {}, "game"));
+  await goOn(second);
+  expect(second.room.speed()).toBe(5);
+});
+
+test("an object that has moved in both rooms is paired, on a tape that begins in mid-match", async () => {
+  const setUp = (room: any) => {
+    const boss = { hp: 100 };
+    Object.assign(room, { boss: null, waiting: [boss], hit: () => boss.hp-- });
+    room.clock.setTimeout(() => (room.boss = room.waiting.pop()), 50);
+  };
+  const Game = game(setUp, new MemoryTapeStore());
+  const open = async () => {
+    const match = await create(Game, {}, "game");
+    pass(200);
+    return match;
+  };
+  let match = await open();
+  for (let failovers = 0; failovers < 2; failovers++) {
+    await goOn((match = await handOver(match, open)));
+    match.room.hit();
+    pass(100);
+  }
+  expect(match.room.boss.hp).toBe(98);
+});
+
+test("a closure is never given to another object than its own", async () => {
+  const setUp = (room: any) => {
+    room.karts = new Map();
+    room.pool = [0, 1, 2].map(() => {
+      const kart = { laps: 0, lap: () => kart.laps++ };
+      return kart;
+    });
+  };
+  class Race extends game(setUp, new MemoryTapeStore(), { identify: () => "ann" }) {
+    onJoin(this: any, client: any) {
+      this.karts.set(client.sessionId, this.pool.pop());
+    }
+  }
+  const open = async () => {
+    const match = await create(Race, {}, "race");
+    await match.join();
+    pass(200);
+    return match;
+  };
+  const second = await handOver(await open(), open);
+  await goOn(second);
+  pass(100);
+  const { doover } = await handOver(second, open);
+  await expect(doover.commit()).rejects.toThrow("pool[0].lap (function lap)");
+});
