@@ -2,7 +2,7 @@ import { BURST_MS, CELL, FIGHTER_RADIUS, FULL_HEALTH, HEIGHT } from "../../share
 import { PICKUP_MS, WIDTH } from "../../shared/demo/arena.js";
 import type { ArenaData, BlockData, BurstData, FighterData } from "../../shared/demo/arena.js";
 import type { PickupData, PickupKind, Point, ShotData } from "../../shared/demo/arena.js";
-import { drawBanner, drawScores, HUD_HEIGHT } from "./hud.js";
+import { drawBanner, drawScores, HUD_COLOUR, HUD_HEIGHT } from "./hud.js";
 import { box, colour, disc, line, ring, TURN, write, type Pen } from "./pen.js";
 
 /** The picture's size in its own units: the arena, under a strip of scores. */
@@ -121,7 +121,7 @@ export function drawFighter(pen: Pen, fighter: FighterData, now: number, you = f
 export function fitArena(pen: Pen): void {
   // Edges fall between pixels, where the last frame would show through.
   pen.resetTransform();
-  box(pen, 0, 0, pen.canvas.width, pen.canvas.height, 0, "#0a0d1b");
+  box(pen, 0, 0, pen.canvas.width, pen.canvas.height, 0, HUD_COLOUR);
   const scale = Math.min(pen.canvas.width / VIEW.width, pen.canvas.height / VIEW.height);
   pen.setTransform(scale, 0, 0, scale, 0, HUD_HEIGHT * scale);
 }

@@ -2,6 +2,7 @@ import { HEIGHT, LIVES, ROUNDS, WIDTH, type ArenaData } from "../../shared/demo/
 import { box, colour, write, type Pen } from "./pen.js";
 
 export const HUD_HEIGHT = 56;
+export const HUD_COLOUR = "#0a0d1b";
 const CLOCK_WIDTH = 130;
 const NEWS_MS = 2500;
 
@@ -10,7 +11,7 @@ const secondsLeft = (state: ArenaData): number =>
 
 /** The strip above the arena: the match clock, and each fighter's score and lives. */
 export function drawScores(pen: Pen, state: ArenaData, you?: string): void {
-  box(pen, 0, -HUD_HEIGHT, WIDTH, HUD_HEIGHT, 0, "#0a0d1b");
+  box(pen, 0, -HUD_HEIGHT, WIDTH, HUD_HEIGHT, 0, HUD_COLOUR);
   const left = secondsLeft(state);
   const playing = state.phase === "playing";
   const clock = playing ? `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}` : "–";

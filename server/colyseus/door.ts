@@ -23,13 +23,16 @@ export interface DoorCall {
 }
 
 async function answer(controls: Controls, call?: DoorCall): Promise<DoorAnswer> {
+  if (!call) return { status: controls.status() };
   const { controller } = controls;
-  const { text, by = "", refused } = call ?? {};
+  const { text, by, refused } = call;
   try {
-    const command = text === undefined ? undefined : parseCommand(text);
-    if (refused) controller.machine.audit.refuse(command, { by }, refused);
-    const result =
-      command && !refused ? await controller.execute(command, { by }) : controls.status();
+    if (refused) {
+      const command = text === undefined ? undefined : parseCommand(text);
+      controller.machine.audit.refuse(command, { by }, refused);
+      return { status: controls.status() };
+    }
+    const result = await controller.execute(parseCommand(text), { by });
     return Array.isArray(result)
       ? { status: controls.status(), tapes: result }
       : { status: result };

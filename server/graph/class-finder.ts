@@ -9,6 +9,7 @@ import {
 import { schemaType } from "./adapters/schema.js";
 import { fieldsOf } from "./internals.js";
 import { LISTENER_KEYS } from "./opaque.js";
+import { hasPrivateFields, keepsArguments } from "./private-fields.js";
 
 type Class = (new (...args: unknown[]) => object) & { prototype: object };
 
@@ -80,7 +81,8 @@ export class ClassFinder {
       (candidate) => typeof declared !== "function" || descends(candidate, declared),
     );
     const overlaps = fitting.map((candidate) => overlap(type, candidate));
-    return fitting.filter((_, i) => overlaps[i] === Math.max(...overlaps));
+    const best = Math.max(...overlaps);
+    return fitting.filter((_, i) => overlaps[i] === best);
   }
 
   /** Why `make` gives nothing for a node. */
@@ -101,7 +103,7 @@ export class ClassFinder {
     });
   }
 
-  /** An instance to be filled in, or nothing if its class is unknown. */
+  /** An instance to be filled in, or nothing if there is an `obstacle`. */
   make(node: WorldNode, declared?: unknown): object | undefined {
     const { kind, pattern, partial, bare } = node.type;
     if (kind === "typed") return makeTyped(node);
@@ -143,34 +145,4 @@ export class ClassFinder {
     }
     return this.defaultFields.get(found)?.some((field) => !keys.includes(field)) === true;
   }
-}
-
-export function hasPrivateFields(found: object | null | undefined): boolean {
-  if (typeof found !== "function") return false;
-  return (
-    /this\.#/.test(Function.prototype.toString.call(found)) ||
-    hasPrivateFields(Object.getPrototypeOf(found))
-  );
-}
-
-/** The text from an opening bracket to the one that closes it. */
-function bracketed(source: string, from: number, [open, close]: string): string {
-  let end = from;
-  for (let depth = 0; end < source.length && (end === from || depth > 0); end++)
-    depth += source[end] === open ? 1 : source[end] === close ? -1 : 0;
-  return source.slice(from, end);
-}
-
-/** Its constructor takes arguments and touches `#private` fields, which may then hold what no tape does. */
-export function keepsArguments(found: object | null | undefined): boolean {
-  if (typeof found !== "function") return false;
-  const source = Function.prototype.toString.call(found);
-  const at = source.search(/(?<=[\s;{}]constructor\s*)\(/);
-  const base = (): boolean => keepsArguments(Object.getPrototypeOf(found));
-  if (at < 0) return base();
-  const parameters = bracketed(source, at, "()");
-  const body = bracketed(source, source.indexOf("{", at + parameters.length), "{}");
-  if (!/\w/.test(parameters) && !/\barguments\b/.test(body)) return false;
-  const hasFields = /this\.#\w+\b(?!\()/.test(source);
-  return (hasFields && /this\.#/.test(body)) || (/\bsuper\([^)]*[A-Za-z_$]/.test(body) && base());
 }

@@ -8,10 +8,11 @@ import {
   type WorldNode,
 } from "../../shared/world/node.js";
 import { OwnFields, collectionAdapter } from "./adapters/collections.js";
-import { keepsArguments, type ClassFinder } from "./class-finder.js";
+import type { ClassFinder } from "./class-finder.js";
 import { opaqueAdapter, sourceOf } from "./classify.js";
 import { collectionType, fieldsOf, treeOf } from "./internals.js";
 import { methodOf } from "./opaque.js";
+import { keepsArguments } from "./private-fields.js";
 import type { Contents, Resolver } from "./restore.js";
 import { namesCredential } from "./rules.js";
 import { isInstance, type Binding } from "./tracker.js";

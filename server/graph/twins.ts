@@ -6,9 +6,9 @@ import {
   type World,
 } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
-import { hasPrivateFields } from "./class-finder.js";
 import type { OpaqueAdapter } from "./classify.js";
 import type { Journal } from "./journal.js";
+import { hasPrivateFields } from "./private-fields.js";
 import type { Rules } from "./rules.js";
 import type { Tracker } from "./tracker.js";
 
@@ -184,7 +184,7 @@ export class Twins {
   irreplaceableAt(place: Place, world: World): Tracker | undefined {
     const { own } = place;
     if (!own || !this.fits(place, world) || !this.isIdle(own, world)) return undefined;
-    const made = Object.getPrototypeOf(own.object)?.constructor as object | undefined;
+    const made: unknown = Object.getPrototypeOf(own.object)?.constructor;
     return this.isWritable(own) && hasPrivateFields(made) ? own : undefined;
   }
 
@@ -246,7 +246,7 @@ export class Twins {
     const ordered = this.inOrder.get(id);
     const isTimed = TIMERS.includes(this.tape.first.get(parent?.id ?? -1)?.type.name ?? "");
     if (isFree(ordered) && (isTimed || this.isInPlace(ordered, parent))) return ordered;
-    // Today's code may have edited it. That is only sure if both were there as the room was created.
+    // Today's code may have edited it. That is only sure if no match made either of them.
     if (!isFree(own) || listed || this.unedited.has(own)) return undefined;
     const { name, role } = own.adapter.type;
     return role && type.role === "original" && type.name === name ? own : undefined;

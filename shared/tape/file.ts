@@ -20,6 +20,8 @@ export interface Branch {
   take: number;
   tick: number;
   timeMs: number;
+  /** False for a take that only its fact tells of. */
+  hasKeyframe: boolean;
 }
 
 /**
@@ -31,7 +33,7 @@ function branchesOf({ entries, facts }: TapeContents): Branch[] {
   let first: Branch | undefined;
   for (const { kind, take, fromTick: tick, fromMs: timeMs } of entries) {
     if (kind !== "keyframe" || branches.has(take)) continue;
-    branches.set(take, { take, tick, timeMs });
+    branches.set(take, { take, tick, timeMs, hasKeyframe: true });
     first ??= branches.get(take);
   }
   for (const fact of facts) {
@@ -41,14 +43,14 @@ function branchesOf({ entries, facts }: TapeContents): Branch[] {
     const placed = Number.isSafeInteger(take) && Number.isSafeInteger(tick);
     // A take that holds no tick at all cannot be read, and is left out.
     if (placed && (known ? tick < known.tick : tick >= first.tick)) {
-      branches.set(take, { take, tick, timeMs });
+      branches.set(take, { take, tick, timeMs, hasKeyframe: known?.hasKeyframe === true });
     }
   }
   return [...branches.values()].sort((a, b) => a.take - b.take);
 }
 
 /** Drops what follows a branch, as a keyframe there would. For a take that has none, the first part stays. */
-function cutAt(timeline: Timeline<TapePart>, { tick, timeMs }: Branch, hasKeyframe: boolean): void {
+function cutAt(timeline: Timeline<TapePart>, { tick, timeMs, hasKeyframe }: Branch): void {
   const [first] = timeline.parts;
   if (!first) return;
   const keepsFirst = tick < first.fromTick && !hasKeyframe;
@@ -62,7 +64,7 @@ export class TapeFile {
   /** One for each take, in order. The last is the take that survived. */
   readonly branches: Branch[];
   /** Those, and the takes from before the first keyframe that is left, which may still have notes. */
-  private readonly beginnings: Branch[];
+  private readonly beginnings: Pick<Branch, "take" | "tick">[];
   private readonly timelines = new Map<number, Timeline<TapePart>>();
   private readonly cache = new SegmentCache<number>();
 
@@ -98,17 +100,12 @@ export class TapeFile {
     }
     const timeline = new Timeline<TapePart>();
     let next = 0;
-    const { entries } = this.contents;
-    const keyframed = new Set(
-      entries.flatMap(({ kind, take }) => (kind === "keyframe" ? take : [])),
-    );
-    const begin = (branch: Branch): void => cutAt(timeline, branch, keyframed.has(branch.take));
-    for (const entry of entries) {
+    for (const entry of this.contents.entries) {
       if (entry.kind === "notes" || entry.take > take) continue;
-      while (this.branches[next]?.take <= entry.take) begin(this.branches[next++]);
+      while (this.branches[next]?.take <= entry.take) cutAt(timeline, this.branches[next++]);
       timeline.add(entry as TapePart);
     }
-    while (this.branches[next]?.take <= take) begin(this.branches[next++]);
+    while (this.branches[next]?.take <= take) cutAt(timeline, this.branches[next++]);
     this.timelines.set(take, timeline);
     return timeline;
   }

@@ -21,21 +21,20 @@ const SECTIONS = [
   "replay",
 ];
 
-/** These need the source tree, and so run here. */
-const IN_PLACE: Record<string, (name: string) => Promise<void>> = {
-  async browser() {
-    const result = await (await import("./browser-seek.js")).browserSeek();
-    if (!result) return;
-    const { tapeBytes, openMs, medianMs, worstMs } = result;
-    printTable(
-      "An hour of the demo in the browser's viewer, by URL",
-      ["tape, MiB", "first picture, ms", "median seek, ms", "worst seek, ms"],
-      [[tapeBytes / 2 ** 20, openMs, medianMs, worstMs]],
-    );
-    targets.push(atMost("Seek in an hour-long demo tape, in the browser", medianMs, " ms", 100));
-  },
-};
-const NAMES = [...SECTIONS, ...Object.keys(IN_PLACE)];
+/** It needs the source tree, and so runs here. */
+async function runBrowser() {
+  const result = await (await import("./browser-seek.js")).browserSeek();
+  if (!result) return;
+  const { tapeBytes, openMs, medianMs, worstMs } = result;
+  printTable(
+    "An hour of the demo in the browser's viewer, by URL",
+    ["tape, MiB", "first picture, ms", "median seek, ms", "worst seek, ms"],
+    [[tapeBytes / 2 ** 20, openMs, medianMs, worstMs]],
+  );
+  targets.push(atMost("Seek in an hour-long demo tape, in the browser", medianMs, " ms", 100));
+}
+
+const NAMES = [...SECTIONS, "browser"];
 
 const { data, only } = new Command("npm run bench --")
   .description("Measures DoOver and its alternatives side by side, and prints Markdown.")
@@ -70,7 +69,7 @@ try {
   await buildInto(dir);
   for (const name of chosen) {
     try {
-      await (IN_PLACE[name] ?? runSection)(name);
+      await (name === "browser" ? runBrowser() : runSection(name));
     } catch (error) {
       console.error(`The section "${name}" failed.`, error);
       process.exitCode = 1;
