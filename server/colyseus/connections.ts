@@ -13,7 +13,7 @@ import {
   type Maybe,
   type Task,
 } from "../control/task.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import { keepOffTapes } from "./auth-objects.js";
 import { entrantOf, presentIn, type InputLog } from "./input-log.js";
 import { enrol, newSeat, waitAgain, type Presence, type Roster, type Seat } from "./seats.js";

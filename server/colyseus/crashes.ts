@@ -3,7 +3,7 @@ import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/controller.js";
 import type { Session } from "../control/session.js";
 import { isPromise } from "../control/task.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import { wrap, type Method } from "./wrap.js";
 
 /** An exception in a game's code, on the way to `tick`. */

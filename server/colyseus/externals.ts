@@ -2,7 +2,7 @@ import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/controller.js";
 import { settle } from "../control/settle.js";
 import { isPromise } from "../control/task.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";
 import type { Answer } from "./input-notes.js";
 import type { Turns } from "./turns.js";

@@ -1,6 +1,6 @@
 import type { Client, Deferred, Room } from "@colyseus/core";
 import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../graph/internals.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import { wrap, wrapSetter, type Method } from "./wrap.js";
 
 export interface Interval {

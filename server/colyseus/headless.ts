@@ -14,7 +14,7 @@ import { ROOM_SCHEMA, checkOptions } from "../control/options.js";
 import { settle } from "../control/settle.js";
 import { within } from "../control/task.js";
 import { hostingOf } from "../graph/internals.js";
-import { isResolver } from "../match/clock.js";
+import { isResolver } from "../time/clock.js";
 import { HeadlessPlayer, settleConnections } from "./headless-player.js";
 import { HeadlessTime, catchInterval } from "./headless-time.js";
 import { DoOver, type DoOverOptions } from "./plugin.js";

@@ -13,7 +13,7 @@ import { unpack } from "msgpackr";
 import type { Controller } from "../control/controller.js";
 import type { Gateway } from "../control/gateway.js";
 import { RECEIVE, clientInternals } from "../graph/internals.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";
 import type { Publisher } from "./publisher.js";
 import type { Roster } from "./seats.js";

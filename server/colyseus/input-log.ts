@@ -3,7 +3,7 @@ import { limits } from "../../shared/limits.js";
 import { pack, unpack } from "../../shared/tape/pack.js";
 import type { Controller } from "../control/controller.js";
 import { Redactor } from "../graph/redact.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import type { Answer, Entrant, Inputs, Present, Setup } from "./input-notes.js";
 import { minusZerosIn } from "./minus-zeros.js";
 import type { Roster } from "./seats.js";

@@ -2,7 +2,7 @@ import { TimedEventException, type Room, type StepContext } from "@colyseus/core
 import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/controller.js";
 import { clientInternals, internalsOf } from "../graph/internals.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";
 import type { RoomClock } from "./room-clock.js";
 import type { Turns } from "./turns.js";

@@ -13,7 +13,7 @@ import {
 } from "../graph/internals.js";
 import { relink, resetDetached, reshapesSchema, typeCollections } from "../graph/relink.js";
 import type { Write } from "../graph/restore.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import { viewOf } from "./seats.js";
 import { hasBit, viewersOf, type Views } from "./views.js";
 import { identify } from "./wire/identify.js";

@@ -2,8 +2,8 @@ import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
 import type { Core } from "../control/core.js";
 import type { Delayed } from "../graph/internals.js";
-import { isResolver } from "../match/clock.js";
-import { outside } from "../match/globals.js";
+import { isResolver } from "../time/clock.js";
+import { outside } from "../time/globals.js";
 import { wrap } from "./wrap.js";
 
 /** The journaled part of `room.clock`. */

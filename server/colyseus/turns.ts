@@ -1,8 +1,8 @@
 import type { CommandName } from "../../shared/protocol.js";
 import type { Controller } from "../control/controller.js";
 import { isPromise } from "../control/task.js";
-import type { MatchClock } from "../match/clock.js";
-import { inMatch, outside } from "../match/globals.js";
+import type { MatchClock } from "../time/clock.js";
+import { inMatch, outside } from "../time/globals.js";
 
 /** How long a seek waits for an async handler, which may be waiting for the frozen clock itself. */
 const HANDLER_PATIENCE_MS = 2000;

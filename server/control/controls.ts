@@ -5,8 +5,8 @@ import type { Command, CommandName, Status, TapeSummary } from "../../shared/pro
 import { keepOutOfWorlds } from "../graph/opaque.js";
 import type { Slice } from "../graph/slices.js";
 import { costliestPaths } from "../graph/survey.js";
-import { outside } from "../match/globals.js";
-import type { MatchTimer } from "../match/timer.js";
+import { outside } from "../time/globals.js";
+import type { MatchTimer } from "../time/timer.js";
 import { Controller } from "./controller.js";
 import { Core } from "./core.js";
 import type { Events } from "./events.js";

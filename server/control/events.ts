@@ -2,7 +2,7 @@ import { pino, type Logger } from "pino";
 import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import { nearest } from "../../shared/suggest.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import { isPromise } from "./task.js";
 
 /** What each event's listeners are given. */

@@ -1,4 +1,4 @@
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import { isPromise, start, wait, type Task } from "./task.js";
 
 /** Runs tasks one at a time, in arrival order (C6), and at once when nothing is ahead of them. */

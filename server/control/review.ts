@@ -10,7 +10,7 @@ import { valueAt } from "../../shared/world/node.js";
 import { ClassFinder } from "../graph/class-finder.js";
 import type { Journal } from "../graph/journal.js";
 import { Rebuilder, type Casting, type RebuildOptions } from "../graph/rebuild.js";
-import { MatchTimer } from "../match/timer.js";
+import { MatchTimer } from "../time/timer.js";
 import type { TapeStore } from "../stores/store.js";
 import type { Core } from "./core.js";
 import type { Frame, Reel } from "./reel.js";

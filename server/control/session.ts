@@ -6,7 +6,7 @@ import type { Note } from "../../shared/tape/notes.js";
 import { Cursor } from "../../shared/timeline/cursor.js";
 import type { Journal } from "../graph/journal.js";
 import { skippedIn } from "../graph/survey.js";
-import { newSeed } from "../match/random.js";
+import { newSeed } from "../time/random.js";
 import { newTapeId } from "../stores/tape-id.js";
 import type { Core } from "./core.js";
 import { CaptureMeter } from "./meter.js";

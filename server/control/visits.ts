@@ -1,6 +1,6 @@
 import { asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import { outside } from "../match/globals.js";
+import { outside } from "../time/globals.js";
 import type { Lifecycle } from "./lifecycle.js";
 import type { Machine } from "./machine.js";
 import { isPromise } from "./task.js";

@@ -1,7 +1,7 @@
 import type { Room } from "../colyseus/room-type.js";
 import { z } from "zod";
 import { checkOptions } from "../control/options.js";
-import { seedFrom } from "../match/random.js";
+import { seedFrom } from "../time/random.js";
 import { describeThrow, showValue } from "./describe.js";
 import type { Difference, Findings, VerifyOptions } from "./verify-types.js";
 import type { VerifyReport, VerifySettings } from "./verify-types.js";

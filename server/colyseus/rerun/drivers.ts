@@ -1,5 +1,5 @@
 import type { Room } from "@colyseus/core";
-import { randomAt } from "../../match/random.js";
+import { randomAt } from "../../time/random.js";
 import type { Drive, DrivenClient } from "../../testing/verify-types.js";
 import type { HeadlessPlayer } from "../headless-player.js";
 import type { HeadlessRoom } from "../headless.js";

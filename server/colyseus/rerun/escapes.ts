@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
-import type { MatchClock } from "../../match/clock.js";
-import { outside } from "../../match/globals.js";
+import type { MatchClock } from "../../time/clock.js";
+import { outside } from "../../time/globals.js";
 import type { Escape } from "../../testing/verify-types.js";
 
 /** DoOver's own folders, wherever they are installed. Its demo is a game like any other. */

@@ -1,8 +1,8 @@
 import { DoOverError } from "../../shared/errors.js";
 import { TIME_SLACK_MS } from "../../shared/timeline/timeline.js";
 import type { Controller } from "../control/controller.js";
-import type { MatchPhase } from "./match-options.js";
-import type { MatchTimer } from "./timer.js";
+import type { MatchPhase } from "./options.js";
+import type { MatchTimer } from "../time/timer.js";
 
 export type Standing = "in" | "out" | "spectator";
 

@@ -1,8 +1,8 @@
 import { DoOverError } from "../../shared/errors.js";
 import { keepOutOfWorlds } from "../graph/opaque.js";
-import { RecordedHost, UnrecordedHost, type MatchHost, type Standing } from "./match-hosts.js";
-import { checkMatchOptions } from "./match-options.js";
-import type { MatchOptions, MatchPhase, MatchSettings } from "./match-options.js";
+import { RecordedHost, UnrecordedHost, type MatchHost, type Standing } from "./backends.js";
+import { checkMatchOptions } from "./options.js";
+import type { MatchOptions, MatchPhase, MatchSettings } from "./options.js";
 
 const CALLBACKS = {
   lobby: "onLobby",
