@@ -2,7 +2,7 @@ import { messageOf } from "../../shared/errors.js";
 import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
 import type { Remote } from "../remote.js";
 import { decisions, marking, saveQuestion, transport } from "./bar/controls.js";
-import { Kit, make, setAttribute } from "./bar/kit.js";
+import { Kit, make, setAttribute } from "./bar/control-factory.js";
 import { Notice } from "./bar/notice.js";
 import { proposing, readiness, rules, voting } from "./bar/policies.js";
 import { announcer, caption, countdown, heading } from "./bar/readout.js";

@@ -3,7 +3,7 @@ import { DoOverError } from "../../shared/errors.js";
 import { markerNamed } from "../../shared/playback/range.js";
 import { foldLabel } from "../../shared/suggest.js";
 import { markersOf } from "../../shared/tape/info.js";
-import type { Tape } from "../../shared/tape/tape.js";
+import type { Tape } from "../../shared/playback/tape.js";
 import { formatTime, parseSeconds, plainDigits } from "../../shared/time.js";
 
 /** Parses an option such as a tick or a take. */

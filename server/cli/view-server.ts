@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { basename, join, resolve } from "node:path";
 import { DoOverError } from "../../shared/errors.js";
 import { summaryOf } from "../../shared/tape/info.js";
-import { openTape } from "../../shared/tape/tape.js";
+import { openTape } from "../../shared/playback/tape.js";
 import { choosePort, LOOPBACK, serveStatic, WEB_DIR } from "../http/static.js";
 import { tapeRoutes } from "../http/tape-routes.js";
 import { fileSource } from "../platform.js";

@@ -1,7 +1,7 @@
 import type { Room } from "../colyseus/room-type.js";
 import { DoOverError } from "../../shared/errors.js";
 import type { TapeSource } from "../../shared/tape/sources.js";
-import { Tape, openTape } from "../../shared/tape/tape.js";
+import { Tape, openTape } from "../../shared/playback/tape.js";
 import type { Replayer } from "../colyseus/rerun/replayer.js";
 import type { Replay, ReplayOptions } from "./replay-types.js";
 

@@ -1,7 +1,7 @@
 import type { Room } from "../colyseus/room-type.js";
 import { DoOverError } from "../../shared/errors.js";
 import type { TapeSource } from "../../shared/tape/sources.js";
-import type { Tape } from "../../shared/tape/tape.js";
+import type { Tape } from "../../shared/playback/tape.js";
 import { describeDivergence, describeThrow } from "./describe.js";
 import { replayRoom } from "./replay-room.js";
 import type { Replay, ReplayOptions } from "./replay-types.js";

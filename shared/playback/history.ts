@@ -11,7 +11,7 @@ import { Ref, isKeyed, nodeOf, valueAt } from "../world/node.js";
 import type { Value, World, WorldNode } from "../world/node.js";
 import { parsePath, type Path } from "../world/path.js";
 import { toPlain } from "../world/plain.js";
-import { Breather } from "./breather.js";
+import { Breather } from "../time-slicer.js";
 import { MissingPath } from "./missing-path.js";
 import { ticksOf, type TickRange } from "./range.js";
 

@@ -3,7 +3,7 @@ import type { TapeHeader } from "../tape/facts.js";
 import { Cursor } from "../timeline/cursor.js";
 import type { Segment } from "../timeline/segment.js";
 import { Timeline, type Part } from "../timeline/timeline.js";
-import { Breather } from "./breather.js";
+import { Breather } from "../time-slicer.js";
 import { collect, endsOf, writePublic } from "./copy.js";
 import { ticksOf } from "./range.js";
 import type { Moment } from "./walk.js";

@@ -2,7 +2,7 @@ import { DoOverError } from "../errors.js";
 import { limits } from "../limits.js";
 import type { TapeFile } from "../tape/file.js";
 import type { Note, ReadNote } from "../tape/notes.js";
-import { Breather } from "./breather.js";
+import { Breather } from "../time-slicer.js";
 import { boundsOf, type TickRange } from "./range.js";
 
 /** An event that the game recorded, or an input that reached it, on the way to `tick`. */

@@ -1,14 +1,14 @@
 import { DoOverError, asDoOverError, messageOf } from "../errors.js";
 import { limits } from "../limits.js";
 import type { TapeSource } from "../tape/sources.js";
-import { Tape, openTape } from "../tape/tape.js";
+import { Tape, openTape } from "./tape.js";
 import { TIME_SLACK_MS } from "../timeline/timeline.js";
 import { checksumOf } from "../world/checksum.js";
-import { Listeners } from "./listeners.js";
+import { Listeners } from "../emitter.js";
 import { eventOf } from "./notes.js";
 import type { Place, PlayerEvents, PlayerOptions, PlayerStatus } from "./player-types.js";
 import { markerNamed, type Position, type TakeOption } from "./range.js";
-import { Reel, type Stretch } from "./reel.js";
+import { Reel, type Stretch } from "./prefetching-cursor.js";
 
 /** Plays a tape in a world of its own. It has no UI and no timer: call `update` from your loop. */
 export class TapePlayer<State = unknown> {

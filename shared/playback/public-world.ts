@@ -3,7 +3,7 @@ import type { Moved } from "../timeline/cursor.js";
 import { NO_KEYS, Ref, isKeyed, nodeOf, valueAt } from "../world/node.js";
 import type { NodeType, Value, World, WorldNode } from "../world/node.js";
 import { sameValue, sameValues } from "./node-differ.js";
-import { Sight } from "./sight.js";
+import { Sight } from "./view-grants.js";
 
 const OBJECT: NodeType = { kind: "object", name: "Object" };
 const [ROOT_ID, WORLD_ID, STATE_ID] = [0, 1, 2];

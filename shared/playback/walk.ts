@@ -2,7 +2,7 @@ import type { TapePart } from "../tape/entries.js";
 import type { TapeFile } from "../tape/file.js";
 import { Cursor, type Moved } from "../timeline/cursor.js";
 import type { World } from "../world/node.js";
-import { Breather } from "./breather.js";
+import { Breather } from "../time-slicer.js";
 import { ticksOf, type TickRange } from "./range.js";
 
 /** A world at one tick. It is valid until the next is asked for. */

@@ -6,7 +6,7 @@ import { NotesBuilder, type Note } from "../tape/notes.js";
 import { SegmentBuilder } from "../timeline/builder.js";
 import { checksumOf } from "../world/checksum.js";
 import type { WorldNode } from "../world/node.js";
-import { Breather } from "./breather.js";
+import { Breather } from "../time-slicer.js";
 import { NodeDiffer } from "./node-differ.js";
 import type { Moment } from "./walk.js";
 

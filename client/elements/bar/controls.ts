@@ -1,5 +1,5 @@
 import { limits } from "../../../shared/limits.js";
-import { make, quote, type Kit } from "./kit.js";
+import { make, quote, type Kit } from "./control-factory.js";
 import { reachableMarkers } from "./track.js";
 import { FROZEN, type View } from "./view.js";
 

@@ -1,4 +1,4 @@
-import { make, setText, type Kit } from "./kit.js";
+import { make, setText, type Kit } from "./control-factory.js";
 
 const SHOWN_MS = { done: 2500, refusal: 10_000 };
 

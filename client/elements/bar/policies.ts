@@ -1,5 +1,5 @@
 import { formatTime } from "../../../shared/time.js";
-import { make, quote, setAttribute, type Kit } from "./kit.js";
+import { make, quote, setAttribute, type Kit } from "./control-factory.js";
 import { reachableMarkers } from "./track.js";
 import { FROZEN, type View } from "./view.js";
 

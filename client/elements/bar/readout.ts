@@ -1,5 +1,5 @@
 import { formatTime } from "../../../shared/time.js";
-import { make, setText, type Kit } from "./kit.js";
+import { make, setText, type Kit } from "./control-factory.js";
 import { FROZEN, type View } from "./view.js";
 
 function clock(view: View): string | false {

@@ -1,6 +1,6 @@
 import type { TapeSummary } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
-import { make, quote, setAttribute, type Kit } from "./kit.js";
+import { make, quote, setAttribute, type Kit } from "./control-factory.js";
 import type { View } from "./view.js";
 
 function entry(kit: Kit, view: View, tape: TapeSummary): HTMLElement {

@@ -1,6 +1,6 @@
 import type { Marker, Status } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
-import { make, setAttribute, type Kit } from "./kit.js";
+import { make, setAttribute, type Kit } from "./control-factory.js";
 import { clamp, FROZEN, msPerTick, type View } from "./view.js";
 
 /** Markers closer than one part in this many share a pin. */

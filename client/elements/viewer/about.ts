@@ -1,6 +1,6 @@
 import type { TapeInfo } from "doover/tape";
 import { formatTime } from "../../../shared/time.js";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { facts, make, withAttributes } from "./dom.js";
 import { section } from "./report.js";
 import type { Panel } from "./tabs.js";

@@ -1,4 +1,4 @@
-import type { Deck, OpenOptions } from "./deck.js";
+import type { Deck, OpenOptions } from "./model.js";
 
 /** Reads `#tape=ID&take=1&tick=300`. A `marker` may stand in for the tick. */
 export function readAddress(): OpenOptions {

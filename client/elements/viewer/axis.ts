@@ -1,4 +1,4 @@
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { make } from "./dom.js";
 
 /** The ticks that the timeline spans: those of every take, so that all of them line up. */

@@ -1,6 +1,6 @@
-import { make, setAttribute } from "../bar/kit.js";
+import { make, setAttribute } from "../bar/control-factory.js";
 
-export { make, setAttribute, setText } from "../bar/kit.js";
+export { make, setAttribute, setText } from "../bar/control-factory.js";
 
 export function withAttributes<Node extends Element>(
   node: Node,

@@ -1,6 +1,6 @@
 import type { TapeEvent } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { plural } from "./values.js";
 
 const MOST_EVENTS = 50_000;

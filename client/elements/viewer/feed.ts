@@ -1,4 +1,4 @@
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { button, make, searchField, setText } from "./dom.js";
 import type { EventLog } from "./event-log.js";
 import type { Panel } from "./tabs.js";

@@ -1,7 +1,7 @@
 import { extractGhosts, findPositions, type Ghost, type GhostPlayer, type Take } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatTime } from "../../../shared/time.js";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { button, iconButton, make, named, setText, withAttributes } from "./dom.js";
 import { colourOf } from "./painter.js";
 import { CROSS } from "./plot.js";

@@ -1,6 +1,6 @@
-import { SPEEDS, type Deck } from "./deck.js";
+import { SPEEDS, type Deck } from "./model.js";
 import { button, make, named } from "./dom.js";
-import type { Stage } from "./stage.js";
+import type { Stage } from "./scene.js";
 
 const PAN = 60;
 

@@ -3,7 +3,7 @@ import { messageOf } from "../../../shared/errors.js";
 import { nearest } from "../../../shared/suggest.js";
 import { formatTime } from "../../../shared/time.js";
 import { formatDate } from "./about.js";
-import type { Deck, OpenOptions } from "./deck.js";
+import type { Deck, OpenOptions } from "./model.js";
 import { button, make, named, searchField, setText } from "./dom.js";
 import { clip, fold } from "./values.js";
 

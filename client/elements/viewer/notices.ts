@@ -1,4 +1,4 @@
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { iconButton, make, withAttributes } from "./dom.js";
 import { CROSS } from "./plot.js";
 import { clip } from "./values.js";

@@ -2,7 +2,7 @@ import type { Sample } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatPath } from "../../../shared/world/path.js";
 import { placer, row, tickUnder } from "./axis.js";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { drawing, iconButton, make, setAttribute, setText } from "./dom.js";
 import { clip, isPlottable, preview, valueAt } from "./values.js";
 

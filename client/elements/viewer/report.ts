@@ -2,7 +2,7 @@ import type { Change, TapeEvent, TickReport } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatTime } from "../../../shared/time.js";
 import { formatPath } from "../../../shared/world/path.js";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { facts, make, withAttributes } from "./dom.js";
 import type { Panel } from "./tabs.js";
 import { clip, preview } from "./values.js";

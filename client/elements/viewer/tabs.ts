@@ -1,4 +1,4 @@
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { button, make, named, throttled, withAttributes } from "./dom.js";
 
 /** One tab of the side panel. */

@@ -1,7 +1,7 @@
 import type { Take } from "doover/tape";
 import { formatTime } from "../../../shared/time.js";
 import { axisOf, placer, row, stretch, tickUnder } from "./axis.js";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { button, drawing, make, named, setAttribute, throttled, withAttributes } from "./dom.js";
 import type { EventLog } from "./event-log.js";
 import { plot } from "./plot.js";

@@ -1,5 +1,5 @@
 import { findPositions, type Pose, type Positioned } from "doover/tape";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 
 interface Sample {
   tick: number;

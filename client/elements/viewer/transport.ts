@@ -1,5 +1,5 @@
 import { formatTime } from "../../../shared/time.js";
-import { SPEEDS, type Deck } from "./deck.js";
+import { SPEEDS, type Deck } from "./model.js";
 import { iconButton, make, menu, setAttribute, setText, toggle } from "./dom.js";
 import { clip } from "./values.js";
 

@@ -1,5 +1,5 @@
 import type { Change, Path } from "doover/tape";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { make, named, searchField, setAttribute, setText, toggle, withAttributes } from "./dom.js";
 import { PAGE, searchRows, treeRows, type Row } from "./rows.js";
 import type { Panel } from "./tabs.js";

@@ -3,7 +3,7 @@ import { DoOverError } from "../../../shared/errors.js";
 import type { TapeEvent } from "../../../shared/playback/notes.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
 import { pack, unpack } from "../../../shared/tape/pack.js";
-import type { Tape } from "../../../shared/tape/tape.js";
+import type { Tape } from "../../../shared/playback/tape.js";
 import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";

@@ -3,7 +3,7 @@ import { concatBytes } from "../../../shared/bytes.js";
 import { DoOverError } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import { WorldWriter } from "../../../shared/playback/world-writer.js";
-import type { Tape } from "../../../shared/tape/tape.js";
+import type { Tape } from "../../../shared/playback/tape.js";
 import { jsonText, worldOf } from "./json.js";
 import type { RecordedInputs } from "./simulation.js";
 

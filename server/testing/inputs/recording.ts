@@ -1,6 +1,6 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { TapeSource } from "../../../shared/tape/sources.js";
-import { Tape, openTape } from "../../../shared/tape/tape.js";
+import { Tape, openTape } from "../../../shared/playback/tape.js";
 import { lastWhere } from "../../../shared/timeline/timeline.js";
 import { diffValues } from "../../../shared/world/diff.js";
 import { formatPath } from "../../../shared/world/path.js";

@@ -1,6 +1,6 @@
-import { DoOverError } from "../../errors.js";
-import { lastWhere } from "../../timeline/timeline.js";
-import type { Pose } from "../positions.js";
+import { DoOverError } from "../errors.js";
+import { lastWhere } from "../timeline/timeline.js";
+import type { Pose } from "../playback/positions.js";
 import { blendRotation, lerp, lerpAll } from "./blend.js";
 import type { Ghost, GhostFrame } from "./ghost.js";
 

@@ -1,4 +1,4 @@
-import type { Pose } from "../positions.js";
+import type { Pose } from "../playback/positions.js";
 
 /** One kept moment of a ghost. */
 export interface GhostFrame extends Pose {

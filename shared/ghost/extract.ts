@@ -1,9 +1,9 @@
-import { DoOverError } from "../../errors.js";
-import { limits } from "../../limits.js";
-import { foldLabel, nearest } from "../../suggest.js";
-import type { FrameOptions, Tape } from "../../tape/tape.js";
-import { formatPath, parsePath, type Path } from "../../world/path.js";
-import { findPositions, type Positioned } from "../positions.js";
+import { DoOverError } from "../errors.js";
+import { limits } from "../limits.js";
+import { foldLabel, nearest } from "../suggest.js";
+import type { FrameOptions, Tape } from "../playback/tape.js";
+import { formatPath, parsePath, type Path } from "../world/path.js";
+import { findPositions, type Positioned } from "../playback/positions.js";
 import type { Ghost } from "./ghost.js";
 import { GhostRecorder, type GhostSampling } from "./recorder.js";
 

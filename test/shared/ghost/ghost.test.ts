@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { GhostManager, GhostPlayer, GhostRecorder, openTape } from "doover/tape";
 import { encodeGhost, extractGhost, extractGhosts, openGhost } from "doover/tape";
 import { describe, expect, test } from "vitest";
-import { race, raceWithDoOver, record } from "./tapes.js";
+import { race, raceWithDoOver, record } from "../playback/tapes.js";
 
 /** One entity each second, ten ticks apart. */
 function ghostOf(...entities: (object | null)[]) {

@@ -1,7 +1,7 @@
 import { findPositions, type Positioned } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { Camera, type Point } from "./camera.js";
-import type { Deck } from "./deck.js";
+import type { Deck } from "./model.js";
 import { button, iconButton, make, menu, setAttribute, setText } from "./dom.js";
 import { throttled, toggle, withAttributes } from "./dom.js";
 import { watchGestures } from "./gestures.js";

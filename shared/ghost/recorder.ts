@@ -1,7 +1,7 @@
-import { DoOverError } from "../../errors.js";
-import { limits } from "../../limits.js";
-import { TIME_SLACK_MS, lastWhere } from "../../timeline/timeline.js";
-import { poseOf, type Pose } from "../positions.js";
+import { DoOverError } from "../errors.js";
+import { limits } from "../limits.js";
+import { TIME_SLACK_MS, lastWhere } from "../timeline/timeline.js";
+import { poseOf, type Pose } from "../playback/positions.js";
 import { ghostOf, type Ghost, type GhostFrame } from "./ghost.js";
 
 export interface GhostSampling {

@@ -1,11 +1,11 @@
-import { ByteReader, ByteWriter, malformed, viewOf } from "../../bytes.js";
-import { DoOverError } from "../../errors.js";
-import { limits } from "../../limits.js";
-import { platform } from "../../platform.js";
-import { finish } from "../../steps.js";
-import { pack, unpack } from "../../tape/pack.js";
-import { toByteSource, type TapeSource } from "../../tape/sources.js";
-import { readStreams, writeBlocks } from "../../timeline/blocks.js";
+import { ByteReader, ByteWriter, malformed, viewOf } from "../bytes.js";
+import { DoOverError } from "../errors.js";
+import { limits } from "../limits.js";
+import { platform } from "../platform.js";
+import { finish } from "../steps.js";
+import { pack, unpack } from "../tape/pack.js";
+import { toByteSource, type TapeSource } from "../tape/sources.js";
+import { readStreams, writeBlocks } from "../timeline/blocks.js";
 import { ghostOf, type Ghost, type GhostFrame } from "./ghost.js";
 
 /** docs/ghosts.md gives the layout. */

@@ -1,20 +1,20 @@
 import { DoOverError } from "../errors.js";
-import { collect, copyOf, type CopyOptions } from "../playback/copy.js";
-import { historyOf, type HistoryOptions, type Sample } from "../playback/history.js";
-import { reportOn, statsOf, type TapeStats, type TickReport } from "../playback/inspect.js";
-import { listNotes, type EventQuery, type TapeEvent } from "../playback/notes.js";
-import { markerNamed, type Position, type TakeOption, type TickRange } from "../playback/range.js";
-import { walk } from "../playback/walk.js";
+import { collect, copyOf, type CopyOptions } from "./copy.js";
+import { historyOf, type HistoryOptions, type Sample } from "./history.js";
+import { reportOn, statsOf, type TapeStats, type TickReport } from "./inspect.js";
+import { listNotes, type EventQuery, type TapeEvent } from "./notes.js";
+import { markerNamed, type Position, type TakeOption, type TickRange } from "./range.js";
+import { walk } from "./walk.js";
 import type { Marker } from "../protocol.js";
 import { Cursor } from "../timeline/cursor.js";
 import { diffValues, type Change } from "../world/diff.js";
 import type { World } from "../world/node.js";
 import type { Path } from "../world/path.js";
-import type { TapePart } from "./entries.js";
-import { TapeFile } from "./file.js";
-import { infoOf, markersOf, type TapeInfo } from "./info.js";
-import { plainState, plainWorld } from "./layout.js";
-import { toByteSource, type TapeSource } from "./sources.js";
+import type { TapePart } from "../tape/entries.js";
+import { TapeFile } from "../tape/file.js";
+import { infoOf, markersOf, type TapeInfo } from "../tape/info.js";
+import { plainState, plainWorld } from "../tape/layout.js";
+import { toByteSource, type TapeSource } from "../tape/sources.js";
 
 export type { TakeOption };
 
