@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import { InvalidArgumentError, type Command } from "commander";
-import type { Drive, VerifyReport } from "../testing/verify-types.js";
+import type { Drive, VerifyReport } from "../replay/verify/types.js";
 import { verify } from "../testing/verify.js";
 import { wholeNumber } from "./arguments.js";
 import { EXIT, type Cli } from "./cli.js";

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { DoOverError } from "../../shared/errors.js";
-import type { RoomClass } from "../colyseus/rerun/quiet-room.js";
+import type { RoomClass } from "../replay/headless/sandbox.js";
 import type { Cli } from "./cli.js";
 import { withPeers } from "./peers.js";
 

@@ -75,7 +75,7 @@ async function run(cli: Cli, file: string, options: Options): Promise<void> {
   const { openReplayer, checkTarget } = await withPeers(
     "replay",
     ROOM_PEERS,
-    () => import("../colyseus/rerun/replayer.js"),
+    () => import("../replay/tape/replayer.js"),
   );
   const unseen = new Map(options.snapshot?.map((path) => [path, new MissingPath(parsePath(path))]));
   const events: TapeEvent[] = [];

@@ -1,12 +1,12 @@
 import "../platform.js";
 
-export { InputRecorder } from "./inputs/recorder.js";
-export { InputRecording } from "./inputs/recording.js";
-export type { Simulation } from "./inputs/simulation.js";
+export { InputRecorder } from "../input-recorder/recorder.js";
+export { InputRecording } from "../input-recorder/recording.js";
+export type { Simulation } from "../input-recorder/simulation.js";
 export { checkDeterminism, replayRoom } from "./replay-room.js";
 export type { DeterminismOptions, DeterminismReport } from "./replay-room.js";
 export { replay, type ReplayTestOptions } from "./replay-test.js";
-export type { Divergence, Replay, ReplayOptions, ReplayResult } from "./replay-types.js";
+export type { Divergence, Replay, ReplayOptions, ReplayResult } from "../replay/tape/types.js";
 export { storeContract } from "./store-contract.js";
-export type { Drive, DrivenClient, VerifyOptions, VerifyReport } from "./verify-types.js";
+export type { Drive, DrivenClient, VerifyOptions, VerifyReport } from "../replay/verify/types.js";
 export { verifyRewind } from "./verify.js";

@@ -2,8 +2,8 @@ import type { Room } from "../colyseus/room-type.js";
 import { DoOverError } from "../../shared/errors.js";
 import type { TapeSource } from "../../shared/tape/sources.js";
 import { Tape, openTape } from "../../shared/playback/tape.js";
-import type { Replayer } from "../colyseus/rerun/replayer.js";
-import type { Replay, ReplayOptions } from "./replay-types.js";
+import type { Replayer } from "../replay/tape/replayer.js";
+import type { Replay, ReplayOptions } from "../replay/tape/types.js";
 
 const toTape = async (tape: Tape | TapeSource): Promise<Tape> =>
   tape instanceof Tape ? tape : openTape(tape);
@@ -14,7 +14,7 @@ export async function replayRoom<R extends Room>(
   tape: Tape | TapeSource,
   { until, auth, options }: ReplayOptions = {},
 ): Promise<Replay<R>> {
-  const { openReplayer, checkTarget } = await import("../colyseus/rerun/replayer.js");
+  const { openReplayer, checkTarget } = await import("../replay/tape/replayer.js");
   const replayer = await openReplayer(RoomClass, await toTape(tape), { auth, options });
   const { headless, result } = replayer;
   let turn: Promise<unknown> = Promise.resolve();
@@ -56,8 +56,8 @@ export async function checkDeterminism<R extends Room>(
   if (!Number.isInteger(runs) || runs < 2) {
     throw new DoOverError("bad_argument", `Comparing takes 2 runs or more, not ${String(runs)}.`);
   }
-  const { openReplayer, checkTarget } = await import("../colyseus/rerun/replayer.js");
-  const { compareRooms } = await import("../colyseus/rerun/compare.js");
+  const { openReplayer, checkTarget } = await import("../replay/tape/replayer.js");
+  const { compareRooms } = await import("../replay/tape/compare.js");
   const tape = await toTape(source);
   const all: Replayer[] = [];
   try {

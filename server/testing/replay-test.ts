@@ -4,7 +4,7 @@ import type { TapeSource } from "../../shared/tape/sources.js";
 import type { Tape } from "../../shared/playback/tape.js";
 import { describeDivergence, describeThrow } from "./describe.js";
 import { replayRoom } from "./replay-room.js";
-import type { Replay, ReplayOptions } from "./replay-types.js";
+import type { Replay, ReplayOptions } from "../replay/tape/types.js";
 
 // Tests are declared synchronously, so this cannot wait until `replay` is called.
 const vitest = process.env.VITEST ? await import("vitest").catch(() => undefined) : undefined;

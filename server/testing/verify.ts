@@ -3,8 +3,8 @@ import { z } from "zod";
 import { checkOptions } from "../control/options.js";
 import { seedFrom } from "../time/random.js";
 import { describeThrow, showValue } from "./describe.js";
-import type { Difference, Findings, VerifyOptions } from "./verify-types.js";
-import type { VerifyReport, VerifySettings } from "./verify-types.js";
+import type { Difference, Findings, VerifyOptions } from "../replay/verify/types.js";
+import type { VerifyReport, VerifySettings } from "../replay/verify/types.js";
 
 const SCHEMA = z.object({
   clients: z
@@ -60,7 +60,7 @@ export async function verify<R extends Room>(
   twin: boolean,
 ): Promise<VerifyReport> {
   const settings = settingsOf(options);
-  const { Verifier } = await import("../colyseus/rerun/verifier.js");
+  const { Verifier } = await import("../replay/verify/verifier.js");
   const other = twin ? new Verifier(RoomClass, { ...settings, rewinds: 0 }) : undefined;
   const verifier = new Verifier(RoomClass, settings);
   try {

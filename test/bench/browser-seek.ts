@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { FileTapeStore } from "doover";
 import type { Browser } from "playwright-core";
 import { startViewer } from "../../server/cli/view-server.js";
-import { HeadlessRoom } from "../../server/colyseus/headless.js";
+import { HeadlessRoom } from "../../server/replay/headless/room.js";
 import { Arena } from "../../server/demo/arena.js";
 import { arenaMatch } from "../../server/demo/phases.js";
 import { launchBrowser } from "../system/browser.js";

@@ -2,7 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { FileTapeStore, Recording } from "doover";
 import { openTape } from "doover/tape";
-import { HeadlessRoom } from "../../server/colyseus/headless.js";
+import { HeadlessRoom } from "../../server/replay/headless/room.js";
 import { Arena } from "../../server/demo/arena.js";
 import { record } from "../shared/playback/tapes.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HeadlessRoom } from "../../../server/colyseus/headless.js";
+import { HeadlessRoom } from "../../../server/replay/headless/room.js";
 import { seeded, type Random } from "../../support/random.js";
 import { CardGame, Predicted, Shooter } from "./styles.js";
 

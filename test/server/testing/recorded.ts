@@ -1,6 +1,6 @@
 import { MemoryTapeStore } from "doover";
 import { openTape } from "doover/tape";
-import { HeadlessRoom } from "../../../server/colyseus/headless.js";
+import { HeadlessRoom } from "../../../server/replay/headless/room.js";
 
 export async function bytesIn(store: MemoryTapeStore, id: string) {
   const source = await store.open(id);

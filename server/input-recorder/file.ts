@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { concatBytes } from "../../../shared/bytes.js";
-import { DoOverError } from "../../../shared/errors.js";
-import { limits } from "../../../shared/limits.js";
-import { WorldWriter } from "../../../shared/playback/world-writer.js";
-import type { Tape } from "../../../shared/playback/tape.js";
+import { concatBytes } from "../../shared/bytes.js";
+import { DoOverError } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import { WorldWriter } from "../../shared/playback/world-writer.js";
+import type { Tape } from "../../shared/playback/tape.js";
 import { jsonText, worldOf } from "./json.js";
 import type { RecordedInputs } from "./simulation.js";
 

@@ -1,12 +1,12 @@
 import { Rewind } from "@colyseus/core";
 import type { TapeFile } from "../../../shared/tape/file.js";
-import type { HeadlessRoom } from "../headless.js";
-import type { Answer, Input, Present } from "../input-notes.js";
-import { writeInputStates } from "../input-taps.js";
-import type { Answers } from "./answers.js";
-import { restoreHead } from "./opening.js";
-import type { Puppets } from "./puppets.js";
-import { attempt } from "./quiet-room.js";
+import type { HeadlessRoom } from "../headless/room.js";
+import type { Answer, Input, Present } from "../../colyseus/input-notes.js";
+import { writeInputStates } from "../../colyseus/input-taps.js";
+import type { Answers } from "./recorded-externals.js";
+import { restoreHead } from "./first-tick.js";
+import type { Puppets } from "./replayed-players.js";
+import { attempt } from "../headless/sandbox.js";
 
 /** Does to a headless room what each input of a tape did to the real one. */
 export class Performer {

@@ -1,5 +1,5 @@
-import { CallCounter } from "../externals.js";
-import type { Answer } from "../input-notes.js";
+import { CallCounter } from "../../colyseus/externals.js";
+import type { Answer } from "../../colyseus/input-notes.js";
 
 interface Waiting {
   name: string;

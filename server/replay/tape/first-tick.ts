@@ -5,8 +5,8 @@ import { Review } from "../../control/review.js";
 import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
 import { applyWrites, planWrites, type Write } from "../../graph/restore.js";
-import type { HeadlessRoom } from "../headless.js";
-import type { Present, Setup } from "../input-notes.js";
+import type { HeadlessRoom } from "../headless/room.js";
+import type { Present, Setup } from "../../colyseus/input-notes.js";
 
 const MOST_LISTED = 10;
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { DoOverError } from "../../../shared/errors.js";
-import { limits } from "../../../shared/limits.js";
-import { checkOptions } from "../../control/options.js";
-import { showValue } from "../describe.js";
+import { DoOverError } from "../../shared/errors.js";
+import { limits } from "../../shared/limits.js";
+import { checkOptions } from "../control/options.js";
+import { showValue } from "../testing/describe.js";
 import { copyJson } from "./json.js";
 import { InputRecording } from "./recording.js";
 import { checkCount, checkSimulation, checksumOf } from "./simulation.js";

@@ -1,10 +1,10 @@
 import { CloseCode, Protocol, ProtocolModifier, getMessageBytes, type Room } from "@colyseus/core";
 import { Reflection, decode, encode, type Decoder } from "@colyseus/schema";
 import { unpack } from "msgpackr";
-import { DoOverError } from "../../shared/errors.js";
-import { settle } from "../control/settle.js";
-import { clientInternals, hostingOf, internalsOf } from "../graph/internals.js";
-import { HeadlessClient, OPEN } from "./headless-client.js";
+import { DoOverError } from "../../../shared/errors.js";
+import { settle } from "../../control/settle.js";
+import { clientInternals, hostingOf, internalsOf } from "../../graph/internals.js";
+import { HeadlessClient, OPEN } from "./client.js";
 
 type MessageType = string | number;
 type Listener = (payload: never) => void;

@@ -7,18 +7,18 @@ import {
   initializeRoomCache,
   matchMaker,
 } from "@colyseus/core";
-import { DoOverError } from "../../shared/errors.js";
-import { limits } from "../../shared/limits.js";
-import type { Controller } from "../control/controller.js";
-import { ROOM_SCHEMA, checkOptions } from "../control/options.js";
-import { settle } from "../control/settle.js";
-import { within } from "../control/task.js";
-import { hostingOf } from "../graph/internals.js";
-import { isResolver } from "../time/clock.js";
-import { HeadlessPlayer, settleConnections } from "./headless-player.js";
-import { HeadlessTime, catchInterval } from "./headless-time.js";
-import { DoOver, type DoOverOptions } from "./plugin.js";
-import type { RoomHost } from "./room-host.js";
+import { DoOverError } from "../../../shared/errors.js";
+import { limits } from "../../../shared/limits.js";
+import type { Controller } from "../../control/controller.js";
+import { ROOM_SCHEMA, checkOptions } from "../../control/options.js";
+import { settle } from "../../control/settle.js";
+import { within } from "../../control/task.js";
+import { hostingOf } from "../../graph/internals.js";
+import { isResolver } from "../../time/clock.js";
+import { HeadlessPlayer, settleConnections } from "./player.js";
+import { HeadlessTime, catchInterval } from "./time.js";
+import { DoOver, type DoOverOptions } from "../../colyseus/plugin.js";
+import type { RoomHost } from "../../colyseus/room-host.js";
 
 export interface HeadlessOptions {
   /** What `onCreate` is given. */

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import type { MatchClock } from "../../time/clock.js";
 import { outside } from "../../time/globals.js";
-import type { Escape } from "../../testing/verify-types.js";
+import type { Escape } from "./types.js";
 
 /** DoOver's own folders, wherever they are installed. Its demo is a game like any other. */
 const SERVER_DIR = fileURLToPath(new URL("../../", import.meta.url));

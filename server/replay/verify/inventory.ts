@@ -1,7 +1,7 @@
 import type { Journal } from "../../graph/journal.js";
 import { skippedIn } from "../../graph/survey.js";
 import type { Tracker } from "../../graph/tracker.js";
-import type { Findings, Journaled, Skipped } from "../../testing/verify-types.js";
+import type { Findings, Journaled, Skipped } from "./types.js";
 
 function countFrom(top: Tracker): number {
   const found = new Set([top]);

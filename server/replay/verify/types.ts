@@ -1,5 +1,5 @@
-import type { Room } from "../colyseus/room-type.js";
-import type { GameError } from "./replay-types.js";
+import type { Room } from "../../colyseus/room-type.js";
+import type { GameError } from "../tape/types.js";
 
 /** A simulated player. */
 export interface DrivenClient {

@@ -1,9 +1,9 @@
 import type { Room } from "@colyseus/core";
 import { randomAt } from "../../time/random.js";
-import type { Drive, DrivenClient } from "../../testing/verify-types.js";
-import type { HeadlessPlayer } from "../headless-player.js";
-import type { HeadlessRoom } from "../headless.js";
-import { attempt } from "./quiet-room.js";
+import type { Drive, DrivenClient } from "./types.js";
+import type { HeadlessPlayer } from "../headless/player.js";
+import type { HeadlessRoom } from "../headless/room.js";
+import { attempt } from "../headless/sandbox.js";
 
 /** Far more numbers than a driver draws in one tick. */
 const DRAWS_PER_TICK = 2 ** 20;

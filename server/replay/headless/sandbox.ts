@@ -2,8 +2,8 @@ import type { Room } from "@colyseus/core";
 import { pino } from "pino";
 import { isPromise } from "../../control/task.js";
 import { MemoryTapeStore } from "../../stores/memory.js";
-import { HeadlessRoom, type HeadlessOptions } from "../headless.js";
-import { wrap, type Method } from "../wrap.js";
+import { HeadlessRoom, type HeadlessOptions } from "./room.js";
+import { wrap, type Method } from "../../colyseus/wrap.js";
 
 export type RoomClass<R extends Room = Room> = new () => R;
 

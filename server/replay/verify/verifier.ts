@@ -7,17 +7,17 @@ import { clientInternals } from "../../graph/internals.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import { releaseGlobals } from "../../time/globals.js";
 import { randomAt } from "../../time/random.js";
-import type { Findings, VerifySettings } from "../../testing/verify-types.js";
-import { crashOf } from "../crashes.js";
-import type { HeadlessRoom } from "../headless.js";
-import type { InputState } from "../input-notes.js";
-import { readInputStates, writeInputStates } from "../input-taps.js";
-import { AnswerMemory } from "./answer-memory.js";
-import { compareRooms } from "./compare.js";
-import { Drivers } from "./drivers.js";
-import { EscapeWatch } from "./escapes.js";
+import type { Findings, VerifySettings } from "./types.js";
+import { crashOf } from "../../colyseus/crashes.js";
+import type { HeadlessRoom } from "../headless/room.js";
+import type { InputState } from "../../colyseus/input-notes.js";
+import { readInputStates, writeInputStates } from "../../colyseus/input-taps.js";
+import { AnswerMemory } from "./external-cache.js";
+import { compareRooms } from "../tape/compare.js";
+import { Drivers } from "./scripted-clients.js";
+import { EscapeWatch } from "./nondeterminism-watch.js";
 import { Inventory } from "./inventory.js";
-import { attempt, quietRoom, type RoomClass } from "./quiet-room.js";
+import { attempt, quietRoom, type RoomClass } from "../headless/sandbox.js";
 
 /** The longest rewind, which bounds how many copies of the world are kept. */
 const REACH_TICKS = 120;

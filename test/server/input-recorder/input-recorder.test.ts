@@ -4,8 +4,8 @@ import { InputRecorder, InputRecording, replayRoom } from "doover/testing";
 import { expect, test } from "vitest";
 import { toByteSource } from "../../../shared/tape/sources.js";
 import { verifyTape } from "../../../shared/tape/verify.js";
-import { bytesIn, record } from "./recorded.js";
-import { Coins } from "./rooms/coins.js";
+import { bytesIn, record } from "../testing/recorded.js";
+import { Coins } from "../testing/rooms/coins.js";
 
 class Cart {
   name = "cart";

@@ -1,8 +1,8 @@
 import { limits } from "../../../shared/limits.js";
 import { settle } from "../../control/settle.js";
 import { isPromise, within } from "../../control/task.js";
-import { CallCounter } from "../externals.js";
-import type { HeadlessRoom } from "../headless.js";
+import { CallCounter } from "../../colyseus/externals.js";
+import type { HeadlessRoom } from "../headless/room.js";
 
 /** Runs `work`, and gives `keep` a function that has the same outcome, in a copy of its own. */
 function remember(work: () => unknown, keep: (again: () => unknown) => void): unknown {

@@ -3,7 +3,7 @@ import { schema, t } from "@colyseus/schema";
 import { MemoryTapeStore } from "doover";
 import { connect } from "doover/client";
 import { expect, test } from "vitest";
-import { HeadlessRoom } from "../../../server/colyseus/headless.js";
+import { HeadlessRoom } from "../../../server/replay/headless/room.js";
 import { Arena } from "../../../server/demo/arena.js";
 import { BareArena } from "../../../server/demo/bare-arena.js";
 

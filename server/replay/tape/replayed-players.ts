@@ -2,11 +2,11 @@ import { ClientState, Room, type Client } from "@colyseus/core";
 import { settle } from "../../control/settle.js";
 import { TIMED_OUT, within } from "../../control/task.js";
 import { hostingOf, internalsOf } from "../../graph/internals.js";
-import type { HeadlessClient } from "../headless-client.js";
-import { noAuthContext, type HeadlessPlayer } from "../headless-player.js";
-import type { HeadlessRoom } from "../headless.js";
-import type { Entrant, Present } from "../input-notes.js";
-import { enrol, type Presence } from "../seats.js";
+import type { HeadlessClient } from "../headless/client.js";
+import { noAuthContext, type HeadlessPlayer } from "../headless/player.js";
+import type { HeadlessRoom } from "../headless/room.js";
+import type { Entrant, Present } from "../../colyseus/input-notes.js";
+import { enrol, type Presence } from "../../colyseus/seats.js";
 
 /** Gives a replayed player their `client.auth`, which no tape holds. */
 export type AuthSource = (options: unknown, sessionId: string) => unknown;

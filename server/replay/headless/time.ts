@@ -1,7 +1,7 @@
 import type { Client, Deferred, Room } from "@colyseus/core";
-import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../graph/internals.js";
-import { outside } from "../time/globals.js";
-import { wrap, wrapSetter, type Method } from "./wrap.js";
+import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../../graph/internals.js";
+import { outside } from "../../time/globals.js";
+import { wrap, wrapSetter, type Method } from "../../colyseus/wrap.js";
 
 export interface Interval {
   fire(): void;
