@@ -12,7 +12,7 @@ import {
   within,
   type Maybe,
   type Task,
-} from "../control/task.js";
+} from "../scheduling/task.js";
 import { outside } from "../time/globals.js";
 import { keepOffTapes } from "./auth-objects.js";
 import { entrantOf, presentIn, type InputLog } from "./input-log.js";

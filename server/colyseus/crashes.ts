@@ -2,7 +2,7 @@ import { ServerError, type Room } from "@colyseus/core";
 import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/controller.js";
 import type { Session } from "../control/session.js";
-import { isPromise } from "../control/task.js";
+import { isPromise } from "../scheduling/task.js";
 import { outside } from "../time/globals.js";
 import { wrap, type Method } from "./wrap.js";
 

@@ -4,7 +4,7 @@ import { asDoOverError, type ErrorCode } from "../../shared/errors.js";
 import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
 import type { Controls } from "../control/controls.js";
 import { listRoom, track } from "../control/registry.js";
-import { isPromise } from "../control/task.js";
+import { isPromise } from "../scheduling/task.js";
 import type { RoomHost } from "./room-host.js";
 import { wrap, type Method } from "./wrap.js";
 

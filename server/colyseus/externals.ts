@@ -1,7 +1,7 @@
 import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/controller.js";
-import { settle } from "../control/settle.js";
-import { isPromise } from "../control/task.js";
+import { settle } from "../scheduling/flush-microtasks.js";
+import { isPromise } from "../scheduling/task.js";
 import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";
 import type { Answer } from "./input-notes.js";

@@ -1,7 +1,7 @@
 import type { Client, Room } from "@colyseus/core";
 import type { Controller } from "../control/controller.js";
 import type { RoomSettings } from "../control/options.js";
-import { isPromise } from "../control/task.js";
+import { isPromise } from "../scheduling/task.js";
 import { outside, releaseGlobals } from "../time/globals.js";
 import { RoomHost } from "./room-host.js";
 import { wrap, wrapSetter, type Method } from "./wrap.js";

@@ -6,7 +6,7 @@ import { readStreamsNow } from "../../shared/timeline/blocks.js";
 import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
 import { Segment } from "../../shared/timeline/segment.js";
 import type { Controller } from "../control/controller.js";
-import { wait, type Task } from "../control/task.js";
+import { wait, type Task } from "../scheduling/task.js";
 import type { WindowPart } from "../control/window.js";
 import { rosterOf } from "./seats.js";
 

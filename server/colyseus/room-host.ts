@@ -11,7 +11,7 @@ import type { Controller } from "../control/controller.js";
 import { Gateway } from "../control/gateway.js";
 import type { Host } from "../control/host.js";
 import type { RoomSettings } from "../control/options.js";
-import type { Maybe } from "../control/task.js";
+import type { Maybe } from "../scheduling/task.js";
 import { opaqueAdapter } from "../graph/classify.js";
 import {
   checkRoom,

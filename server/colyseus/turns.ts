@@ -1,6 +1,6 @@
 import type { CommandName } from "../../shared/protocol.js";
 import type { Controller } from "../control/controller.js";
-import { isPromise } from "../control/task.js";
+import { isPromise } from "../scheduling/task.js";
 import type { MatchClock } from "../time/clock.js";
 import { inMatch, outside } from "../time/globals.js";
 

@@ -1,6 +1,6 @@
 import type { Command } from "../../shared/protocol.js";
 import type { MayRead } from "./review.js";
-import type { Maybe, Task } from "./task.js";
+import type { Maybe, Task } from "../scheduling/task.js";
 
 /** Who `by` and `pausedBy` name when game code gave the command. */
 export const SERVER = "server";

@@ -12,8 +12,8 @@ import { Rewinds } from "./rewinds.js";
 import { isSeek, targetOf, type Seek } from "./seeks.js";
 import type { Session } from "./session.js";
 import { watchShutdown } from "./shutdown.js";
-import { isPromise, wait, type Maybe, type Task } from "./task.js";
-import { Throttle } from "./throttle.js";
+import { isPromise, wait, type Maybe, type Task } from "../scheduling/task.js";
+import { Throttle } from "../scheduling/throttle.js";
 import { visitHead } from "./visits.js";
 
 export type Result = Status | TapeSummary[];

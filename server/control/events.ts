@@ -3,7 +3,7 @@ import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import { nearest } from "../../shared/suggest.js";
 import { outside } from "../time/globals.js";
-import { isPromise } from "./task.js";
+import { isPromise } from "../scheduling/task.js";
 
 /** What each event's listeners are given. */
 export interface Events {

@@ -10,13 +10,13 @@ import {
   type Status,
   type StatusMessage,
 } from "../../shared/protocol.js";
-import { Allowance } from "./allowance.js";
+import { Allowance } from "../scheduling/token-bucket.js";
 import type { Controller, Result } from "./controller.js";
 import type { Settings } from "./options.js";
 import { Pacer } from "./pacer.js";
 import { Permissions } from "./permissions.js";
 import { isSeek } from "./seeks.js";
-import { isPromise, start, wait, type Task } from "./task.js";
+import { isPromise, start, wait, type Task } from "../scheduling/task.js";
 
 /** A connected client, on any transport. */
 export interface Peer<Client> {

@@ -5,7 +5,7 @@ import type { Journal } from "../graph/journal.js";
 import type { Casting } from "../graph/rebuild.js";
 import { relinkOwnEncoders } from "../graph/relink.js";
 import type { Write } from "../graph/restore.js";
-import type { Maybe } from "./task.js";
+import type { Maybe } from "../scheduling/task.js";
 
 /** Where a match runs: a Colyseus room, or any loop over any world. */
 export interface Host {

@@ -5,11 +5,11 @@ import type { Core } from "./core.js";
 import type { Events } from "./events.js";
 import type { Phase } from "./phase.js";
 import { Playback } from "./playback.js";
-import { Queue } from "./queue.js";
+import { Queue } from "../scheduling/serial-queue.js";
 import { Session, type SessionOptions } from "./session.js";
 import { Stage } from "./stage.js";
 import { statusOf } from "./status.js";
-import { start, type Maybe, type Task } from "./task.js";
+import { start, type Maybe, type Task } from "../scheduling/task.js";
 
 type StatusEvent = {
   [Name in keyof Events]: Status extends Events[Name] ? Name : never;

@@ -1,5 +1,5 @@
 import { limits } from "../../shared/limits.js";
-import { Allowance } from "./allowance.js";
+import { Allowance } from "../scheduling/token-bucket.js";
 
 /** One client's messages get at most this much of the event loop, after a first burst. */
 const MS_PER_SECOND = 200;

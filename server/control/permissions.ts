@@ -3,7 +3,7 @@ import { DoOverError, messageOf } from "../../shared/errors.js";
 import type { Command, CommandName, TapeSummary } from "../../shared/protocol.js";
 import type { Controller } from "./controller.js";
 import type { Settings } from "./options.js";
-import { TIMED_OUT, isPromise, start, wait, within, type Task } from "./task.js";
+import { TIMED_OUT, isPromise, start, wait, within, type Task } from "../scheduling/task.js";
 
 /** Who is asking. */
 interface Asker<Client> {

@@ -1,6 +1,6 @@
 import type { Reel } from "./reel.js";
 import type { Stage } from "./stage.js";
-import { start, wait, type Maybe, type Task } from "./task.js";
+import { start, wait, type Maybe, type Task } from "../scheduling/task.js";
 
 const FRAME_MS = 1000 / 30;
 /** After a stall, play goes on from where it was rather than skip. */

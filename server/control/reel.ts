@@ -2,7 +2,7 @@ import type { Marker } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import type { World } from "../../shared/world/node.js";
 import type { Resolver } from "../graph/restore.js";
-import type { Maybe } from "./task.js";
+import type { Maybe } from "../scheduling/task.js";
 
 /** A stretch of history that can be shown in the live world: the match's own, or a loaded tape. */
 export interface Reel {

@@ -14,7 +14,7 @@ import { MatchTimer } from "../time/timer.js";
 import type { TapeStore } from "../stores/store.js";
 import type { Core } from "./core.js";
 import type { Frame, Reel } from "./reel.js";
-import type { Maybe } from "./task.js";
+import type { Maybe } from "../scheduling/task.js";
 
 export type MayRead = (tape: TapeSummary) => Maybe<boolean>;
 

@@ -4,7 +4,7 @@ import type { Machine } from "./machine.js";
 import type { Phase } from "./phase.js";
 import { Review, openReadable, type MayRead } from "./review.js";
 import type { Session } from "./session.js";
-import { wait, type Task } from "./task.js";
+import { wait, type Task } from "../scheduling/task.js";
 
 type In<State extends Phase["state"]> = Extract<Phase, { state: State }>;
 

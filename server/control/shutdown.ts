@@ -1,5 +1,5 @@
 import type { Machine } from "./machine.js";
-import { within } from "./task.js";
+import { within } from "../scheduling/task.js";
 
 const GRACE_MS = 10_000;
 

@@ -6,7 +6,7 @@ import { applyWrites, planWrites, undoWrites, type Write } from "../graph/restor
 import type { Core } from "./core.js";
 import type { Frame, Reel } from "./reel.js";
 import type { Session } from "./session.js";
-import { TIMED_OUT, isPromise, start, wait, within, type Maybe, type Task } from "./task.js";
+import { TIMED_OUT, isPromise, start, wait, within, type Maybe, type Task } from "../scheduling/task.js";
 
 /** What the head has beyond its last tick: the time since, and how far the timers have run. */
 interface Remainder {

@@ -3,7 +3,7 @@ import { limits } from "../../shared/limits.js";
 import { outside } from "../time/globals.js";
 import type { Lifecycle } from "./lifecycle.js";
 import type { Machine } from "./machine.js";
-import { isPromise } from "./task.js";
+import { isPromise } from "../scheduling/task.js";
 
 /** `settle` reports any failure itself. */
 function settleQuietly(machine: Machine): void {

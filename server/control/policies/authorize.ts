@@ -3,7 +3,7 @@ import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName } from "../../../shared/protocol.js";
 import { z } from "zod";
 import { checkOptions, type Authorize } from "../options.js";
-import { start, wait, type Task } from "../task.js";
+import { start, wait, type Task } from "../../scheduling/task.js";
 import { ROLES, membersOf, type Role } from "./members.js";
 
 /** What each role may do: everything, nothing, or these commands. */

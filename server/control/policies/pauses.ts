@@ -2,7 +2,7 @@ import { DoOverError } from "../../../shared/errors.js";
 import type { Commander, InTurn, Member, Run } from "../commander.js";
 import type { Machine } from "../machine.js";
 import { isHeld } from "../phase.js";
-import { wait, type Task } from "../task.js";
+import { wait, type Task } from "../../scheduling/task.js";
 import type { Members } from "./members.js";
 
 const DROPPED = "a player dropped";

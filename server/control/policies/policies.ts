@@ -7,7 +7,7 @@ import { isHeld } from "../phase.js";
 import type { Rewinds } from "../rewinds.js";
 import { isSeek } from "../seeks.js";
 import type { Session } from "../session.js";
-import { wait, type Task } from "../task.js";
+import { wait, type Task } from "../../scheduling/task.js";
 import { Ballot } from "./ballot.js";
 import { Members } from "./members.js";
 import { Pauses } from "./pauses.js";

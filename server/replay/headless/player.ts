@@ -2,7 +2,7 @@ import { CloseCode, Protocol, ProtocolModifier, getMessageBytes, type Room } fro
 import { Reflection, decode, encode, type Decoder } from "@colyseus/schema";
 import { unpack } from "msgpackr";
 import { DoOverError } from "../../../shared/errors.js";
-import { settle } from "../../control/settle.js";
+import { settle } from "../../scheduling/flush-microtasks.js";
 import { clientInternals, hostingOf, internalsOf } from "../../graph/internals.js";
 import { HeadlessClient, OPEN } from "./client.js";
 

@@ -1,6 +1,6 @@
 import type { Room } from "@colyseus/core";
 import { pino } from "pino";
-import { isPromise } from "../../control/task.js";
+import { isPromise } from "../../scheduling/task.js";
 import { MemoryTapeStore } from "../../stores/memory.js";
 import { HeadlessRoom, type HeadlessOptions } from "./room.js";
 import { wrap, type Method } from "../../colyseus/wrap.js";

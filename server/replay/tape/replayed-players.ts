@@ -1,6 +1,6 @@
 import { ClientState, Room, type Client } from "@colyseus/core";
-import { settle } from "../../control/settle.js";
-import { TIMED_OUT, within } from "../../control/task.js";
+import { settle } from "../../scheduling/flush-microtasks.js";
+import { TIMED_OUT, within } from "../../scheduling/task.js";
 import { hostingOf, internalsOf } from "../../graph/internals.js";
 import type { HeadlessClient } from "../headless/client.js";
 import { noAuthContext, type HeadlessPlayer } from "../headless/player.js";

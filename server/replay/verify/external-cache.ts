@@ -1,6 +1,6 @@
 import { limits } from "../../../shared/limits.js";
-import { settle } from "../../control/settle.js";
-import { isPromise, within } from "../../control/task.js";
+import { settle } from "../../scheduling/flush-microtasks.js";
+import { isPromise, within } from "../../scheduling/task.js";
 import { CallCounter } from "../../colyseus/externals.js";
 import type { HeadlessRoom } from "../headless/room.js";
 
