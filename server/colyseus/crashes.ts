@@ -1,7 +1,7 @@
 import { ServerError, type Room } from "@colyseus/core";
 import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/controller.js";
-import type { Session } from "../control/session.js";
+import type { Session } from "../history/live-history.js";
 import { isPromise } from "../scheduling/task.js";
 import { outside } from "../time/globals.js";
 import { wrap, type Method } from "./wrap.js";

@@ -7,7 +7,7 @@ import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
 import { Segment } from "../../shared/timeline/segment.js";
 import type { Controller } from "../control/controller.js";
 import { wait, type Task } from "../scheduling/task.js";
-import type { WindowPart } from "../control/window.js";
+import type { WindowPart } from "../history/rewind-window.js";
 import { rosterOf } from "./seats.js";
 
 export interface KillcamOptions {

@@ -5,7 +5,7 @@ import type { AuditEntry } from "../../shared/tape/facts.js";
 import type { Commander } from "./commander.js";
 import type { Machine } from "./machine.js";
 import { isSeek } from "./seeks.js";
-import type { Session } from "./session.js";
+import type { Session } from "../history/live-history.js";
 
 /** A run of like commands ends after this much quiet, or at this age. */
 const QUIET_MS = 1000;

@@ -1,5 +1,5 @@
 import type { Command } from "../../shared/protocol.js";
-import type { MayRead } from "./review.js";
+import type { MayRead } from "../history/tape-history.js";
 import type { Maybe, Task } from "../scheduling/task.js";
 
 /** Who `by` and `pausedBy` name when game code gave the command. */

@@ -10,7 +10,7 @@ import type { MatchTimer } from "../time/timer.js";
 import { Controller } from "./controller.js";
 import { Core } from "./core.js";
 import type { Events } from "./events.js";
-import type { Stats } from "./meter.js";
+import type { Stats } from "../history/capture-meter.js";
 import type { Settings } from "./options.js";
 
 /** What a `Recording` and the `DoOver` plugin can both do. Commands reject with a `DoOverError`. */

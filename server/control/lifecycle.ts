@@ -1,8 +1,8 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import type { Machine } from "./machine.js";
-import type { Session } from "./session.js";
-import type { TapeOutput } from "./tape-output.js";
+import type { Session } from "../history/live-history.js";
+import type { TapeOutput } from "../history/tape-output.js";
 
 /** How long the save-or-discard question stays open before the tape is saved. */
 const ANSWER_MS = 5 * 60_000;

@@ -6,7 +6,7 @@ import type { Events } from "./events.js";
 import type { Phase } from "./phase.js";
 import { Playback } from "./playback.js";
 import { Queue } from "../scheduling/serial-queue.js";
-import { Session, type SessionOptions } from "./session.js";
+import { Session, type SessionOptions } from "../history/live-history.js";
 import { Stage } from "./stage.js";
 import { statusOf } from "./status.js";
 import { start, type Maybe, type Task } from "../scheduling/task.js";

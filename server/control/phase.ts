@@ -1,7 +1,7 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { CommandName, State } from "../../shared/protocol.js";
-import type { Review } from "./review.js";
-import type { Session } from "./session.js";
+import type { Review } from "../history/tape-history.js";
+import type { Session } from "../history/live-history.js";
 
 export interface Countdown {
   /** On `performance.now()`. */

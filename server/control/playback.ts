@@ -1,4 +1,4 @@
-import type { Reel } from "./reel.js";
+import type { Reel } from "../history/history.js";
 import type { Stage } from "./stage.js";
 import { start, wait, type Maybe, type Task } from "../scheduling/task.js";
 

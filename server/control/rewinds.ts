@@ -2,8 +2,8 @@ import { DoOverError } from "../../shared/errors.js";
 import type { Lifecycle } from "./lifecycle.js";
 import type { Machine } from "./machine.js";
 import type { Phase } from "./phase.js";
-import { Review, openReadable, type MayRead } from "./review.js";
-import type { Session } from "./session.js";
+import { Review, openReadable, type MayRead } from "../history/tape-history.js";
+import type { Session } from "../history/live-history.js";
 import { wait, type Task } from "../scheduling/task.js";
 
 type In<State extends Phase["state"]> = Extract<Phase, { state: State }>;

@@ -1,7 +1,7 @@
 import type { Command } from "../../shared/protocol.js";
 import { parseSeconds } from "../../shared/time.js";
 import { findMarker, noSuchMarker } from "./markers.js";
-import type { Reel } from "./reel.js";
+import type { Reel } from "../history/history.js";
 import { wait, type Task } from "../scheduling/task.js";
 
 export type Seek = Extract<Command, { name: "back" | "step" | "to" | "seek" }>;

@@ -4,8 +4,8 @@ import type { Moved } from "../../shared/timeline/cursor.js";
 import { Departed } from "../graph/departed.js";
 import { applyWrites, planWrites, undoWrites, type Write } from "../graph/restore.js";
 import type { Core } from "./core.js";
-import type { Frame, Reel } from "./reel.js";
-import type { Session } from "./session.js";
+import type { Frame, Reel } from "../history/history.js";
+import type { Session } from "../history/live-history.js";
 import { TIMED_OUT, isPromise, start, wait, within, type Maybe, type Task } from "../scheduling/task.js";
 
 /** What the head has beyond its last tick: the time since, and how far the timers have run. */

@@ -6,7 +6,7 @@ import { findMarker, noSuchMarker } from "../markers.js";
 import { isHeld } from "../phase.js";
 import type { Rewinds } from "../rewinds.js";
 import { isSeek } from "../seeks.js";
-import type { Session } from "../session.js";
+import type { Session } from "../../history/live-history.js";
 import { wait, type Task } from "../../scheduling/task.js";
 import { Ballot } from "./ballot.js";
 import { Members } from "./members.js";

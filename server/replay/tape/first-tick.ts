@@ -1,7 +1,7 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import { nodeOf, valueAt, type World } from "../../../shared/world/node.js";
-import { Review } from "../../control/review.js";
+import { Review } from "../../history/tape-history.js";
 import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
 import { applyWrites, planWrites, type Write } from "../../graph/restore.js";

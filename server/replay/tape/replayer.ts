@@ -7,7 +7,7 @@ import type { Tape } from "../../../shared/playback/tape.js";
 import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
-import type { Session } from "../../control/session.js";
+import type { Session } from "../../history/live-history.js";
 import { settle } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
 import { internalsOf } from "../../graph/internals.js";

@@ -8,13 +8,13 @@ import type { Journal } from "../graph/journal.js";
 import { skippedIn } from "../graph/survey.js";
 import { newSeed } from "../time/random.js";
 import { newTapeId } from "../stores/tape-id.js";
-import type { Core } from "./core.js";
-import { CaptureMeter } from "./meter.js";
-import { Reach } from "./policies/reach.js";
-import { Recorder } from "./recorder.js";
-import type { Frame, Reel } from "./reel.js";
+import type { Core } from "../control/core.js";
+import { CaptureMeter } from "./capture-meter.js";
+import { Reach } from "./rewind-limit.js";
+import { Recorder } from "./segmenter.js";
+import type { Frame, Reel } from "./history.js";
 import { TapeOutput } from "./tape-output.js";
-import type { WindowPart } from "./window.js";
+import type { WindowPart } from "./rewind-window.js";
 
 export interface SessionOptions {
   /** False when the world is journaled only so that it can be put back after a review. */

@@ -1,4 +1,4 @@
-import type { Recorder } from "../recorder.js";
+import type { Recorder } from "./segmenter.js";
 
 /** The furthest rewind. It counts from the latest time played, so that do-overs do not add up. */
 export class Reach {

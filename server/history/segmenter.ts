@@ -8,9 +8,9 @@ import { tickAtTime, timeOfTick, TIME_SLACK_MS } from "../../shared/timeline/tim
 import type { World } from "../../shared/world/node.js";
 import type { ChangeLog } from "../graph/comparer.js";
 import type { Journal } from "../graph/journal.js";
-import { Pipeline } from "./pipeline.js";
+import { Pipeline } from "./seal-queue.js";
 import type { TapeOutput } from "./tape-output.js";
-import { Window, type WindowPart } from "./window.js";
+import { Window, type WindowPart } from "./rewind-window.js";
 
 /** With the time to seal and write, this keeps what a kill can lose under 5 s. */
 const SEGMENT_MS = 4500;

@@ -12,8 +12,8 @@ import type { Journal } from "../graph/journal.js";
 import { Rebuilder, type Casting, type RebuildOptions } from "../graph/rebuild.js";
 import { MatchTimer } from "../time/timer.js";
 import type { TapeStore } from "../stores/store.js";
-import type { Core } from "./core.js";
-import type { Frame, Reel } from "./reel.js";
+import type { Core } from "../control/core.js";
+import type { Frame, Reel } from "./history.js";
 import type { Maybe } from "../scheduling/task.js";
 
 export type MayRead = (tape: TapeSummary) => Maybe<boolean>;
