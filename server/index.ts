@@ -5,8 +5,8 @@ export type { Command, Marker, Status, TapeSummary } from "../shared/protocol.js
 export { loadConfig } from "./control/config.js";
 export { allOf, anyOf, roles } from "./control/policies/authorize.js";
 export type { Role } from "./control/policies/members.js";
-export { Recording, type RecordingOptions } from "./control/recording.js";
-export { recordings } from "./control/registry.js";
+export { Recording, type RecordingOptions } from "./api/recording.js";
+export { recordings } from "./api/recordings.js";
 export type { Slice } from "./graph/slices.js";
 export { tapeRoutes, type TapeAccess, type TapeRoutesOptions } from "./http/tape-routes.js";
 export type { MatchOptions, MatchPhase } from "./rounds/options.js";

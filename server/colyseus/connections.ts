@@ -3,7 +3,7 @@ import { CloseCode, Deferred, type Client, type Room } from "@colyseus/core";
 import { DoOverError, messageOf } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Controller } from "../control/controller.js";
-import type { Gateway } from "../control/gateway.js";
+import type { Gateway } from "../gateway/gateway.js";
 import {
   TIMED_OUT,
   isPromise,

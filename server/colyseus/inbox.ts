@@ -11,7 +11,7 @@ import { limits } from "../../shared/limits.js";
 import { MESSAGE } from "../../shared/protocol.js";
 import { unpack } from "msgpackr";
 import type { Controller } from "../control/controller.js";
-import type { Gateway } from "../control/gateway.js";
+import type { Gateway } from "../gateway/gateway.js";
 import { RECEIVE, clientInternals } from "../graph/internals.js";
 import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";

@@ -1,6 +1,6 @@
 import type { Client, Room, RoomPlugin } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
-import { Controls } from "../control/controls.js";
+import { Controls } from "../api/doover-api.js";
 import {
   ROOM_SCHEMA,
   checkOptions,

@@ -8,7 +8,7 @@ import {
 } from "@colyseus/schema";
 import type { World } from "../../shared/world/node.js";
 import type { Controller } from "../control/controller.js";
-import { Gateway } from "../control/gateway.js";
+import { Gateway } from "../gateway/gateway.js";
 import type { Host } from "../control/host.js";
 import type { RoomSettings } from "../control/options.js";
 import type { Maybe } from "../scheduling/task.js";

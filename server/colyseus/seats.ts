@@ -1,5 +1,5 @@
 import type { Client, Deferred } from "@colyseus/core";
-import type { Peer } from "../control/gateway.js";
+import type { Peer } from "../gateway/gateway.js";
 import type { View } from "../graph/internals.js";
 
 /** A player's place in the world, which is rewound with it. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { callback, checkOptions, tableOf } from "../control/options.js";
-import type { Recorded } from "../control/registry.js";
+import type { Recorded } from "../api/recordings.js";
 import type { Match } from "./match.js";
 
 /** In their order. `countdown` and `round` repeat for each round. */

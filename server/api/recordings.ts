@@ -1,6 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
-import type { Controls } from "./controls.js";
+import type { Controls } from "./doover-api.js";
 
 /** The plugin or a `Recording`. Colyseus types `this.plugins.doover` by its public members alone. */
 export type Recorded = Pick<Controls, keyof Controls>;

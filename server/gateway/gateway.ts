@@ -11,11 +11,11 @@ import {
   type StatusMessage,
 } from "../../shared/protocol.js";
 import { Allowance } from "../scheduling/token-bucket.js";
-import type { Controller, Result } from "./controller.js";
-import type { Settings } from "./options.js";
-import { Pacer } from "./pacer.js";
+import type { Controller, Result } from "../control/controller.js";
+import type { Settings } from "../control/options.js";
+import { Pacer } from "./cpu-budget.js";
 import { Permissions } from "./permissions.js";
-import { isSeek } from "./seeks.js";
+import { isSeek } from "../control/seeks.js";
 import { isPromise, start, wait, type Task } from "../scheduling/task.js";
 
 /** A connected client, on any transport. */
