@@ -2,7 +2,7 @@ import "./platform.js";
 
 export { DoOverError, type ErrorCode } from "../shared/errors.js";
 export type { Command, Marker, Status, TapeSummary } from "../shared/protocol.js";
-export { loadConfig } from "./control/config.js";
+export { loadConfig } from "./control/config/file.js";
 export { allOf, anyOf, roles } from "./control/policies/authorize.js";
 export type { Role } from "./control/policies/members.js";
 export { Recording, type RecordingOptions } from "./api/recording.js";

@@ -7,11 +7,11 @@ import type { Slice } from "../graph/slices.js";
 import { costliestPaths } from "../graph/survey.js";
 import { outside } from "../time/globals.js";
 import type { MatchTimer } from "../time/timer.js";
-import { Controller } from "../control/controller.js";
-import { Core } from "../control/core.js";
-import type { Events } from "../control/events.js";
+import { Controller } from "../control/command-runner.js";
+import { Core } from "../control/match-context.js";
+import type { Events } from "../control/reporter.js";
 import type { Stats } from "../history/capture-meter.js";
-import type { Settings } from "../control/options.js";
+import type { Settings } from "../control/config/options.js";
 
 /** What a `Recording` and the `DoOver` plugin can both do. Commands reject with a `DoOverError`. */
 export class Controls {

@@ -2,7 +2,7 @@ import { DoOverError } from "../../shared/errors.js";
 import { Controls } from "./doover-api.js";
 import { Gateway, type Peer } from "../gateway/gateway.js";
 import { plainHost } from "../control/host.js";
-import { RECORDING_SCHEMA, checkOptions, type CommonOptions, type Settings } from "../control/options.js";
+import { RECORDING_SCHEMA, checkOptions, type CommonOptions, type Settings } from "../control/config/options.js";
 import { track } from "./recordings.js";
 
 /** A client of a `Recording`, on any transport. */

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { CloseCode, Deferred, type Client, type Room } from "@colyseus/core";
 import { DoOverError, messageOf } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import type { Gateway } from "../gateway/gateway.js";
 import {
   TIMED_OUT,

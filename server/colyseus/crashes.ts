@@ -1,6 +1,6 @@
 import { ServerError, type Room } from "@colyseus/core";
 import { messageOf } from "../../shared/errors.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import type { Session } from "../history/live-history.js";
 import { isPromise } from "../scheduling/task.js";
 import { outside } from "../time/globals.js";

@@ -1,5 +1,5 @@
 import { messageOf } from "../../shared/errors.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import { settle } from "../scheduling/flush-microtasks.js";
 import { isPromise } from "../scheduling/task.js";
 import { outside } from "../time/globals.js";

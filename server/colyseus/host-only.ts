@@ -1,5 +1,5 @@
 import type { Client } from "@colyseus/core";
-import type { Authorize } from "../control/options.js";
+import type { Authorize } from "../control/config/options.js";
 import { membersOf } from "../control/policies/members.js";
 import { rosterOf } from "./seats.js";
 

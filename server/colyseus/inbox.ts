@@ -10,7 +10,7 @@ import { decode } from "@colyseus/schema";
 import { limits } from "../../shared/limits.js";
 import { MESSAGE } from "../../shared/protocol.js";
 import { unpack } from "msgpackr";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { RECEIVE, clientInternals } from "../graph/internals.js";
 import { outside } from "../time/globals.js";

@@ -1,7 +1,7 @@
 import type { Client, Room } from "@colyseus/core";
 import { limits } from "../../shared/limits.js";
 import { pack, unpack } from "../../shared/tape/pack.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import { Redactor } from "../graph/redact.js";
 import { outside } from "../time/globals.js";
 import type { Answer, Entrant, Inputs, Present, Setup } from "./input-notes.js";

@@ -1,5 +1,5 @@
 import { Rewind, type Client, type Room } from "@colyseus/core";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import { clientInternals, internalsOf, type InputController } from "../graph/internals.js";
 import type { InputLog } from "./input-log.js";
 import type { InputState } from "./input-notes.js";

@@ -1,6 +1,6 @@
 import type { Client, Room } from "@colyseus/core";
-import type { Controller } from "../control/controller.js";
-import type { RoomSettings } from "../control/options.js";
+import type { Controller } from "../control/command-runner.js";
+import type { RoomSettings } from "../control/config/options.js";
 import { isPromise } from "../scheduling/task.js";
 import { outside, releaseGlobals } from "../time/globals.js";
 import { RoomHost } from "./room-host.js";

@@ -5,7 +5,7 @@ import { MESSAGE, type ClipMessage } from "../../shared/protocol.js";
 import { readStreamsNow } from "../../shared/timeline/blocks.js";
 import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
 import { Segment } from "../../shared/timeline/segment.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import { wait, type Task } from "../scheduling/task.js";
 import type { WindowPart } from "../history/rewind-window.js";
 import { rosterOf } from "./seats.js";

@@ -1,6 +1,6 @@
 import { TimedEventException, type Room, type StepContext } from "@colyseus/core";
 import { messageOf } from "../../shared/errors.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import { clientInternals, internalsOf } from "../graph/internals.js";
 import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";

@@ -7,7 +7,7 @@ import {
   type CommonOptions,
   type RoomOnlyOptions,
   type RoomSettings,
-} from "../control/options.js";
+} from "../control/config/options.js";
 import { openDoor } from "./door.js";
 import { install } from "./install.js";
 import { sendKillcam, type KillcamOptions } from "./killcam.js";

@@ -1,6 +1,6 @@
 import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
-import type { Core } from "../control/core.js";
+import type { Core } from "../control/match-context.js";
 import type { Delayed } from "../graph/internals.js";
 import { isResolver } from "../time/clock.js";
 import { outside } from "../time/globals.js";

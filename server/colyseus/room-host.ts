@@ -7,10 +7,10 @@ import {
   StreamSchema,
 } from "@colyseus/schema";
 import type { World } from "../../shared/world/node.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import { Gateway } from "../gateway/gateway.js";
 import type { Host } from "../control/host.js";
-import type { RoomSettings } from "../control/options.js";
+import type { RoomSettings } from "../control/config/options.js";
 import type { Maybe } from "../scheduling/task.js";
 import { opaqueAdapter } from "../graph/classify.js";
 import {

@@ -2,9 +2,9 @@ import type { ErrorCode } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Command } from "../../shared/protocol.js";
 import type { AuditEntry } from "../../shared/tape/facts.js";
-import type { Commander } from "./commander.js";
-import type { Machine } from "./machine.js";
-import { isSeek } from "./seeks.js";
+import type { Commander } from "./caller.js";
+import type { Machine } from "./control-state.js";
+import { isSeek } from "./seek-target.js";
 import type { Session } from "../history/live-history.js";
 
 /** A run of like commands ends after this much quiet, or at this age. */

@@ -1,4 +1,4 @@
-import type { Machine } from "./machine.js";
+import type { Machine } from "./control-state.js";
 import { within } from "../scheduling/task.js";
 
 const GRACE_MS = 10_000;

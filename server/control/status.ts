@@ -1,8 +1,8 @@
 import type { Status } from "../../shared/protocol.js";
 import { nearestMarker } from "./markers.js";
-import type { Phase } from "./phase.js";
-import type { Playback } from "./playback.js";
-import type { Stage } from "./stage.js";
+import type { Phase } from "./states.js";
+import type { Playback } from "./autoplay.js";
+import type { Stage } from "./scrubber.js";
 
 export function statusOf(
   phase: Phase,

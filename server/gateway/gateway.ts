@@ -11,11 +11,11 @@ import {
   type StatusMessage,
 } from "../../shared/protocol.js";
 import { Allowance } from "../scheduling/token-bucket.js";
-import type { Controller, Result } from "../control/controller.js";
-import type { Settings } from "../control/options.js";
+import type { Controller, Result } from "../control/command-runner.js";
+import type { Settings } from "../control/config/options.js";
 import { Pacer } from "./cpu-budget.js";
 import { Permissions } from "./permissions.js";
-import { isSeek } from "../control/seeks.js";
+import { isSeek } from "../control/seek-target.js";
 import { isPromise, start, wait, type Task } from "../scheduling/task.js";
 
 /** A connected client, on any transport. */

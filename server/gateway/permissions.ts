@@ -1,8 +1,8 @@
 import { COMMAND_NAMES } from "../../shared/commands.js";
 import { DoOverError, messageOf } from "../../shared/errors.js";
 import type { Command, CommandName, TapeSummary } from "../../shared/protocol.js";
-import type { Controller } from "../control/controller.js";
-import type { Settings } from "../control/options.js";
+import type { Controller } from "../control/command-runner.js";
+import type { Settings } from "../control/config/options.js";
 import { TIMED_OUT, isPromise, start, wait, within, type Task } from "../scheduling/task.js";
 
 /** Who is asking. */

@@ -1,6 +1,6 @@
 import type { Journal } from "../graph/journal.js";
 import { costliestPaths, type PathCost } from "../graph/survey.js";
-import type { Reporter } from "../control/events.js";
+import type { Reporter } from "../control/reporter.js";
 
 /** What recording costs. */
 export interface Stats {

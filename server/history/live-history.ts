@@ -8,7 +8,7 @@ import type { Journal } from "../graph/journal.js";
 import { skippedIn } from "../graph/survey.js";
 import { newSeed } from "../time/random.js";
 import { newTapeId } from "../stores/tape-id.js";
-import type { Core } from "../control/core.js";
+import type { Core } from "../control/match-context.js";
 import { CaptureMeter } from "./capture-meter.js";
 import { Reach } from "./rewind-limit.js";
 import { Recorder } from "./segmenter.js";

@@ -12,7 +12,7 @@ import type { Journal } from "../graph/journal.js";
 import { Rebuilder, type Casting, type RebuildOptions } from "../graph/rebuild.js";
 import { MatchTimer } from "../time/timer.js";
 import type { TapeStore } from "../stores/store.js";
-import type { Core } from "../control/core.js";
+import type { Core } from "../control/match-context.js";
 import type { Frame, Reel } from "./history.js";
 import type { Maybe } from "../scheduling/task.js";
 

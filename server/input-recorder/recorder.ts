@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import { checkOptions } from "../control/options.js";
+import { checkOptions } from "../control/config/options.js";
 import { showValue } from "../testing/describe.js";
 import { copyJson } from "./json.js";
 import { InputRecording } from "./recording.js";

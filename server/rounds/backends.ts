@@ -1,6 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import { TIME_SLACK_MS } from "../../shared/timeline/timeline.js";
-import type { Controller } from "../control/controller.js";
+import type { Controller } from "../control/command-runner.js";
 import type { MatchPhase } from "./options.js";
 import type { MatchTimer } from "../time/timer.js";
 

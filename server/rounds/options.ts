@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { callback, checkOptions, tableOf } from "../control/options.js";
+import { callback, checkOptions, tableOf } from "../control/config/options.js";
 import type { Recorded } from "../api/recordings.js";
 import type { Match } from "./match.js";
 

@@ -1,6 +1,6 @@
 import type { Room } from "../colyseus/room-type.js";
 import { z } from "zod";
-import { checkOptions } from "../control/options.js";
+import { checkOptions } from "../control/config/options.js";
 import { seedFrom } from "../time/random.js";
 import { describeThrow, showValue } from "./describe.js";
 import type { Difference, Findings, VerifyOptions } from "../replay/verify/types.js";

@@ -2,7 +2,7 @@ import { COMMAND_NAMES } from "../../../shared/commands.js";
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName } from "../../../shared/protocol.js";
 import { z } from "zod";
-import { checkOptions, type Authorize } from "../options.js";
+import { checkOptions, type Authorize } from "../config/options.js";
 import { start, wait, type Task } from "../../scheduling/task.js";
 import { ROLES, membersOf, type Role } from "./members.js";
 

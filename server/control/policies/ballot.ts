@@ -1,7 +1,7 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Vote } from "../../../shared/protocol.js";
-import type { Commander, InTurn, Run } from "../commander.js";
-import type { Machine } from "../machine.js";
+import type { Commander, InTurn, Run } from "../caller.js";
+import type { Machine } from "../control-state.js";
 import type { Task } from "../../scheduling/task.js";
 import type { Members } from "./members.js";
 import type { Pauses } from "./pauses.js";

@@ -1,6 +1,6 @@
 import { DoOverError, messageOf } from "../../../shared/errors.js";
-import type { Commander, Member } from "../commander.js";
-import type { Core } from "../core.js";
+import type { Commander, Member } from "../caller.js";
+import type { Core } from "../match-context.js";
 
 export const ROLES = ["host", "referee", "player", "spectator"] as const;
 

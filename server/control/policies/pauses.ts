@@ -1,7 +1,7 @@
 import { DoOverError } from "../../../shared/errors.js";
-import type { Commander, InTurn, Member, Run } from "../commander.js";
-import type { Machine } from "../machine.js";
-import { isHeld } from "../phase.js";
+import type { Commander, InTurn, Member, Run } from "../caller.js";
+import type { Machine } from "../control-state.js";
+import { isHeld } from "../states.js";
 import { wait, type Task } from "../../scheduling/task.js";
 import type { Members } from "./members.js";
 

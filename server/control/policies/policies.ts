@@ -1,11 +1,11 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName, Status } from "../../../shared/protocol.js";
-import type { Commander, InTurn, Member } from "../commander.js";
-import type { Machine } from "../machine.js";
+import type { Commander, InTurn, Member } from "../caller.js";
+import type { Machine } from "../control-state.js";
 import { findMarker, noSuchMarker } from "../markers.js";
-import { isHeld } from "../phase.js";
-import type { Rewinds } from "../rewinds.js";
-import { isSeek } from "../seeks.js";
+import { isHeld } from "../states.js";
+import type { Rewinds } from "../transitions.js";
+import { isSeek } from "../seek-target.js";
 import type { Session } from "../../history/live-history.js";
 import { wait, type Task } from "../../scheduling/task.js";
 import { Ballot } from "./ballot.js";

@@ -1,7 +1,7 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Status } from "../../../shared/protocol.js";
-import type { Commander, InTurn } from "../commander.js";
-import type { Machine } from "../machine.js";
+import type { Commander, InTurn } from "../caller.js";
+import type { Machine } from "../control-state.js";
 import type { Members } from "./members.js";
 
 /** Resumes once every side has said that it is ready. */

@@ -9,8 +9,8 @@ import {
 } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
-import type { Controller } from "../../control/controller.js";
-import { ROOM_SCHEMA, checkOptions } from "../../control/options.js";
+import type { Controller } from "../../control/command-runner.js";
+import { ROOM_SCHEMA, checkOptions } from "../../control/config/options.js";
 import { settle } from "../../scheduling/flush-microtasks.js";
 import { within } from "../../scheduling/task.js";
 import { hostingOf } from "../../graph/internals.js";

@@ -1,11 +1,11 @@
 import type { Logger } from "pino";
 import { z } from "zod";
-import { DoOverError } from "../../shared/errors.js";
-import type { Command, TapeSummary } from "../../shared/protocol.js";
-import { nearest } from "../../shared/suggest.js";
-import type { Selector } from "../graph/rules.js";
-import type { TapeStore } from "../stores/store.js";
-import type { PolicyOptions, PolicySettings } from "./policies/options.js";
+import { DoOverError } from "../../../shared/errors.js";
+import type { Command, TapeSummary } from "../../../shared/protocol.js";
+import { nearest } from "../../../shared/suggest.js";
+import type { Selector } from "../../graph/rules.js";
+import type { TapeStore } from "../../stores/store.js";
+import type { PolicyOptions, PolicySettings } from "../policies/options.js";
 
 /** Decides whether a client may give a command. Only `true` permits it. */
 export type Authorize<Client> = (client: Client, command: Command) => boolean | Promise<boolean>;

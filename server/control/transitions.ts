@@ -1,7 +1,7 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { Lifecycle } from "./lifecycle.js";
-import type { Machine } from "./machine.js";
-import type { Phase } from "./phase.js";
+import type { Lifecycle } from "./recording-lifecycle.js";
+import type { Machine } from "./control-state.js";
+import type { Phase } from "./states.js";
 import { Review, openReadable, type MayRead } from "../history/tape-history.js";
 import type { Session } from "../history/live-history.js";
 import { wait, type Task } from "../scheduling/task.js";

@@ -6,10 +6,10 @@ import { MatchClock } from "../time/clock.js";
 import { newSeed, seedFrom } from "../time/random.js";
 import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
-import { Reporter, defaultLogger } from "./events.js";
+import { Reporter, defaultLogger } from "./reporter.js";
 import { FunctionRoles } from "./function-roles.js";
 import type { Host } from "./host.js";
-import type { Settings } from "./options.js";
+import type { Settings } from "./config/options.js";
 
 /** What a match has for its whole life, whether or not it is being recorded. */
 export class Core {

@@ -3,7 +3,7 @@ import { limits } from "../../shared/limits.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import { Departed } from "../graph/departed.js";
 import { applyWrites, planWrites, undoWrites, type Write } from "../graph/restore.js";
-import type { Core } from "./core.js";
+import type { Core } from "./match-context.js";
 import type { Frame, Reel } from "../history/history.js";
 import type { Session } from "../history/live-history.js";
 import { TIMED_OUT, isPromise, start, wait, within, type Maybe, type Task } from "../scheduling/task.js";

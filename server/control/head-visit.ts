@@ -1,8 +1,8 @@
 import { asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { outside } from "../time/globals.js";
-import type { Lifecycle } from "./lifecycle.js";
-import type { Machine } from "./machine.js";
+import type { Lifecycle } from "./recording-lifecycle.js";
+import type { Machine } from "./control-state.js";
 import { isPromise } from "../scheduling/task.js";
 
 /** `settle` reports any failure itself. */

@@ -1,5 +1,5 @@
 import type { Reel } from "../history/history.js";
-import type { Stage } from "./stage.js";
+import type { Stage } from "./scrubber.js";
 import { start, wait, type Maybe, type Task } from "../scheduling/task.js";
 
 const FRAME_MS = 1000 / 30;

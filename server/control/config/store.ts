@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { FileTapeStore } from "../stores/file.js";
-import type { Retention } from "../stores/retention.js";
-import { S3TapeStore } from "../stores/s3.js";
-import type { TapeStore } from "../stores/store.js";
+import { FileTapeStore } from "../../stores/file.js";
+import type { Retention } from "../../stores/retention.js";
+import { S3TapeStore } from "../../stores/s3.js";
+import type { TapeStore } from "../../stores/store.js";
 import { tableOf } from "./options.js";
 
 export interface StoreConfig {

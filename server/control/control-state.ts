@@ -1,13 +1,13 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import { Audit } from "./audit.js";
-import type { Core } from "./core.js";
-import type { Events } from "./events.js";
-import type { Phase } from "./phase.js";
-import { Playback } from "./playback.js";
+import type { Core } from "./match-context.js";
+import type { Events } from "./reporter.js";
+import type { Phase } from "./states.js";
+import { Playback } from "./autoplay.js";
 import { Queue } from "../scheduling/serial-queue.js";
 import { Session, type SessionOptions } from "../history/live-history.js";
-import { Stage } from "./stage.js";
+import { Stage } from "./scrubber.js";
 import { statusOf } from "./status.js";
 import { start, type Maybe, type Task } from "../scheduling/task.js";
 

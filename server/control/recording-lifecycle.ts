@@ -1,6 +1,6 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
-import type { Machine } from "./machine.js";
+import type { Machine } from "./control-state.js";
 import type { Session } from "../history/live-history.js";
 import type { TapeOutput } from "../history/tape-output.js";
 

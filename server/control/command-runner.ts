@@ -1,20 +1,20 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import type { Command, Status, TapeSummary } from "../../shared/protocol.js";
-import { SERVER, type Commander, type InTurn } from "./commander.js";
-import type { Core } from "./core.js";
-import { Lifecycle } from "./lifecycle.js";
-import { Machine } from "./machine.js";
-import { checkState } from "./phase.js";
+import { SERVER, type Commander, type InTurn } from "./caller.js";
+import type { Core } from "./match-context.js";
+import { Lifecycle } from "./recording-lifecycle.js";
+import { Machine } from "./control-state.js";
+import { checkState } from "./states.js";
 import { Policies } from "./policies/policies.js";
 import type { Reel } from "../history/history.js";
 import { readableTapes } from "../history/tape-history.js";
-import { Rewinds } from "./rewinds.js";
-import { isSeek, targetOf, type Seek } from "./seeks.js";
+import { Rewinds } from "./transitions.js";
+import { isSeek, targetOf, type Seek } from "./seek-target.js";
 import type { Session } from "../history/live-history.js";
 import { watchShutdown } from "./shutdown.js";
 import { isPromise, wait, type Maybe, type Task } from "../scheduling/task.js";
 import { Throttle } from "../scheduling/throttle.js";
-import { visitHead } from "./visits.js";
+import { visitHead } from "./head-visit.js";
 
 export type Result = Status | TapeSummary[];
 

@@ -3,9 +3,9 @@ import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { TomlError, parse } from "smol-toml";
 import { z } from "zod";
-import { DoOverError, messageOf } from "../../shared/errors.js";
-import { limits } from "../../shared/limits.js";
-import { STORE_SCHEMA, storeFrom, type StoreConfig } from "./config-store.js";
+import { DoOverError, messageOf } from "../../../shared/errors.js";
+import { limits } from "../../../shared/limits.js";
+import { STORE_SCHEMA, storeFrom, type StoreConfig } from "./store.js";
 import {
   ROOM_SCHEMA,
   checkOptions,
