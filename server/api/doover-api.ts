@@ -4,7 +4,7 @@ import { DoOverError } from "../../shared/errors.js";
 import type { Command, CommandName, Status, TapeSummary } from "../../shared/protocol.js";
 import { keepOutOfWorlds } from "../graph/opaque.js";
 import type { Slice } from "../graph/slices.js";
-import { costliestPaths } from "../graph/survey.js";
+import { costliestPaths } from "../graph/diagnostics.js";
 import { outside } from "../time/globals.js";
 import type { MatchTimer } from "../time/timer.js";
 import { Controller } from "../control/command-runner.js";

@@ -12,7 +12,7 @@ import { MESSAGE } from "../../shared/protocol.js";
 import { unpack } from "msgpackr";
 import type { Controller } from "../control/command-runner.js";
 import type { Gateway } from "../gateway/gateway.js";
-import { RECEIVE, clientInternals } from "../graph/internals.js";
+import { RECEIVE, clientInternals } from "../schema/v5/internals.js";
 import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";
 import type { Publisher } from "./publisher.js";

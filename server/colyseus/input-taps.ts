@@ -1,6 +1,6 @@
 import { Rewind, type Client, type Room } from "@colyseus/core";
 import type { Controller } from "../control/command-runner.js";
-import { clientInternals, internalsOf, type InputController } from "../graph/internals.js";
+import { clientInternals, internalsOf, type InputController } from "../schema/v5/internals.js";
 import type { InputLog } from "./input-log.js";
 import type { InputState } from "./input-notes.js";
 import type { Roster } from "./seats.js";

@@ -1,7 +1,7 @@
 import { TimedEventException, type Room, type StepContext } from "@colyseus/core";
 import { messageOf } from "../../shared/errors.js";
 import type { Controller } from "../control/command-runner.js";
-import { clientInternals, internalsOf } from "../graph/internals.js";
+import { clientInternals, internalsOf } from "../schema/v5/internals.js";
 import { outside } from "../time/globals.js";
 import type { InputLog } from "./input-log.js";
 import type { RoomClock } from "./room-clock.js";

@@ -10,15 +10,15 @@ import {
   type Serializer,
   type Synced,
   type Tree,
-} from "../graph/internals.js";
-import { relink, resetDetached, reshapesSchema, typeCollections } from "../graph/relink.js";
+} from "../schema/v5/internals.js";
+import { relink, resetDetached, reshapesSchema, typeCollections } from "../schema/v5/change-trees.js";
 import type { Write } from "../graph/restore.js";
 import { outside } from "../time/globals.js";
 import { viewOf } from "./seats.js";
-import { hasBit, viewersOf, type Views } from "./views.js";
-import { identify } from "./wire/identify.js";
-import { patchBetween } from "./wire/patch.js";
-import { NO_VIEW, takeSnapshot, type Snapshot } from "./wire/snapshot.js";
+import { hasBit, viewersOf, type Views } from "../schema/v5/view-grants.js";
+import { identify } from "../schema/v5/reuse-ref-ids.js";
+import { patchBetween } from "../schema/v5/patch-writer.js";
+import { NO_VIEW, takeSnapshot, type Snapshot } from "../schema/v5/snapshot.js";
 import { wrap } from "./wrap.js";
 
 /** What the clients had when they were last told anything. */

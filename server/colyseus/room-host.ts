@@ -19,9 +19,9 @@ import {
   dropLagHistory,
   internalsOf,
   type LagCompensation,
-} from "../graph/internals.js";
+} from "../schema/v5/internals.js";
 import { classReason } from "../graph/opaque.js";
-import type { Casting } from "../graph/rebuild.js";
+import type { Casting } from "../rebuild/rebuilder.js";
 import type { Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
 import { isAuthObject } from "./auth-objects.js";
@@ -38,7 +38,7 @@ import { RoomClock, type ClockMachinery } from "./room-clock.js";
 import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room-world.js";
 import { currentClient, readClients, writeClients, type Seat } from "./seats.js";
 import { Turns } from "./turns.js";
-import { Views, type Grants } from "./views.js";
+import { Views, type Grants } from "../schema/v5/view-grants.js";
 import { wrap, type Method } from "./wrap.js";
 
 /** The room's own part of the recorded root. docs/tape-format.md describes it. */

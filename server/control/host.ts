@@ -2,8 +2,8 @@ import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { World } from "../../shared/world/node.js";
 import type { CustomAdapters } from "../graph/classify.js";
 import type { Journal } from "../graph/journal.js";
-import type { Casting } from "../graph/rebuild.js";
-import { relinkOwnEncoders } from "../graph/relink.js";
+import type { Casting } from "../rebuild/rebuilder.js";
+import { relinkOwnEncoders } from "../schema/v5/change-trees.js";
 import type { Write } from "../graph/restore.js";
 import type { Maybe } from "../scheduling/task.js";
 

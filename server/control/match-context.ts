@@ -7,7 +7,7 @@ import { newSeed, seedFrom } from "../time/random.js";
 import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
 import { Reporter, defaultLogger } from "./reporter.js";
-import { FunctionRoles } from "./function-roles.js";
+import { FunctionRoles } from "../rebuild/function-identity.js";
 import type { Host } from "./host.js";
 import type { Settings } from "./config/options.js";
 

@@ -1,7 +1,7 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
-import { Departed } from "../graph/departed.js";
+import { Departed } from "../graph/removed-object-undo.js";
 import { applyWrites, planWrites, undoWrites, type Write } from "../graph/restore.js";
 import type { Core } from "./match-context.js";
 import type { Frame, Reel } from "../history/history.js";

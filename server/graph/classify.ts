@@ -8,11 +8,11 @@ import {
   ownFieldsAdapter,
 } from "./adapters/collections.js";
 import { fieldsAdapter, hasGetter, isOrdinary, ordinaryAdapter } from "./adapters/objects.js";
-import { isSchemaInstance, schemaAdapter, schemaCollectionAdapter } from "./adapters/schema.js";
+import { isSchemaInstance, schemaAdapter, schemaCollectionAdapter } from "../schema/v5/adapters.js";
 import { typedAdapter } from "./adapters/typed.js";
-import { treeOf } from "./internals.js";
+import { treeOf } from "../schema/v5/internals.js";
 import { LISTENER_KEYS, classNameOf, classReason, isEmitter, objectReason } from "./opaque.js";
-import type { Selection, Selector } from "./rules.js";
+import type { Selection, Selector } from "./path-rules.js";
 import type { Adapter } from "./tracker.js";
 
 /** An adapter for something that is held by reference and never entered. */

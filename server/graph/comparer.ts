@@ -6,7 +6,7 @@ import { isKeyed, type Value } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { shadowTyped } from "./adapters/typed.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
-import { isReference } from "./registry.js";
+import { isReference } from "./tracker-table.js";
 import { Slabs } from "./slabs.js";
 import { editsBetween, type Edit } from "./splices.js";
 import {

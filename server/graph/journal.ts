@@ -4,12 +4,12 @@ import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Classifier, type CustomAdapters } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
-import { Holds } from "./holds.js";
-import { treeOf } from "./internals.js";
+import { Holds } from "./skipped-subtrees.js";
+import { treeOf } from "../schema/v5/internals.js";
 import { Linker, REDACTED_VALUE } from "./linker.js";
-import { Origin } from "./origin.js";
-import { Registry } from "./registry.js";
-import { Rules, type Selection } from "./rules.js";
+import { Origin } from "../rebuild/initial-layout.js";
+import { Registry } from "./tracker-table.js";
+import { Rules, type Selection } from "./path-rules.js";
 import { isShared } from "./sharing.js";
 import type { Binding, Tracker } from "./tracker.js";
 

@@ -1,9 +1,9 @@
 import { HOLE } from "../../shared/world/node.js";
 import { opaqueAdapter, type Classifier } from "./classify.js";
-import { treeOf } from "./internals.js";
+import { treeOf } from "../schema/v5/internals.js";
 import { classNameOf } from "./opaque.js";
-import { isReference, type Registry } from "./registry.js";
-import { namesCredential, type Rules } from "./rules.js";
+import { isReference, type Registry } from "./tracker-table.js";
+import { namesCredential, type Rules } from "./path-rules.js";
 import type { Adapter, Tracker } from "./tracker.js";
 
 /** A redacted primitive is recorded as a reference to nothing. Its tracker remembers the value. */

@@ -1,6 +1,6 @@
 import { Stream } from "node:stream";
 import { types } from "node:util";
-import { MACHINERY } from "./internals.js";
+import { MACHINERY } from "../schema/v5/internals.js";
 
 const ours = new WeakSet<object>();
 

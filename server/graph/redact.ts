@@ -1,6 +1,6 @@
 import { formatPath } from "../../shared/world/path.js";
 import { REDACTED, setOwn } from "../../shared/world/plain.js";
-import { Rules, namesCredential } from "./rules.js";
+import { Rules, namesCredential } from "./path-rules.js";
 
 /** A short `token` is more likely a game piece. */
 const SHORTEST_TOKEN = 16;

@@ -3,8 +3,8 @@ import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { valueAt, type World } from "../../shared/world/node.js";
 import { toPlain } from "../../shared/world/plain.js";
 import type { Journal } from "./journal.js";
-import type { Registry } from "./registry.js";
-import { inGameWorld } from "./survey.js";
+import type { Registry } from "./tracker-table.js";
+import { inGameWorld } from "./diagnostics.js";
 
 /** State that DoOver cannot reach: a closure, `#private` fields, a WASM physics world. */
 export interface Slice<Value = unknown> {

@@ -7,7 +7,7 @@ import {
   type Value,
   type WorldNode,
 } from "../../shared/world/node.js";
-import type { Rules } from "./rules.js";
+import type { Rules } from "./path-rules.js";
 import { NO_SLAB, type Slab } from "./slabs.js";
 
 /** Stands in a slab's `values` for a number, which is kept unboxed in its `numbers`. */

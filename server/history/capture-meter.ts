@@ -1,5 +1,5 @@
 import type { Journal } from "../graph/journal.js";
-import { costliestPaths, type PathCost } from "../graph/survey.js";
+import { costliestPaths, type PathCost } from "../graph/diagnostics.js";
 import type { Reporter } from "../control/reporter.js";
 
 /** What recording costs. */

@@ -5,7 +5,7 @@ import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { Note } from "../../shared/tape/notes.js";
 import { Cursor } from "../../shared/timeline/cursor.js";
 import type { Journal } from "../graph/journal.js";
-import { skippedIn } from "../graph/survey.js";
+import { skippedIn } from "../graph/diagnostics.js";
 import { newSeed } from "../time/random.js";
 import { newTapeId } from "../stores/tape-id.js";
 import type { Core } from "../control/match-context.js";

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, TapeSummary } from "../../../shared/protocol.js";
 import { nearest } from "../../../shared/suggest.js";
-import type { Selector } from "../../graph/rules.js";
+import type { Selector } from "../../graph/path-rules.js";
 import type { TapeStore } from "../../stores/store.js";
 import type { PolicyOptions, PolicySettings } from "../policies/options.js";
 

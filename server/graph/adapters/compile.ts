@@ -1,4 +1,4 @@
-import { $values } from "../internals.js";
+import { $values } from "../../schema/v5/internals.js";
 import type { Scan } from "../tracker.js";
 
 const MOST_COMPILED_KEYS = 96;

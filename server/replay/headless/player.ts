@@ -3,7 +3,7 @@ import { Reflection, decode, encode, type Decoder } from "@colyseus/schema";
 import { unpack } from "msgpackr";
 import { DoOverError } from "../../../shared/errors.js";
 import { settle } from "../../scheduling/flush-microtasks.js";
-import { clientInternals, hostingOf, internalsOf } from "../../graph/internals.js";
+import { clientInternals, hostingOf, internalsOf } from "../../schema/v5/internals.js";
 import { HeadlessClient, OPEN } from "./client.js";
 
 type MessageType = string | number;

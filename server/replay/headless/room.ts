@@ -13,7 +13,7 @@ import type { Controller } from "../../control/command-runner.js";
 import { ROOM_SCHEMA, checkOptions } from "../../control/config/options.js";
 import { settle } from "../../scheduling/flush-microtasks.js";
 import { within } from "../../scheduling/task.js";
-import { hostingOf } from "../../graph/internals.js";
+import { hostingOf } from "../../schema/v5/internals.js";
 import { isResolver } from "../../time/clock.js";
 import { HeadlessPlayer, settleConnections } from "./player.js";
 import { HeadlessTime, catchInterval } from "./time.js";

@@ -1,5 +1,5 @@
 import type { Client, Deferred, Room } from "@colyseus/core";
-import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../../graph/internals.js";
+import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../../schema/v5/internals.js";
 import { outside } from "../../time/globals.js";
 import { wrap, wrapSetter, type Method } from "../../colyseus/wrap.js";
 

@@ -1,7 +1,7 @@
 import { ClientState, Room, type Client } from "@colyseus/core";
 import { settle } from "../../scheduling/flush-microtasks.js";
 import { TIMED_OUT, within } from "../../scheduling/task.js";
-import { hostingOf, internalsOf } from "../../graph/internals.js";
+import { hostingOf, internalsOf } from "../../schema/v5/internals.js";
 import type { HeadlessClient } from "../headless/client.js";
 import { noAuthContext, type HeadlessPlayer } from "../headless/player.js";
 import type { HeadlessRoom } from "../headless/room.js";

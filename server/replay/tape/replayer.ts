@@ -10,7 +10,7 @@ import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
 import type { Session } from "../../history/live-history.js";
 import { settle } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
-import { internalsOf } from "../../graph/internals.js";
+import { internalsOf } from "../../schema/v5/internals.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import type { Divergence, ReplayResult } from "./types.js";
 import { crashOf } from "../../colyseus/crashes.js";

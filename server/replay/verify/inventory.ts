@@ -1,5 +1,5 @@
 import type { Journal } from "../../graph/journal.js";
-import { skippedIn } from "../../graph/survey.js";
+import { skippedIn } from "../../graph/diagnostics.js";
 import type { Tracker } from "../../graph/tracker.js";
 import type { Findings, Journaled, Skipped } from "./types.js";
 

@@ -3,7 +3,7 @@ import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
 import { Ref, type WorldNode } from "../../../shared/world/node.js";
 import { formatPath } from "../../../shared/world/path.js";
 import type { Session } from "../../history/live-history.js";
-import { clientInternals } from "../../graph/internals.js";
+import { clientInternals } from "../../schema/v5/internals.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import { releaseGlobals } from "../../time/globals.js";
 import { randomAt } from "../../time/random.js";

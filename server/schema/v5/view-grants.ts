@@ -5,8 +5,8 @@ import {
   type Synced,
   type Tree,
   type View,
-} from "../graph/internals.js";
-import type { Seat } from "./seats.js";
+} from "./internals.js";
+import type { Seat } from "../../colyseus/seats.js";
 
 /** For each Schema object that some view has to do with: `view:flags:tags` for each, with spaces between. */
 export type Grants = Map<Synced, string>;

@@ -6,9 +6,9 @@ import {
   type TypedArray,
   type WorldNode,
 } from "../../shared/world/node.js";
-import { schemaType } from "./adapters/schema.js";
-import { fieldsOf } from "./internals.js";
-import { LISTENER_KEYS } from "./opaque.js";
+import { schemaType } from "../schema/v5/adapters.js";
+import { fieldsOf } from "../schema/v5/internals.js";
+import { LISTENER_KEYS } from "../graph/opaque.js";
 import { hasPrivateFields, keepsArguments } from "./private-fields.js";
 
 type Class = (new (...args: unknown[]) => object) & { prototype: object };

@@ -1,4 +1,4 @@
-import { renumber } from "../../graph/adapters/schema.js";
+import { renumber } from "./adapters.js";
 import {
   $refId,
   $values,
@@ -8,7 +8,7 @@ import {
   type SchemaInstance,
   type Synced,
   type Tree,
-} from "../../graph/internals.js";
+} from "./internals.js";
 import type { Snapshot, WireNode } from "./snapshot.js";
 
 function setId(ref: Synced, id: number | undefined): void {

@@ -1,7 +1,7 @@
 import { MemoryTapeStore } from "doover";
 import { expect, test } from "vitest";
 import { pass } from "../../support/live.js";
-import { Thing, create, game, goOn, handOver } from "./going-on.js";
+import { Thing, create, game, goOn, handOver } from "../rebuild/going-on.js";
 
 const identify = (client: any) => client.userData.name;
 

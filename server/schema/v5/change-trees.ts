@@ -1,4 +1,4 @@
-import { holdsChild } from "./adapters/schema.js";
+import { holdsChild } from "./adapters.js";
 import {
   $changes,
   $childType,
@@ -14,7 +14,7 @@ import {
   type Synced,
   type Tree,
 } from "./internals.js";
-import type { Write } from "./restore.js";
+import type { Write } from "../../graph/restore.js";
 
 /** Whether a write changes which Schema objects there are, or where: more than a setter can tell clients. */
 export function reshapesSchema({ binding, from, to }: Write): boolean {

@@ -6,11 +6,11 @@ import {
   type World,
 } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
-import type { OpaqueAdapter } from "./classify.js";
-import type { Journal } from "./journal.js";
+import type { OpaqueAdapter } from "../graph/classify.js";
+import type { Journal } from "../graph/journal.js";
 import { hasPrivateFields } from "./private-fields.js";
-import type { Rules } from "./rules.js";
-import type { Tracker } from "./tracker.js";
+import type { Rules } from "../graph/path-rules.js";
+import type { Tracker } from "../graph/tracker.js";
 
 /** Where a node of a tape was first met. */
 export interface Place {

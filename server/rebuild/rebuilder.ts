@@ -7,16 +7,16 @@ import {
   type World,
   type WorldNode,
 } from "../../shared/world/node.js";
-import { OwnFields, collectionAdapter } from "./adapters/collections.js";
-import type { ClassFinder } from "./class-finder.js";
-import { opaqueAdapter, sourceOf } from "./classify.js";
-import { collectionType, fieldsOf, treeOf } from "./internals.js";
-import { methodOf } from "./opaque.js";
+import { OwnFields, collectionAdapter } from "../graph/adapters/collections.js";
+import type { ClassFinder } from "./class-registry.js";
+import { opaqueAdapter, sourceOf } from "../graph/classify.js";
+import { collectionType, fieldsOf, treeOf } from "../schema/v5/internals.js";
+import { methodOf } from "../graph/opaque.js";
 import { keepsArguments } from "./private-fields.js";
-import type { Contents, Resolver } from "./restore.js";
-import { namesCredential } from "./rules.js";
-import { isInstance, type Binding } from "./tracker.js";
-import { Twins, pathOf, type Pairing, type Place } from "./twins.js";
+import type { Contents, Resolver } from "../graph/restore.js";
+import { namesCredential } from "../graph/path-rules.js";
+import { isInstance, type Binding } from "../graph/tracker.js";
+import { Twins, pathOf, type Pairing, type Place } from "./object-matcher.js";
 
 /** Who and what stands for the things that a tape could only name. */
 export interface Casting {

@@ -3,7 +3,7 @@
  * either: the symbols are registered ones and the types are structural, so a `Recording` can journal
  * Schema objects without them. `checkRoom` and `checkSchema` run at `arm`.
  */
-import { DoOverError } from "../../shared/errors.js";
+import { DoOverError } from "../../../shared/errors.js";
 
 const SUPPORTED =
   "@colyseus/core 0.18.17 and later 0.18, with @colyseus/schema 5.0.34 and later 5.0";

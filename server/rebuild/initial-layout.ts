@@ -1,4 +1,4 @@
-import type { Tracker } from "./tracker.js";
+import type { Tracker } from "../graph/tracker.js";
 
 interface Layout {
   keys: readonly unknown[];

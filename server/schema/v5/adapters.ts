@@ -13,11 +13,11 @@ import {
   type DeclaredType,
   type FieldInfo,
   type SchemaInstance,
-} from "../internals.js";
-import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
-import { readMap, sameValues, scanList, scanMap, writeMap } from "./collections.js";
-import { compiling } from "./compile.js";
-import { readFields, scanFields, writeFields } from "./objects.js";
+} from "./internals.js";
+import { differs, type Adapter, type Scanner, type Tracker } from "../../graph/tracker.js";
+import { readMap, sameValues, scanList, scanMap, writeMap } from "../../graph/adapters/collections.js";
+import { compiling } from "../../graph/adapters/compile.js";
+import { readFields, scanFields, writeFields } from "../../graph/adapters/objects.js";
 
 function describeType(type: DeclaredType): string {
   if (typeof type === "string") return type;

@@ -14,8 +14,8 @@ import {
   type SchemaInstance,
   type Synced,
   type Tree,
-} from "../../graph/internals.js";
-import { hasBit, tagsOf, viewersOf } from "../views.js";
+} from "./internals.js";
+import { hasBit, tagsOf, viewersOf } from "./view-grants.js";
 
 /** One field, or one entry of a collection, as the wire addresses it. */
 export interface Slot {

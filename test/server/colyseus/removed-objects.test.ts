@@ -1,7 +1,7 @@
 import { MemoryTapeStore } from "doover";
 import { describe, expect, test } from "vitest";
 import { pass } from "../../support/live.js";
-import { Thing, create, game, loaded } from "./going-on.js";
+import { Thing, create, game, loaded } from "../rebuild/going-on.js";
 
 describe.each([
   ["a plain object", (room: any) => [(room.foes = []), { hp: 100 }]],

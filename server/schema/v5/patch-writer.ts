@@ -1,6 +1,6 @@
 import { Protocol } from "@colyseus/core";
 import { encode } from "@colyseus/schema";
-import { $changes, OPERATION, type Encoder, type FieldEncoder } from "../../graph/internals.js";
+import { $changes, OPERATION, type Encoder, type FieldEncoder } from "./internals.js";
 import { editsBetween } from "../../graph/splices.js";
 import { seenBy, type Slot, type Snapshot, type WireNode } from "./snapshot.js";
 
