@@ -1,3 +1,3 @@
-export { adminRoutes, type AdminRoutesOptions } from "./admin-routes.js";
+export { adminRoutes, type AdminRoutesOptions } from "./admin/routes.js";
 export { hostOnly } from "./host-only.js";
 export { DoOver, type DoOverOptions } from "./plugin.js";

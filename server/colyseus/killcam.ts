@@ -8,7 +8,7 @@ import { Segment } from "../../shared/timeline/segment.js";
 import type { Controller } from "../control/command-runner.js";
 import { wait, type Task } from "../scheduling/task.js";
 import type { WindowPart } from "../history/rewind-window.js";
-import { rosterOf } from "./seats.js";
+import { rosterOf } from "./players/seats.js";
 
 export interface KillcamOptions {
   /** How much of the past to send, up to 60. Default 4. */

@@ -8,8 +8,8 @@ import {
   type RoomOnlyOptions,
   type RoomSettings,
 } from "../control/config/options.js";
-import { openDoor } from "./door.js";
-import { install } from "./install.js";
+import { openDoor } from "./admin/room-rpc.js";
+import { install } from "./room/lifecycle-hooks.js";
 import { sendKillcam, type KillcamOptions } from "./killcam.js";
 import type { RoomHost } from "./room-host.js";
 

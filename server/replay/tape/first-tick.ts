@@ -6,7 +6,7 @@ import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
 import { applyWrites, planWrites, type Write } from "../../graph/restore.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Present, Setup } from "../../colyseus/input-notes.js";
+import type { Present, Setup } from "../../colyseus/inputs/types.js";
 
 const MOST_LISTED = 10;
 

@@ -1,8 +1,8 @@
 import { Rewind } from "@colyseus/core";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Answer, Input, Present } from "../../colyseus/input-notes.js";
-import { writeInputStates } from "../../colyseus/input-taps.js";
+import type { Answer, Input, Present } from "../../colyseus/inputs/types.js";
+import { writeInputStates } from "../../colyseus/v0.18/prediction.js";
 import type { Answers } from "./recorded-externals.js";
 import { restoreHead } from "./first-tick.js";
 import type { Puppets } from "./replayed-players.js";

@@ -1,9 +1,9 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { Note } from "../../../shared/tape/notes.js";
-import type { Input, Setup } from "../../colyseus/input-notes.js";
-import { MOST_CATCH_UP_STEPS } from "../../colyseus/loop.js";
-import { restoreMinusZeros } from "../../colyseus/minus-zeros.js";
+import type { Input, Setup } from "../../colyseus/inputs/types.js";
+import { MOST_CATCH_UP_STEPS } from "../../colyseus/room/step-loop.js";
+import { restoreMinusZeros } from "../../colyseus/inputs/minus-zeros.js";
 
 /** What a room's tape starts from. It throws for a tape that cannot be replayed. */
 export function setupOf(file: TapeFile): Setup {

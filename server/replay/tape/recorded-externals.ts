@@ -1,5 +1,5 @@
-import { CallCounter } from "../../colyseus/externals.js";
-import type { Answer } from "../../colyseus/input-notes.js";
+import { CallCounter } from "../../colyseus/inputs/external-calls.js";
+import type { Answer } from "../../colyseus/inputs/types.js";
 
 interface Waiting {
   name: string;

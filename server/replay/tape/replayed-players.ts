@@ -5,8 +5,8 @@ import { hostingOf, internalsOf } from "../../schema/v5/internals.js";
 import type { HeadlessClient } from "../headless/client.js";
 import { noAuthContext, type HeadlessPlayer } from "../headless/player.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Entrant, Present } from "../../colyseus/input-notes.js";
-import { enrol, type Presence } from "../../colyseus/seats.js";
+import type { Entrant, Present } from "../../colyseus/inputs/types.js";
+import { enrol, type Presence } from "../../colyseus/players/seats.js";
 
 /** Gives a replayed player their `client.auth`, which no tape holds. */
 export type AuthSource = (options: unknown, sessionId: string) => unknown;

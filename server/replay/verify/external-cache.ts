@@ -1,7 +1,7 @@
 import { limits } from "../../../shared/limits.js";
 import { settle } from "../../scheduling/flush-microtasks.js";
 import { isPromise, within } from "../../scheduling/task.js";
-import { CallCounter } from "../../colyseus/externals.js";
+import { CallCounter } from "../../colyseus/inputs/external-calls.js";
 import type { HeadlessRoom } from "../headless/room.js";
 
 /** Runs `work`, and gives `keep` a function that has the same outcome, in a copy of its own. */

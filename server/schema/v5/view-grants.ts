@@ -6,7 +6,7 @@ import {
   type Tree,
   type View,
 } from "./internals.js";
-import type { Seat } from "../../colyseus/seats.js";
+import type { Seat } from "../../colyseus/players/seats.js";
 
 /** For each Schema object that some view has to do with: `view:flags:tags` for each, with spaces between. */
 export type Grants = Map<Synced, string>;

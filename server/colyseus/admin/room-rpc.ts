@@ -1,12 +1,12 @@
 import type { Room } from "@colyseus/core";
-import { parseCommand } from "../../shared/commands.js";
-import { asDoOverError, type ErrorCode } from "../../shared/errors.js";
-import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
-import type { Controls } from "../api/doover-api.js";
-import { listRoom, track } from "../api/recordings.js";
-import { isPromise } from "../scheduling/task.js";
-import type { RoomHost } from "./room-host.js";
-import { wrap, type Method } from "./wrap.js";
+import { parseCommand } from "../../../shared/commands.js";
+import { asDoOverError, type ErrorCode } from "../../../shared/errors.js";
+import type { ErrorMessage, Status, TapeSummary } from "../../../shared/protocol.js";
+import type { Controls } from "../../api/doover-api.js";
+import { listRoom, track } from "../../api/recordings.js";
+import { isPromise } from "../../scheduling/task.js";
+import type { RoomHost } from "../room-host.js";
+import { wrap, type Method } from "../wrap.js";
 
 /** The method by which the matchmaker reaches a room's DoOver from any process. No client can call it. */
 export const DOOR = "__doover";

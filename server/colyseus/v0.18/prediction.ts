@@ -1,11 +1,11 @@
 import { Rewind, type Client, type Room } from "@colyseus/core";
-import type { Controller } from "../control/command-runner.js";
-import { clientInternals, internalsOf, type InputController } from "../schema/v5/internals.js";
-import type { InputLog } from "./input-log.js";
-import type { InputState } from "./input-notes.js";
-import type { Roster } from "./seats.js";
-import type { Turns } from "./turns.js";
-import { wrap } from "./wrap.js";
+import type { Controller } from "../../control/command-runner.js";
+import { clientInternals, internalsOf, type InputController } from "../../schema/v5/internals.js";
+import type { InputLog } from "../inputs/log.js";
+import type { InputState } from "../inputs/types.js";
+import type { Roster } from "../players/seats.js";
+import type { Turns } from "../../control/callback-runner.js";
+import { wrap } from "../wrap.js";
 
 export const compensatesLag = (room: Room): boolean =>
   internalsOf(room)._timelineMode() !== undefined;

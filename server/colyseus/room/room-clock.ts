@@ -1,10 +1,10 @@
 import type { Room } from "@colyseus/core";
-import { DoOverError } from "../../shared/errors.js";
-import type { Core } from "../control/match-context.js";
-import type { Delayed } from "../schema/v5/internals.js";
-import { isResolver } from "../time/clock.js";
-import { outside } from "../time/globals.js";
-import { wrap } from "./wrap.js";
+import { DoOverError } from "../../../shared/errors.js";
+import type { Core } from "../../control/match-context.js";
+import type { Delayed } from "../../schema/v5/internals.js";
+import { isResolver } from "../../time/clock.js";
+import { outside } from "../../time/globals.js";
+import { wrap } from "../wrap.js";
 
 /** The journaled part of `room.clock`. */
 export interface ClockMachinery {

@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { matchMaker } from "@colyseus/core";
-import { parseCommand } from "../../shared/commands.js";
-import { DoOverError, type ErrorCode } from "../../shared/errors.js";
-import { limits } from "../../shared/limits.js";
-import type { Command, Status } from "../../shared/protocol.js";
-import { defaultLogger } from "../control/reporter.js";
-import { DOOR, type DoorAnswer, type DoorCall } from "./door.js";
+import { parseCommand } from "../../../shared/commands.js";
+import { DoOverError, type ErrorCode } from "../../../shared/errors.js";
+import { limits } from "../../../shared/limits.js";
+import type { Command, Status } from "../../../shared/protocol.js";
+import { defaultLogger } from "../../control/reporter.js";
+import { DOOR, type DoorAnswer, type DoorCall } from "./room-rpc.js";
 
 /** A room with DoOver, as the list shows it. `status` is null if its process did not answer. */
 export interface LiveMatch {

@@ -1,12 +1,12 @@
 import type { Client, Room } from "@colyseus/core";
-import { limits } from "../../shared/limits.js";
-import { pack, unpack } from "../../shared/tape/pack.js";
-import type { Controller } from "../control/command-runner.js";
-import { Redactor } from "../graph/redact.js";
-import { outside } from "../time/globals.js";
-import type { Answer, Entrant, Inputs, Present, Setup } from "./input-notes.js";
+import { limits } from "../../../shared/limits.js";
+import { pack, unpack } from "../../../shared/tape/pack.js";
+import type { Controller } from "../../control/command-runner.js";
+import { Redactor } from "../../graph/redact.js";
+import { outside } from "../../time/globals.js";
+import type { Answer, Entrant, Inputs, Present, Setup } from "./types.js";
 import { minusZerosIn } from "./minus-zeros.js";
-import type { Roster } from "./seats.js";
+import type { Roster } from "../players/seats.js";
 
 /** Leaves out of a value what `redact` names. `where` is its path, such as `messages`, `chat`. */
 export type Clean = (value: unknown, ...where: (string | number)[]) => unknown;

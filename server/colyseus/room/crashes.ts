@@ -1,10 +1,10 @@
 import { ServerError, type Room } from "@colyseus/core";
-import { messageOf } from "../../shared/errors.js";
-import type { Controller } from "../control/command-runner.js";
-import type { Session } from "../history/live-history.js";
-import { isPromise } from "../scheduling/task.js";
-import { outside } from "../time/globals.js";
-import { wrap, type Method } from "./wrap.js";
+import { messageOf } from "../../../shared/errors.js";
+import type { Controller } from "../../control/command-runner.js";
+import type { Session } from "../../history/live-history.js";
+import { isPromise } from "../../scheduling/task.js";
+import { outside } from "../../time/globals.js";
+import { wrap, type Method } from "../wrap.js";
 
 /** An exception in a game's code, on the way to `tick`. */
 export interface Crash {

@@ -1,6 +1,6 @@
 import type { Client, Deferred } from "@colyseus/core";
-import type { Peer } from "../gateway/gateway.js";
-import type { View } from "../schema/v5/internals.js";
+import type { Peer } from "../../gateway/gateway.js";
+import type { View } from "../../schema/v5/internals.js";
 
 /** A player's place in the world, which is rewound with it. */
 export interface Seat {

@@ -1,5 +1,5 @@
 import type { CommandName } from "../../shared/protocol.js";
-import type { Controller } from "../control/command-runner.js";
+import type { Controller } from "./command-runner.js";
 import { isPromise } from "../scheduling/task.js";
 import type { MatchClock } from "../time/clock.js";
 import { inMatch, outside } from "../time/globals.js";

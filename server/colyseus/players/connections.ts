@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { CloseCode, Deferred, type Client, type Room } from "@colyseus/core";
-import { DoOverError, messageOf } from "../../shared/errors.js";
-import { limits } from "../../shared/limits.js";
-import type { Controller } from "../control/command-runner.js";
-import type { Gateway } from "../gateway/gateway.js";
+import { DoOverError, messageOf } from "../../../shared/errors.js";
+import { limits } from "../../../shared/limits.js";
+import type { Controller } from "../../control/command-runner.js";
+import type { Gateway } from "../../gateway/gateway.js";
 import {
   TIMED_OUT,
   isPromise,
@@ -12,13 +12,13 @@ import {
   within,
   type Maybe,
   type Task,
-} from "../scheduling/task.js";
-import { outside } from "../time/globals.js";
-import { keepOffTapes } from "./auth-objects.js";
-import { entrantOf, presentIn, type InputLog } from "./input-log.js";
+} from "../../scheduling/task.js";
+import { outside } from "../../time/globals.js";
+import { keepOffTapes } from "./auth-redaction.js";
+import { entrantOf, presentIn, type InputLog } from "../inputs/log.js";
 import { enrol, newSeat, waitAgain, type Presence, type Roster, type Seat } from "./seats.js";
-import type { Turns } from "./turns.js";
-import { wrap } from "./wrap.js";
+import type { Turns } from "../../control/callback-runner.js";
+import { wrap } from "../wrap.js";
 
 type Hook = (client: Client, ...rest: unknown[]) => unknown;
 type HookName = "onJoin" | "onDrop" | "onReconnect" | "onLeave";

@@ -1,11 +1,11 @@
-import { messageOf } from "../../shared/errors.js";
-import type { Controller } from "../control/command-runner.js";
-import { settle } from "../scheduling/flush-microtasks.js";
-import { isPromise } from "../scheduling/task.js";
-import { outside } from "../time/globals.js";
-import type { InputLog } from "./input-log.js";
-import type { Answer } from "./input-notes.js";
-import type { Turns } from "./turns.js";
+import { messageOf } from "../../../shared/errors.js";
+import type { Controller } from "../../control/command-runner.js";
+import { settle } from "../../scheduling/flush-microtasks.js";
+import { isPromise } from "../../scheduling/task.js";
+import { outside } from "../../time/globals.js";
+import type { InputLog } from "./log.js";
+import type { Answer } from "./types.js";
+import type { Turns } from "../../control/callback-runner.js";
 
 /** What `external` does: asks the outside world or, in a replay, the tape. */
 export type Ask = (name: string, work: () => unknown) => unknown;

@@ -7,18 +7,18 @@ import {
   type Room,
 } from "@colyseus/core";
 import { decode } from "@colyseus/schema";
-import { limits } from "../../shared/limits.js";
-import { MESSAGE } from "../../shared/protocol.js";
+import { limits } from "../../../shared/limits.js";
+import { MESSAGE } from "../../../shared/protocol.js";
 import { unpack } from "msgpackr";
-import type { Controller } from "../control/command-runner.js";
-import type { Gateway } from "../gateway/gateway.js";
-import { RECEIVE, clientInternals } from "../schema/v5/internals.js";
-import { outside } from "../time/globals.js";
-import type { InputLog } from "./input-log.js";
-import type { Publisher } from "./publisher.js";
-import type { Roster } from "./seats.js";
-import type { Turns } from "./turns.js";
-import { wrap, type Method } from "./wrap.js";
+import type { Controller } from "../../control/command-runner.js";
+import type { Gateway } from "../../gateway/gateway.js";
+import { RECEIVE, clientInternals } from "../../schema/v5/internals.js";
+import { outside } from "../../time/globals.js";
+import type { InputLog } from "../inputs/log.js";
+import type { Publisher } from "../sync/restore-publisher.js";
+import type { Roster } from "../players/seats.js";
+import type { Turns } from "../../control/callback-runner.js";
+import { wrap, type Method } from "../wrap.js";
 
 type Receive = (client: Client, buffer: Uint8Array) => void;
 

@@ -1,10 +1,10 @@
 import type { Client, Room } from "@colyseus/core";
-import type { Controller } from "../control/command-runner.js";
-import type { RoomSettings } from "../control/config/options.js";
-import { isPromise } from "../scheduling/task.js";
-import { outside, releaseGlobals } from "../time/globals.js";
-import { RoomHost } from "./room-host.js";
-import { wrap, wrapSetter, type Method } from "./wrap.js";
+import type { Controller } from "../../control/command-runner.js";
+import type { RoomSettings } from "../../control/config/options.js";
+import { isPromise } from "../../scheduling/task.js";
+import { outside, releaseGlobals } from "../../time/globals.js";
+import { RoomHost } from "../room-host.js";
+import { wrap, wrapSetter, type Method } from "../wrap.js";
 
 /** What Colyseus does on a game's behalf stays on the wall clock, even in a bundled server (T3). */
 const WALL_METHODS = [

@@ -10,16 +10,16 @@ import {
   type Serializer,
   type Synced,
   type Tree,
-} from "../schema/v5/internals.js";
-import { relink, resetDetached, reshapesSchema, typeCollections } from "../schema/v5/change-trees.js";
-import type { Write } from "../graph/restore.js";
-import { outside } from "../time/globals.js";
-import { viewOf } from "./seats.js";
-import { hasBit, viewersOf, type Views } from "../schema/v5/view-grants.js";
-import { identify } from "../schema/v5/reuse-ref-ids.js";
-import { patchBetween } from "../schema/v5/patch-writer.js";
-import { NO_VIEW, takeSnapshot, type Snapshot } from "../schema/v5/snapshot.js";
-import { wrap } from "./wrap.js";
+} from "../../schema/v5/internals.js";
+import { relink, resetDetached, reshapesSchema, typeCollections } from "../../schema/v5/change-trees.js";
+import type { Write } from "../../graph/restore.js";
+import { outside } from "../../time/globals.js";
+import { viewOf } from "../players/seats.js";
+import { hasBit, viewersOf, type Views } from "../../schema/v5/view-grants.js";
+import { identify } from "../../schema/v5/reuse-ref-ids.js";
+import { patchBetween } from "../../schema/v5/patch-writer.js";
+import { NO_VIEW, takeSnapshot, type Snapshot } from "../../schema/v5/snapshot.js";
+import { wrap } from "../wrap.js";
 
 /** What the clients had when they were last told anything. */
 interface Told {

@@ -1,12 +1,12 @@
 import { TimedEventException, type Room, type StepContext } from "@colyseus/core";
-import { messageOf } from "../../shared/errors.js";
-import type { Controller } from "../control/command-runner.js";
-import { clientInternals, internalsOf } from "../schema/v5/internals.js";
-import { outside } from "../time/globals.js";
-import type { InputLog } from "./input-log.js";
+import { messageOf } from "../../../shared/errors.js";
+import type { Controller } from "../../control/command-runner.js";
+import { clientInternals, internalsOf } from "../../schema/v5/internals.js";
+import { outside } from "../../time/globals.js";
+import type { InputLog } from "../inputs/log.js";
 import type { RoomClock } from "./room-clock.js";
-import type { Turns } from "./turns.js";
-import { wrap } from "./wrap.js";
+import type { Turns } from "../../control/callback-runner.js";
+import { wrap } from "../wrap.js";
 
 /** A call of `setTimestep` or `setFixedTimestep`. It is journaled, so a rewind can undo a later one. */
 export interface LoopSetting {

@@ -8,9 +8,9 @@ import {
   type NodeType,
   type Value,
   type World,
-} from "../../shared/world/node.js";
-import { opaqueAdapter } from "../graph/classify.js";
-import type { Casting } from "../rebuild/rebuilder.js";
+} from "../../../shared/world/node.js";
+import { opaqueAdapter } from "../../graph/classify.js";
+import type { Casting } from "../../rebuild/rebuilder.js";
 import type { Presence, Roster } from "./seats.js";
 
 /** Stands for a player of the tape who is not here, so that the game's `onLeave` can be run for them. */
