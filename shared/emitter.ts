@@ -1,7 +1,7 @@
 type Listener = (payload: never) => void;
 
 /** Typed listeners by name. One that throws does not keep the others from being called. */
-export class Listeners<Events> {
+export class Emitter<Events> {
   private readonly byName = new Map<keyof Events, Set<Listener>>();
 
   constructor(private readonly failed: (error: unknown, name: keyof Events) => void) {}

@@ -5,8 +5,8 @@ const SLICE_MS = 4;
 const { setImmediate: immediate, setTimeout: timeout } = globalThis;
 const now = performance.now.bind(performance);
 
-/** Lets long work share its thread: `if (breather.due) await breather.rest()`. */
-export class Breather {
+/** Lets long work share its thread: `if (slicer.due) await slicer.rest()`. */
+export class TimeSlicer {
   private since = now();
 
   get due(): boolean {

@@ -2,7 +2,7 @@ import { messageOf } from "../../shared/errors.js";
 import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
 import type { Remote } from "../remote.js";
 import { decisions, marking, saveQuestion, transport } from "./bar/controls.js";
-import { Kit, make, setAttribute } from "./bar/control-factory.js";
+import { ControlFactory, make, setAttribute } from "./bar/control-factory.js";
 import { Notice } from "./bar/notice.js";
 import { proposing, readiness, rules, voting } from "./bar/policies.js";
 import { announcer, caption, countdown, heading } from "./bar/readout.js";
@@ -25,7 +25,7 @@ export class DoOverBar extends BaseElement {
     async (tick) => (await this.#send(`seek ${tick}`)) !== undefined,
     () => this.#render(),
   );
-  readonly #kit = new Kit({
+  readonly #kit = new ControlFactory({
     seeker: this.#seeker,
     run: (text, done) => this.#run(text, done),
     render: () => this.#render(),
@@ -46,8 +46,8 @@ export class DoOverBar extends BaseElement {
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(STYLES);
     this.#root.adoptedStyleSheets = [sheet];
-    const kit = this.#kit;
-    this.#stack.append(countdown(kit), this.#notice.node, this.#panel, announcer(kit));
+    const factory = this.#kit;
+    this.#stack.append(countdown(factory), this.#notice.node, this.#panel, announcer(factory));
     this.#stack.hidden = true;
     this.#root.append(this.#stack);
     this.#stack.addEventListener("pointerdown", (event) => {
@@ -103,23 +103,29 @@ export class DoOverBar extends BaseElement {
   }
 
   #buildPanel(): HTMLElement {
-    const kit = this.#kit;
-    const [saved, proposal] = [tapes(kit), proposing(kit)];
-    const tools = kit.group("tools", marking(kit), saved.opener, proposal.opener);
-    const main = kit.group(
+    const factory = this.#kit;
+    const [saved, proposal] = [tapes(factory), proposing(factory)];
+    const tools = factory.group("tools", marking(factory), saved.opener, proposal.opener);
+    const main = factory.group(
       "main",
-      heading(kit),
-      track(kit),
-      caption(kit),
-      rules(kit),
-      kit.group("controls", transport(kit), tools, decisions(kit)),
+      heading(factory),
+      track(factory),
+      caption(factory),
+      rules(factory),
+      factory.group("controls", transport(factory), tools, decisions(factory)),
     );
-    const rows = [voting(kit), readiness(kit), proposal.row, saveQuestion(kit), saved.row];
-    const panel = kit.named("bar", kit.group("panel", main, ...rows));
+    const rows = [
+      voting(factory),
+      readiness(factory),
+      proposal.row,
+      saveQuestion(factory),
+      saved.row,
+    ];
+    const panel = factory.named("bar", factory.group("panel", main, ...rows));
     panel.setAttribute("role", "region");
     panel.setAttribute("part", "panel");
     panel.tabIndex = -1;
-    kit.bind((view) => {
+    factory.bind((view) => {
       setAttribute(panel, "data-state", view.status.state);
       panel.classList.toggle("pill", !view.is(...FROZEN));
       const opened = rows.some((row) => !row.hidden);

@@ -5,33 +5,33 @@ import type { Command, CommandName, Status, TapeSummary } from "../../shared/pro
 import { keepOutOfWorlds } from "../graph/opaque.js";
 import type { Slice } from "../graph/slices.js";
 import { costliestPaths } from "../graph/diagnostics.js";
-import { outside } from "../time/globals.js";
+import { onWallClock } from "../time/globals.js";
 import type { MatchTimer } from "../time/timer.js";
-import { Controller } from "../control/command-runner.js";
-import { Core } from "../control/match-context.js";
+import { CommandRunner } from "../control/command-runner.js";
+import { MatchContext } from "../control/match-context.js";
 import type { Events } from "../control/reporter.js";
 import type { Stats } from "../history/capture-meter.js";
 import type { Settings } from "../control/config/options.js";
 
 /** What a `Recording` and the `DoOver` plugin can both do. Commands reject with a `DoOverError`. */
-export class Controls {
+export class DoOverApi {
   /** @internal */
-  readonly controller: Controller;
+  readonly controller: CommandRunner;
 
   /** @internal */
   constructor(settings: Settings) {
-    this.controller = new Controller(new Core(settings));
+    this.controller = new CommandRunner(new MatchContext(settings));
     keepOutOfWorlds(this);
   }
 
   /** True while paused, scrubbing or reviewing: no step or match timer runs. */
   get frozen(): boolean {
-    return this.controller.machine.frozen;
+    return this.controller.control.frozen;
   }
 
   /** True in hooks that are run again after a commit, and in a replay. Guard side effects with it. */
   get replaying(): boolean {
-    return this.controller.machine.replaying();
+    return this.controller.control.replaying();
   }
 
   /** Begins a recording. Tick 0 is the world as it stands now. */
@@ -90,7 +90,7 @@ export class Controls {
   }
 
   status(): Status {
-    return this.controller.machine.status();
+    return this.controller.control.status();
   }
 
   /** Resolves once the tape is safe in the store. After `stop`, it also closes the tape. */
@@ -141,77 +141,77 @@ export class Controls {
 
   /** The match's `Date.now()`. It stands still in a pause, and goes back with a rewind. */
   now(): number {
-    return this.controller.core.clock.now();
+    return this.controller.context.clock.now();
   }
 
   /** The match's `Math.random()`, from its seed. */
   random(): number {
-    return this.controller.core.clock.random();
+    return this.controller.context.clock.random();
   }
 
   /** Runs `work` on the real clock, timers and random numbers, in spite of `captureGlobals`. */
   outside<T>(work: () => T): T {
-    return outside(work);
+    return onWallClock(work);
   }
 
   /** Calls a method of the room, or of the world, after some match time. Unlike a closure, it survives on a tape. */
   after(delayMs: number, method: string, ...args: unknown[]): MatchTimer {
-    return this.controller.core.clock.schedule(method, delayMs, args, false);
+    return this.controller.context.clock.schedule(method, delayMs, args, false);
   }
 
   /** Like `after`, again and again. */
   every(intervalMs: number, method: string, ...args: unknown[]): MatchTimer {
-    return this.controller.core.clock.schedule(method, intervalMs, args, true);
+    return this.controller.context.clock.schedule(method, intervalMs, args, true);
   }
 
   /** Puts an event on the tape, at the tick that is being made. `data` is copied. */
   event(name: string, data?: unknown): void {
     if (typeof name !== "string" || name === "")
       throw new DoOverError("bad_argument", "An event needs a name.");
-    const { session } = this.controller.machine;
-    outside(() => session?.note("event", name, data));
+    const { live } = this.controller.control;
+    onWallClock(() => live?.note("event", name, data));
   }
 
   /** Runs `work`, and puts how long it took on the tape. */
   span<T>(name: string, work: () => T): T {
-    const began = outside(() => performance.now());
+    const began = onWallClock(() => performance.now());
     try {
       return work();
     } finally {
-      outside(() =>
-        this.controller.machine.session?.addSpan(String(name), performance.now() - began),
+      onWallClock(() =>
+        this.controller.control.live?.addSpan(String(name), performance.now() - began),
       );
     }
   }
 
   /** Adds state that DoOver cannot reach to the world. */
   slice<Value>(name: string, slice: Slice<Value>): void {
-    this.controller.core.slices.add(name, slice as Slice);
+    this.controller.context.slices.add(name, slice as Slice);
   }
 
   /** Says that an object, and all under it, does not change unless `changed` is called. It is then not compared. */
   still<T extends object>(object: T): T {
-    const { core, machine } = this.controller;
-    core.stills.add(checkObject(object, "still"));
-    machine.session?.journal.still(object);
+    const { context, control } = this.controller;
+    context.stills.add(checkObject(object, "still"));
+    control.live?.journal.still(object);
     return object;
   }
 
   /** Says that a still object, or one under it, changed in this tick. */
   changed(object: object): void {
     checkObject(object, "changed");
-    this.controller.machine.session?.journal.changed(object);
+    this.controller.control.live?.journal.changed(object);
   }
 
   /** What the recording costs. All zero when there is none. */
   stats(): Stats {
-    const { session } = this.controller.machine;
+    const { live } = this.controller.control;
     return {
-      captureMs: session?.meter.meanMs ?? 0,
-      objects: session?.journal.registry.live.size ?? 0,
-      windowBytes: session?.recorder.windowBytes ?? 0,
-      tapeBytes: session?.tape?.byteLength ?? 0,
-      costliestPaths: session ? costliestPaths(session.journal) : [],
+      captureMs: live?.meter.meanMs ?? 0,
+      objects: live?.journal.trackers.live.size ?? 0,
+      windowBytes: live?.segmenter.windowBytes ?? 0,
+      tapeBytes: live?.tape?.byteLength ?? 0,
+      costliestPaths: live ? costliestPaths(live.journal) : [],
     };
   }
 
@@ -220,7 +220,7 @@ export class Controls {
     name: Name,
     listener: (payload: Events[Name]) => unknown,
   ): () => void {
-    return this.controller.core.reporter.on(name, listener);
+    return this.controller.context.reporter.on(name, listener);
   }
 
   private command<Result>(name: CommandName, ...args: unknown[]): Promise<Result> {
@@ -231,16 +231,16 @@ export class Controls {
 
   /** A refusal that nobody awaits, such as `mark` after the match, is logged and must not end the process. */
   private submit<Result>(work: () => Promise<Result>): Promise<Result> {
-    const { core } = this.controller;
+    const { context } = this.controller;
     const result = new Promise<Result>((resolve) => {
-      if (core.host) return resolve(work());
+      if (context.runtime) return resolve(work());
       throw new DoOverError(
         "wrong_state",
         "The plugin has no room yet. Give commands from `onCreate` on.",
       );
     });
     result.catch((error: DoOverError) =>
-      core.reporter.log("debug", { code: error.code }, error.message),
+      context.reporter.log("debug", { code: error.code }, error.message),
     );
     return result;
   }

@@ -1,8 +1,13 @@
 import { DoOverError } from "../../shared/errors.js";
-import { Controls } from "./doover-api.js";
+import { DoOverApi } from "./doover-api.js";
 import { Gateway, type Peer } from "../gateway/gateway.js";
-import { plainHost } from "../control/host.js";
-import { RECORDING_SCHEMA, checkOptions, type CommonOptions, type Settings } from "../control/config/options.js";
+import { plainRuntime } from "../control/runtime.js";
+import {
+  RECORDING_SCHEMA,
+  checkOptions,
+  type CommonOptions,
+  type Settings,
+} from "../control/config/options.js";
 import { track } from "./recordings.js";
 
 /** A client of a `Recording`, on any transport. */
@@ -26,13 +31,13 @@ export interface RecordingOptions<Client = RecordingClient> extends CommonOption
 }
 
 /** A rewind for any loop over any world. Call `capture` after each step, unless `frozen`. */
-export class Recording<Client extends RecordingClient = RecordingClient> extends Controls {
+export class Recording<Client extends RecordingClient = RecordingClient> extends DoOverApi {
   private readonly gateway: Gateway<Client>;
 
   constructor(options: RecordingOptions<Client>) {
     const settings = checkOptions<Settings<Client>>(RECORDING_SCHEMA, options, "Recording");
     super(settings);
-    this.controller.core.host = plainHost(options.world);
+    this.controller.context.runtime = plainRuntime(options.world);
     this.gateway = new Gateway(this.controller, settings);
     track(this);
   }
@@ -45,16 +50,16 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
         `A tick cannot last ${String(deltaMs)} ms. Give \`capture\` its length.`,
       );
     }
-    const { machine, lifecycle, core } = this.controller;
-    const { clock } = core;
-    if (machine.frozen) return;
+    const { control, lifecycle, context } = this.controller;
+    const { clock } = context;
+    if (control.frozen) return;
     clock.pendingMs += deltaMs;
-    machine.queue.block();
+    control.queue.block();
     try {
       for (let timer = clock.due(); timer; timer = clock.due()) clock.fire(timer);
     } finally {
       lifecycle.capture(true);
-      machine.queue.unblock();
+      control.queue.unblock();
     }
   }
 
@@ -65,7 +70,7 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
       try {
         client.send(type, payload);
       } catch (error) {
-        controller.core.reporter.log(
+        controller.context.reporter.log(
           "debug",
           { err: error, client: client.id },
           "A client could not be sent to",
@@ -73,7 +78,7 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
       }
     };
     const peer: Peer<Client> = { client, identity: String(client.id), send };
-    controller.machine.session?.addPlayer(peer.identity);
+    controller.control.live?.addPlayer(peer.identity);
     gateway.add(peer);
     return {
       receive(type, payload) {

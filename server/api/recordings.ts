@@ -1,27 +1,27 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
-import type { Controls } from "./doover-api.js";
+import type { DoOverApi } from "./doover-api.js";
 
 /** The plugin or a `Recording`. Colyseus types `this.plugins.doover` by its public members alone. */
-export type Recorded = Pick<Controls, keyof Controls>;
+export type Recorded = Pick<DoOverApi, keyof DoOverApi>;
 
-const byRoom = new Map<string, Controls>();
-const live = new Set<Controls>();
-const frozen = new Set<Controls>();
+const byRoom = new Map<string, DoOverApi>();
+const live = new Set<DoOverApi>();
+const frozen = new Set<DoOverApi>();
 
 /** Keeps the sets true. A match that is not under way is in neither, so nothing here holds on to it. */
-export function track(controls: Controls): void {
-  const { machine } = controls.controller;
-  machine.watchers.add(() => {
-    const { phase } = machine;
-    const isLive = machine.session && !(phase.state === "reviewing" && phase.from === "idle");
+export function track(controls: DoOverApi): void {
+  const { control } = controls.controller;
+  control.watchers.add(() => {
+    const { stateData } = control;
+    const isLive = control.live && !(stateData.state === "reviewing" && stateData.from === "idle");
     live[isLive ? "add" : "delete"](controls);
-    frozen[machine.frozen ? "add" : "delete"](controls);
+    frozen[control.frozen ? "add" : "delete"](controls);
   });
 }
 
 /** Lists a room under its id, and returns what takes it off. */
-export function listRoom(roomId: string, controls: Controls): () => void {
+export function listRoom(roomId: string, controls: DoOverApi): () => void {
   byRoom.set(roomId, controls);
   return () => void (byRoom.get(roomId) === controls && byRoom.delete(roomId));
 }
@@ -29,10 +29,10 @@ export function listRoom(roomId: string, controls: Controls): () => void {
 /** The matches of this process. */
 export const recordings = {
   /** The `DoOver` plugin of a room, from the end of its `onCreate` until it is disposed. */
-  get: (roomId: string): Controls | undefined => byRoom.get(roomId),
+  get: (roomId: string): DoOverApi | undefined => byRoom.get(roomId),
 
   /** Every plugin and `Recording` that is between `arm` and `stop`, paused or not. */
-  active: (): Controls[] => [...live],
+  active: (): DoOverApi[] => [...live],
 
   isFrozen: (roomId: string): boolean => byRoom.get(roomId)?.frozen ?? false,
 
@@ -48,7 +48,7 @@ export const recordings = {
       const message = `This process has no recording for ${given}. Give one of \`recordings.active()\`.`;
       throw new DoOverError("no_room", message);
     }
-    if (live.has(controls as Controls) && controls.status().state === "reviewing")
+    if (live.has(controls as DoOverApi) && controls.status().state === "reviewing")
       await controls.cancel();
     return controls.stop();
   },

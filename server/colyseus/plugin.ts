@@ -1,6 +1,6 @@
 import type { Client, Room, RoomPlugin } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
-import { Controls } from "../api/doover-api.js";
+import { DoOverApi } from "../api/doover-api.js";
 import {
   ROOM_SCHEMA,
   checkOptions,
@@ -11,12 +11,12 @@ import {
 import { openDoor } from "./admin/room-rpc.js";
 import { install } from "./room/lifecycle-hooks.js";
 import { sendKillcam, type KillcamOptions } from "./killcam.js";
-import type { RoomHost } from "./room-host.js";
+import type { RoomRuntime } from "./room-runtime.js";
 
 export interface DoOverOptions extends CommonOptions<Client>, RoomOnlyOptions<Client> {}
 
 /** `RoomPlugin` is only a type to Colyseus: it has no behaviour to inherit. */
-const PluginControls = Controls as unknown as new (settings: object) => Controls & RoomPlugin;
+const PluginControls = DoOverApi as unknown as new (settings: object) => DoOverApi & RoomPlugin;
 
 /** Gives a Colyseus room a rewind: `plugins = definePlugins([new DoOver({ authorize: hostOnly() })])`. */
 export class DoOver extends PluginControls {
@@ -54,15 +54,15 @@ export class DoOver extends PluginControls {
         '`external` takes a name and a function: external("coins", () => db.coins(id)).';
       throw new DoOverError("bad_argument", message);
     }
-    const host = this.controller.core.host as RoomHost | undefined;
-    if (host) return host.ask(name, work) as T;
+    const runtime = this.controller.context.runtime as RoomRuntime | undefined;
+    if (runtime) return runtime.ask(name, work) as T;
     const message = "The plugin has no room yet. Call `external` from `onCreate` on.";
     throw new DoOverError("wrong_state", message);
   }
 
   /** Sends one client a clip of the last seconds, holding only what that client may see. The match goes on. */
   killcam(client: Client, options: KillcamOptions = {}): Promise<void> {
-    const { reporter } = this.controller.core;
+    const { reporter } = this.controller.context;
     const sent = sendKillcam(this.controller, client, options);
     sent.catch((error: unknown) => reporter.log("warn", { err: error }, "No killcam was sent"));
     return sent;

@@ -2,10 +2,10 @@ import type { ErrorCode } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Command } from "../../shared/protocol.js";
 import type { AuditEntry } from "../../shared/tape/facts.js";
-import type { Commander } from "./caller.js";
-import type { Machine } from "./control-state.js";
+import type { Caller } from "./caller.js";
+import type { ControlState } from "./control-state.js";
 import { isSeek } from "./seek-target.js";
-import type { Session } from "../history/live-history.js";
+import type { LiveHistory } from "../history/live-history.js";
 
 /** A run of like commands ends after this much quiet, or at this age. */
 const QUIET_MS = 1000;
@@ -42,55 +42,59 @@ function summaryOf({ entry, count }: Run): AuditEntry {
 /** Tells the log and the tape of every command. Drags and floods become one entry each. */
 export class Audit {
   /** The command that is running, until it has its entry. */
-  private current: { command: Command; commander: Commander; fromTick: number } | undefined;
+  private current: { command: Command; caller: Caller; fromTick: number } | undefined;
   private readonly runs = new Map<string, Run>();
   private runsBeganAt = 0;
   private timer: NodeJS.Timeout | undefined;
-  private readonly books = new WeakMap<Session, Book>();
+  private readonly books = new WeakMap<LiveHistory, Book>();
 
-  constructor(private readonly machine: Machine) {}
+  constructor(private readonly control: ControlState) {}
 
-  begin(command: Command, commander: Commander): void {
+  begin(command: Command, caller: Caller): void {
     // A commit does not move the shown position, but it takes the match from its head to there.
-    const head = command.name === "commit" ? this.machine.stage.reel?.headTick : undefined;
-    this.current = { command, commander, fromTick: head ?? this.tick };
+    const head = command.name === "commit" ? this.control.scrubber.history?.headTick : undefined;
+    this.current = { command, caller, fromTick: head ?? this.tick };
   }
 
   /** The running command has been carried out. */
   end(): void {
     const { current } = this;
     this.current = undefined;
-    if (current) this.add(current.command, current.commander, current.fromTick, undefined);
+    if (current) this.add(current.command, current.caller, current.fromTick, undefined);
   }
 
   /** With no command, it could not be read. */
-  refuse(command: Command | undefined, commander: Commander, code: ErrorCode): void {
+  refuse(command: Command | undefined, caller: Caller, code: ErrorCode): void {
     if (this.current?.command === command) this.current = undefined;
-    this.add(command, commander, this.tick, code);
+    this.add(command, caller, this.tick, code);
   }
 
   /** Before a tape is saved or finished: everything goes on it, the command that asks for that too. */
-  flush(session: Session): void {
+  flush(live: LiveHistory): void {
     if (["stop", "save"].includes(this.current?.command.name ?? "")) this.end();
     this.endRuns();
-    const book = this.books.get(session);
+    const book = this.books.get(live);
     if (!book) return;
     for (const entry of [...book.late.splice(0), ...book.rest.splice(0).map(summaryOf)])
-      session.recorder.fact({ kind: "audit", ...entry });
+      live.segmenter.fact({ kind: "audit", ...entry });
   }
 
   private get tick(): number {
-    const { phase, stage } = this.machine;
-    return stage.reel ? stage.wantedTick : phase.state === "idle" ? 0 : phase.session.headTick;
+    const { stateData, scrubber } = this.control;
+    return scrubber.history
+      ? scrubber.wantedTick
+      : stateData.state === "idle"
+        ? 0
+        : stateData.live.headTick;
   }
 
   private add(
     command: Command | undefined,
-    { by, reason }: Commander,
+    { by, reason }: Caller,
     fromTick: number,
     refused: ErrorCode | undefined,
   ): void {
-    const { phase } = this.machine;
+    const { stateData } = this.control;
     const name = command?.name ?? "(unreadable)";
     const text = command ? textOf(command, reason) : name;
     const entry: AuditEntry = { at: Date.now(), by, command: text, fromTick, toTick: this.tick };
@@ -101,7 +105,7 @@ export class Audit {
     }
     this.endRuns();
     this.log(entry);
-    if (phase.state !== "idle") this.store(phase.session, entry);
+    if (stateData.state !== "idle") this.store(stateData.live, entry);
   }
 
   private extendRun(key: string, name: string, entry: AuditEntry): void {
@@ -121,15 +125,15 @@ export class Audit {
   }
 
   private endRuns(): void {
-    const { phase } = this.machine;
+    const { stateData } = this.control;
     clearTimeout(this.timer);
     this.timer = undefined;
     for (const run of this.runs.values()) {
       if (run.count > 1) this.log(summaryOf(run));
-      if (phase.state === "idle") continue;
-      const book = this.bookOf(phase.session);
+      if (stateData.state === "idle") continue;
+      const book = this.bookOf(stateData.live);
       if (++book.runs > limits.auditRuns) this.lump(book.rest, run);
-      else this.store(phase.session, summaryOf(run));
+      else this.store(stateData.live, summaryOf(run));
     }
     this.runs.clear();
   }
@@ -143,19 +147,19 @@ export class Audit {
     lump.count += count;
   }
 
-  private store(session: Session, entry: AuditEntry): void {
+  private store(live: LiveHistory, entry: AuditEntry): void {
     // An ended tape is complete as it stands, and stays so until it is closed.
-    if (this.machine.phase.state === "ended") this.bookOf(session).late.push(entry);
-    else session.recorder.fact({ kind: "audit", ...entry });
+    if (this.control.state === "ended") this.bookOf(live).late.push(entry);
+    else live.segmenter.fact({ kind: "audit", ...entry });
   }
 
-  private bookOf(session: Session): Book {
-    const book = this.books.get(session) ?? { runs: 0, late: [], rest: [] };
-    this.books.set(session, book);
+  private bookOf(live: LiveHistory): Book {
+    const book = this.books.get(live) ?? { runs: 0, late: [], rest: [] };
+    this.books.set(live, book);
     return book;
   }
 
   private log(entry: AuditEntry): void {
-    this.machine.core.reporter.log("info", { audit: entry }, "audit");
+    this.control.context.reporter.log("info", { audit: entry }, "audit");
   }
 }

@@ -1,13 +1,13 @@
-import type { Reel } from "../history/history.js";
-import type { Stage } from "./scrubber.js";
-import { start, wait, type Maybe, type Task } from "../scheduling/task.js";
+import type { History } from "../history/history.js";
+import type { Scrubber } from "./scrubber.js";
+import { start, wait, type Awaitable, type Task } from "../scheduling/task.js";
 
 const FRAME_MS = 1000 / 30;
 /** After a stall, play goes on from where it was rather than skip. */
 const LONGEST_FRAME_MS = 250;
 
 /** Moves the shown position by itself: an instant replay, or a tape being watched. */
-export class Playback {
+export class Autoplay {
   speed = 1;
   private timer: NodeJS.Timeout | undefined;
   private timeMs = 0;
@@ -17,8 +17,8 @@ export class Playback {
 
   /** `show` settles the stage and reports the status. */
   constructor(
-    private readonly stage: Stage,
-    private readonly show: () => Maybe<void>,
+    private readonly scrubber: Scrubber,
+    private readonly show: () => Awaitable<void>,
     private readonly onError: (error: unknown) => void,
   ) {}
 
@@ -26,7 +26,7 @@ export class Playback {
     return this.timer !== undefined;
   }
 
-  play(reel: Reel): void {
+  play(history: History): void {
     if (this.timer) return;
     let last = performance.now();
     this.tick = -1;
@@ -34,7 +34,7 @@ export class Playback {
       const now = performance.now();
       const passedMs = Math.min(now - last, LONGEST_FRAME_MS);
       last = now;
-      if (!this.busy) void start(this.frame(reel, passedMs));
+      if (!this.busy) void start(this.frame(history, passedMs));
     }, FRAME_MS);
   }
 
@@ -43,18 +43,18 @@ export class Playback {
     this.timer = undefined;
   }
 
-  private *frame(reel: Reel, passedMs: number): Task<void> {
-    const { stage } = this;
-    const from = stage.wantedTick;
+  private *frame(history: History, passedMs: number): Task<void> {
+    const { scrubber } = this;
+    const from = scrubber.wantedTick;
     this.busy = true;
     try {
-      if (from !== this.tick) this.timeMs = yield* wait(reel.timeAt(from));
+      if (from !== this.tick) this.timeMs = yield* wait(history.timeAt(from));
       this.timeMs += passedMs * this.speed;
-      const tick = Math.max(from, yield* wait(reel.tickAt(this.timeMs)));
-      if (!this.playing || stage.wantedTick !== from) return;
+      const tick = Math.max(from, yield* wait(history.tickAt(this.timeMs)));
+      if (!this.playing || scrubber.wantedTick !== from) return;
       this.tick = tick;
-      if (tick >= reel.headTick) this.halt();
-      if (tick !== from) stage.request(tick);
+      if (tick >= history.headTick) this.halt();
+      if (tick !== from) scrubber.request(tick);
       yield* wait(this.show());
     } catch (error) {
       this.halt();

@@ -1,8 +1,8 @@
 import type { CommandName } from "../../shared/protocol.js";
-import type { Controller } from "./command-runner.js";
+import type { CommandRunner } from "./command-runner.js";
 import { isPromise } from "../scheduling/task.js";
 import type { MatchClock } from "../time/clock.js";
-import { inMatch, outside } from "../time/globals.js";
+import { inMatch, onWallClock } from "../time/globals.js";
 
 /** How long a seek waits for an async handler, which may be waiting for the frozen clock itself. */
 const HANDLER_PATIENCE_MS = 2000;
@@ -21,7 +21,7 @@ const NEED_THE_STAGE: CommandName[] = [
 ];
 
 /** Runs the game's callbacks: on match time, with commands held back until each has finished. */
-export class Turns {
+export class CallbackRunner {
   /** Whether a step loop makes the ticks. Without one, each turn that changes the world does (T4). */
   stepping = false;
   /** Hears what the game's code throws, which then goes on its way. */
@@ -35,7 +35,7 @@ export class Turns {
   private yields = false;
 
   constructor(
-    private readonly controller: Controller,
+    private readonly controller: CommandRunner,
     /** What `Date`, `Math.random` and the global timers answer to in the game's code, if not the wall. */
     public globals: MatchClock | undefined,
   ) {}
@@ -46,15 +46,16 @@ export class Turns {
 
   /** A message, a hook or a timer. It is followed to the end of any promise that it returns. */
   run<T>(work: () => T): T {
-    const result = this.aside(work);
-    if (!isPromise(result) || this.yields || this.controller.machine.stage.away) return result;
+    const result = this.runUntracked(work);
+    if (!isPromise(result) || this.yields || this.controller.control.scrubber.isOffHead)
+      return result;
     // What it does after its `await` belongs to the head, so a seek waits for it.
     const leave = this.controller.visitHead(HANDLER_PATIENCE_MS);
     return this.contain(Promise.resolve(result).finally(leave)) as T;
   }
 
   /** As `run`, but no seek waits for it. */
-  aside<T>(work: () => T): T {
+  runUntracked<T>(work: () => T): T {
     const result = this.enter(work, false);
     return isPromise(result) ? (this.follow(result, () => this.finish()) as T) : result;
   }
@@ -75,7 +76,7 @@ export class Turns {
     const leave = this.controller.visitHead();
     let result: T;
     try {
-      result = this.aside(() => work(leave));
+      result = this.runUntracked(() => work(leave));
     } catch (error) {
       leave();
       throw error;
@@ -89,7 +90,7 @@ export class Turns {
   /** For game code that ran outside any turn, such as the end of an async one. */
   finish(): void {
     if (this.stepping || this.gathering || this.depth > 0) return;
-    outside(() => this.controller.lifecycle.capture(false));
+    onWallClock(() => this.controller.lifecycle.capture(false));
   }
 
   private follow(result: PromiseLike<unknown>, then?: () => void): Promise<unknown> {
@@ -106,22 +107,22 @@ export class Turns {
   }
 
   private enter<T>(work: () => T, isStep: boolean): T {
-    const { machine, lifecycle } = this.controller;
+    const { control, lifecycle } = this.controller;
     const began = isStep ? performance.now() : 0;
-    machine.queue.block();
+    control.queue.block();
     if (this.depth++ === 0) this.yields = false;
     try {
-      return this.globals ? inMatch(this.globals, work) : outside(work);
+      return this.globals ? inMatch(this.globals, work) : onWallClock(work);
     } catch (error) {
       this.onThrow(error);
       throw error;
     } finally {
       this.depth--;
       if (isStep) {
-        machine.session?.noteStep(performance.now() - began);
+        control.live?.noteStep(performance.now() - began);
         lifecycle.capture(true);
       } else this.finish();
-      machine.queue.unblock();
+      control.queue.unblock();
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { Command } from "../../shared/protocol.js";
 import type { MayRead } from "../history/tape-history.js";
-import type { Maybe, Task } from "../scheduling/task.js";
+import type { Awaitable, Task } from "../scheduling/task.js";
 
 /** Who `by` and `pausedBy` name when game code gave the command. */
 export const SERVER = "server";
@@ -12,14 +12,14 @@ export interface Member {
 }
 
 /** Who gives a command. Server code has only a name. */
-export interface Commander {
+export interface Caller {
   readonly by: string;
   /** Set for a client, to whom the policies then apply. */
   readonly member?: Member;
   /** Set when a policy or a `Match` gives the command: why it does. */
   readonly reason?: string;
   /** Throws unless the command is allowed. Such a commander's seeks are also coalesced. */
-  permit?(command: Command): Maybe<void>;
+  permit?(command: Command): Awaitable<void>;
   readonly mayRead?: MayRead;
 }
 
@@ -27,4 +27,4 @@ export interface Commander {
 export type Run = (command: Command, reason: string, by?: string) => Task<unknown>;
 
 /** Queues work that looks at the state, and gives commands, with no other command in between. */
-export type InTurn = (work: (run: Run) => Task<unknown>) => void;
+export type Enqueue = (work: (run: Run) => Task<unknown>) => void;

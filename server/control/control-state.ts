@@ -1,23 +1,23 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { Status } from "../../shared/protocol.js";
+import type { State, Status } from "../../shared/protocol.js";
 import { Audit } from "./audit.js";
-import type { Core } from "./match-context.js";
+import type { MatchContext } from "./match-context.js";
 import type { Events } from "./reporter.js";
-import type { Phase } from "./states.js";
-import { Playback } from "./autoplay.js";
-import { Queue } from "../scheduling/serial-queue.js";
-import { Session, type SessionOptions } from "../history/live-history.js";
-import { Stage } from "./scrubber.js";
+import type { StateData } from "./states.js";
+import { Autoplay } from "./autoplay.js";
+import { SerialQueue } from "../scheduling/serial-queue.js";
+import { LiveHistory, type LiveHistoryOptions } from "../history/live-history.js";
+import { Scrubber } from "./scrubber.js";
 import { statusOf } from "./status.js";
-import { start, type Maybe, type Task } from "../scheduling/task.js";
+import { start, type Awaitable, type Task } from "../scheduling/task.js";
 
 type StatusEvent = {
   [Name in keyof Events]: Status extends Events[Name] ? Name : never;
 }[keyof Events];
 
 /** The state that every command works on, and the telling of its changes. */
-export class Machine {
-  phase: Phase = { state: "idle" };
+export class ControlState {
+  stateData: StateData = { state: "idle" };
   /** Who gave the last command. */
   by: string | null = null;
   /** Hooks are being run again, or a whole match is. */
@@ -27,9 +27,9 @@ export class Machine {
   /** Called just before play, or a countdown to it, is stopped. It throws to prevent that. */
   beforePause: () => void = () => undefined;
   readonly audit: Audit = new Audit(this);
-  readonly queue = new Queue();
-  readonly stage: Stage;
-  readonly playback: Playback;
+  readonly queue = new SerialQueue();
+  readonly scrubber: Scrubber;
+  readonly autoplay: Autoplay;
   /** The tapes that were recorded here. */
   readonly tapeIds = new Set<string>();
   /** Called after every change of state, before any event. */
@@ -37,45 +37,52 @@ export class Machine {
   private lastStatus = "";
   private lastFailure: unknown;
 
-  constructor(readonly core: Core) {
-    this.stage = new Stage(core, () => this.announce());
-    this.playback = new Playback(
-      this.stage,
-      () => this.settle(),
+  constructor(readonly context: MatchContext) {
+    this.scrubber = new Scrubber(context, () => this.announce());
+    this.autoplay = new Autoplay(
+      this.scrubber,
+      () => this.showPending(),
       (error) => {
         if (!(error instanceof DoOverError) || error.code !== "restore_failed")
-          core.reporter.fault(error);
+          context.reporter.fault(error);
         this.announce();
       },
     );
   }
 
+  get state(): State {
+    return this.stateData.state;
+  }
+
   get frozen(): boolean {
-    return "pausedBy" in this.phase;
+    return "pausedBy" in this.stateData;
   }
 
   /** The session that is taking ticks, or would be but for a pause. */
-  get session(): Session | undefined {
-    const { phase } = this;
-    return phase.state === "idle" || phase.state === "ended" ? undefined : phase.session;
+  get live(): LiveHistory | undefined {
+    const { stateData } = this;
+    return stateData.state === "idle" || stateData.state === "ended" ? undefined : stateData.live;
   }
 
   status(): Status {
-    return { ...statusOf(this.phase, this.stage, this.playback, this.by), ...this.policyStatus() };
+    return {
+      ...statusOf(this.stateData, this.scrubber, this.autoplay, this.by),
+      ...this.policyStatus(),
+    };
   }
 
-  enter(phase: Phase): void {
-    if (this.phase.state === "paused") clearTimeout(this.phase.countdown?.timer);
-    if (phase.state !== "scrubbing" && phase.state !== "reviewing") this.playback.halt();
-    this.phase = phase;
+  enter(stateData: StateData): void {
+    if (this.stateData.state === "paused") clearTimeout(this.stateData.countdown?.timer);
+    if (stateData.state !== "scrubbing" && stateData.state !== "reviewing") this.autoplay.halt();
+    this.stateData = stateData;
     for (const watcher of this.watchers) watcher();
   }
 
   emit(name: StatusEvent): void {
     const status = this.status();
     const { state, tick, take, by, tapeId } = status;
-    this.core.reporter.log("info", { event: name, state, tick, take, by, tapeId }, name);
-    this.core.reporter.emit(name, status);
+    this.context.reporter.log("info", { event: name, state, tick, take, by, tapeId }, name);
+    this.context.reporter.emit(name, status);
   }
 
   /** Emits `status` if it is not what was last emitted. */
@@ -84,12 +91,12 @@ export class Machine {
     const text = JSON.stringify(status);
     if (text === this.lastStatus) return;
     this.lastStatus = text;
-    this.core.reporter.emit("status", status);
+    this.context.reporter.emit("status", status);
   }
 
   /** Has the stage show what was asked for, and tells everyone how that went. */
-  settle(): Maybe<void> {
-    return start(this.reporting(this.stage.settled()));
+  showPending(): Awaitable<void> {
+    return start(this.reporting(this.scrubber.settled()));
   }
 
   /** Runs a restore. One that fails is reported once, however many commands were waiting for it. */
@@ -97,7 +104,7 @@ export class Machine {
     try {
       yield* task;
     } catch (error) {
-      if (error !== this.lastFailure) this.core.reporter.fault(error);
+      if (error !== this.lastFailure) this.context.reporter.fault(error);
       this.lastFailure = error;
       throw error;
     } finally {
@@ -105,9 +112,9 @@ export class Machine {
     }
   }
 
-  newSession(options: Omit<SessionOptions, "onDurable">): Session {
-    const session = new Session(this.core, { ...options, onDurable: () => this.announce() });
-    if (session.tape) this.tapeIds.add(session.tape.id);
-    return session;
+  newHistory(options: Omit<LiveHistoryOptions, "onDurable">): LiveHistory {
+    const live = new LiveHistory(this.context, { ...options, onDurable: () => this.announce() });
+    if (live.tape) this.tapeIds.add(live.tape.id);
+    return live;
   }
 }

@@ -1,14 +1,14 @@
 import { asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import { outside } from "../time/globals.js";
-import type { Lifecycle } from "./recording-lifecycle.js";
-import type { Machine } from "./control-state.js";
+import { onWallClock } from "../time/globals.js";
+import type { RecordingLifecycle } from "./recording-lifecycle.js";
+import type { ControlState } from "./control-state.js";
 import { isPromise } from "../scheduling/task.js";
 
 /** `settle` reports any failure itself. */
-function settleQuietly(machine: Machine): void {
+function settleQuietly(control: ControlState): void {
   try {
-    const result = machine.settle();
+    const result = control.showPending();
     if (isPromise(result)) result.then(undefined, () => undefined);
   } catch {
     return;
@@ -21,26 +21,28 @@ function settleQuietly(machine: Machine): void {
  * seek waits up to `patienceMs` for that.
  */
 export function visitHead(
-  machine: Machine,
-  lifecycle: Lifecycle,
+  control: ControlState,
+  lifecycle: RecordingLifecycle,
   patienceMs: number = limits.prepareMs,
 ): () => void {
-  const { stage, core } = machine;
-  const wasAway = stage.away;
+  const { scrubber, context } = control;
+  const wasAway = scrubber.isOffHead;
   let leave: (() => void) | undefined;
   try {
-    leave = outside(() => stage.visitHead(patienceMs));
+    leave = onWallClock(() => scrubber.visitHead(patienceMs));
   } catch (error) {
-    core.reporter.fault(asDoOverError(error, "restore_failed", "The head could not be restored"));
+    context.reporter.fault(
+      asDoOverError(error, "restore_failed", "The head could not be restored"),
+    );
   }
   // The shown position is waiting to come back, and a visit that never ends must not keep it off.
-  if (wasAway) outside(() => queueMicrotask(() => leave && settleQuietly(machine)));
+  if (wasAway) onWallClock(() => queueMicrotask(() => leave && settleQuietly(control)));
   return () =>
-    outside(() => {
+    onWallClock(() => {
       if (!leave) return;
-      if (stage.reel) lifecycle.capture(false);
+      if (scrubber.history) lifecycle.capture(false);
       leave();
       leave = undefined;
-      if (stage.reel) settleQuietly(machine);
+      if (scrubber.history) settleQuietly(control);
     });
 }

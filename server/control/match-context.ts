@@ -7,27 +7,27 @@ import { newSeed, seedFrom } from "../time/random.js";
 import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
 import { Reporter, defaultLogger } from "./reporter.js";
-import { FunctionRoles } from "../rebuild/function-identity.js";
-import type { Host } from "./host.js";
+import { FunctionIdentity } from "../rebuild/function-identity.js";
+import type { Runtime } from "./runtime.js";
 import type { Settings } from "./config/options.js";
 
 /** What a match has for its whole life, whether or not it is being recorded. */
-export class Core {
+export class MatchContext {
   readonly clock: MatchClock;
   readonly slices = new Slices();
   readonly stills = new WeakSet<object>();
-  readonly roles: FunctionRoles;
+  readonly functionIdentity: FunctionIdentity;
   readonly reporter: Reporter;
   store: TapeStore;
   /** Set once the plugin has its room. */
-  host!: Host;
+  runtime!: Runtime;
   /** Parts of the world that belong to helpers such as `Match`, by name. */
   readonly extras: Record<string, unknown> = {};
 
   constructor(readonly settings: Settings) {
     const seed = settings.seed === undefined ? newSeed() : seedFrom(settings.seed);
-    this.clock = new MatchClock(seed, () => this.host.target);
-    this.roles = new FunctionRoles(settings.classes, () => this.host.target);
+    this.clock = new MatchClock(seed, () => this.runtime.timerOwner);
+    this.functionIdentity = new FunctionIdentity(settings.classes, () => this.runtime.timerOwner);
     this.reporter = new Reporter(settings.logger ?? defaultLogger());
     this.store = settings.store ?? new FileTapeStore("tapes");
   }
@@ -43,18 +43,18 @@ export class Core {
   /** Brings the parts of the world that are kept by DoOver up to date. */
   beforeCapture(journal: Journal): void {
     this.slices.capture(journal);
-    this.host.beforeCapture?.(journal);
+    this.runtime.beforeCapture?.(journal);
   }
 
   /** A journal that has read the world as it stands. shared/tape/layout.ts describes the root. */
   beginJournal(): Journal {
-    const { host, settings, clock } = this;
+    const { runtime, settings, clock } = this;
     const root = {
-      world: host.world,
+      world: runtime.world,
       slices: this.slices.values,
       match: clock.state,
       extras: this.extras,
-      ...(host.machinery && { room: host.machinery }),
+      ...(runtime.runtimeState && { room: runtime.runtimeState }),
     };
     const journal = new Journal(root, {
       exclude: settings.exclude,
@@ -62,9 +62,9 @@ export class Core {
       redact: settings.redact,
       stills: this.stills,
       custom: (object) =>
-        object === clock ? opaqueAdapter("MatchClock", "DoOver") : host.custom?.(object),
-      roleOf: this.roles.of,
-      isSecret: (object) => host.isSecret?.(object) === true,
+        object === clock ? opaqueAdapter("MatchClock", "DoOver") : runtime.custom?.(object),
+      roleOf: this.functionIdentity.of,
+      isSecret: (object) => runtime.isSecret?.(object) === true,
       onSharedChange: (path) => {
         const message = `${path} is shared with another recording and has changed. It is never rewound: add it to \`exclude\`.`;
         this.reporter.fault(new DoOverError("not_rewound", message), "warn");
@@ -74,10 +74,10 @@ export class Core {
       this.beforeCapture(journal);
       journal.begin(0);
     } catch (error) {
-      journal.registry.clear();
+      journal.trackers.clear();
       throw error;
     }
-    this.roles.endCreating();
+    this.functionIdentity.endCreating();
     return journal;
   }
 }

@@ -1,32 +1,32 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
-import type { Machine } from "./control-state.js";
-import type { Session } from "../history/live-history.js";
+import type { ControlState } from "./control-state.js";
+import type { LiveHistory } from "../history/live-history.js";
 import type { TapeOutput } from "../history/tape-output.js";
 
 /** How long the save-or-discard question stays open before the tape is saved. */
 const ANSWER_MS = 5 * 60_000;
 
 /** Beginning and ending recordings, and what becomes of their tapes. */
-export class Lifecycle {
+export class RecordingLifecycle {
   /** Set when the room is going, so that `dispose` decides about the tape. */
   disposing = false;
   private question: NodeJS.Timeout | undefined;
   /** Saves that nobody is waiting for. Disposal does. */
   private readonly background = new Set<Promise<unknown>>();
 
-  constructor(private readonly machine: Machine) {}
+  constructor(private readonly control: ControlState) {}
 
   arm(): void {
-    const { machine } = this;
-    let session: Session;
+    const { control } = this;
+    let live: LiveHistory;
     try {
-      session = machine.newSession({ taped: machine.core.settings.save !== "never" });
+      live = control.newHistory({ taped: control.context.settings.save !== "never" });
     } catch (error) {
       throw asDoOverError(error, "capture_failed", "The world could not be read");
     }
-    machine.enter({ state: "recording", session });
-    machine.emit("recordingStarted");
+    control.enter({ state: "recording", live });
+    control.emit("recordingStarted");
   }
 
   /**
@@ -34,153 +34,155 @@ export class Lifecycle {
    * tape so far and lets the match go on (C9).
    */
   capture(always: boolean, thorough = false): void {
-    const { session, stage } = this.machine;
-    if (!session || stage.away) return;
+    const { live, scrubber } = this.control;
+    if (!live || scrubber.isOffHead) return;
     try {
-      session.capture(always, thorough);
+      live.capture(always, thorough);
     } catch (error) {
-      this.fail(session, error);
+      this.fail(live, error);
     }
   }
 
-  fail(session: Session, error: unknown): void {
-    const { machine } = this;
-    machine.stage.keep();
-    session.wanted = true;
-    this.end(session);
-    machine.core.reporter.fault(error);
-    machine.announce();
+  fail(live: LiveHistory, error: unknown): void {
+    const { control } = this;
+    control.scrubber.endInPlace();
+    live.wanted = true;
+    this.end(live);
+    control.context.reporter.fault(error);
+    control.announce();
   }
 
   /** The world is at its head, and its last changes have been captured. */
-  end(session: Session): void {
-    const { machine } = this;
-    const wasFrozen = machine.frozen;
-    machine.audit.flush(session);
-    session.finish();
-    machine.enter({ state: "ended", session });
-    machine.emit("recordingStopped");
-    if (wasFrozen) machine.emit("resumed");
-    const saveUnasked = (): void => this.inBackground(this.save(session));
-    if (!session.tape) machine.enter({ state: "idle" });
+  end(live: LiveHistory): void {
+    const { control } = this;
+    const wasFrozen = control.frozen;
+    control.audit.flush(live);
+    live.finish();
+    control.enter({ state: "ended", live });
+    control.emit("recordingStopped");
+    if (wasFrozen) control.emit("resumed");
+    const saveUnasked = (): void => this.inBackground(this.save(live));
+    if (!live.tape) control.enter({ state: "idle" });
     // Even when it is not asked, whoever stopped the match gets a moment to name the tape.
-    else if (machine.core.settings.save === "always" && !this.disposing)
+    else if (control.context.settings.save === "always" && !this.disposing)
       this.question = setTimeout(saveUnasked, 0);
     else this.question = setTimeout(saveUnasked, ANSWER_MS).unref();
   }
 
   /** Resolves once everything recorded so far is safe. After `stop`, it also closes the tape. */
-  async save(session: Session, name?: string): Promise<Status> {
-    const { machine } = this;
-    const { phase } = machine;
-    const tape = tapeOf(session);
-    session.wanted = true;
-    if (phase.state === "ended" && phase.closing && name === undefined) await phase.closing;
-    else if (phase.state === "ended") await this.close(phase, () => this.keep(session, name));
+  async save(live: LiveHistory, name?: string): Promise<Status> {
+    const { control } = this;
+    const { stateData } = control;
+    const tape = tapeOf(live);
+    live.wanted = true;
+    if (stateData.state === "ended" && stateData.closing && name === undefined)
+      await stateData.closing;
+    else if (stateData.state === "ended") await this.close(stateData, () => this.keep(live, name));
     else {
-      session.rename(name);
-      machine.audit.flush(session);
-      session.recorder.flush();
+      live.rename(name);
+      control.audit.flush(live);
+      live.segmenter.flush();
       await tape.flushed();
       if (tape.loss) throw tape.loss;
-      session.wasSaved = true;
-      this.saved(session);
+      live.wasSaved = true;
+      this.saved(live);
     }
-    return { ...machine.status(), tapeId: tape.id };
+    return { ...control.status(), tapeId: tape.id };
   }
 
   async discard(): Promise<Status> {
-    const { machine } = this;
-    const { phase } = machine;
-    if (phase.state === "ended") await this.close(phase, () => tapeOf(phase.session).discard());
-    return machine.status();
+    const { control } = this;
+    const { stateData } = control;
+    if (stateData.state === "ended")
+      await this.close(stateData, () => tapeOf(stateData.live).discard());
+    return control.status();
   }
 
   /** Ends a recording that a match taken up from a tape replaces. */
-  retire(session: Session): void {
-    this.machine.audit.flush(session);
-    session.finish();
-    if (session.tape) this.inBackground(this.keep(session).finally(() => session.tape?.abandon()));
+  retire(live: LiveHistory): void {
+    this.control.audit.flush(live);
+    live.finish();
+    if (live.tape) this.inBackground(this.keep(live).finally(() => live.tape?.abandon()));
   }
 
   /** Makes way for the next recording at once. A question that is still open ends in a saved tape. */
   moveOn(): void {
-    const { machine } = this;
-    const { phase } = machine;
-    if (phase.state !== "ended") return;
-    const { session } = phase;
+    const { control } = this;
+    const { stateData } = control;
+    if (stateData.state !== "ended") return;
+    const { live } = stateData;
     clearTimeout(this.question);
-    const closed = phase.closing?.catch(() => undefined) ?? this.closeUnasked(session);
-    this.inBackground(closed.finally(() => session.tape?.abandon()));
-    machine.enter({ state: "idle" });
+    const closed = stateData.closing?.catch(() => undefined) ?? this.closeUnasked(live);
+    this.inBackground(closed.finally(() => live.tape?.abandon()));
+    control.enter({ state: "idle" });
   }
 
   /** Leaves nothing behind: the tape is saved or, if nobody ever joined, removed. */
   async dispose(): Promise<void> {
-    const { machine } = this;
-    const { phase } = machine;
+    const { control } = this;
+    const { stateData } = control;
     clearTimeout(this.question);
-    if (phase.state === "ended") {
-      const { session } = phase;
-      await this.closeUnasked(session).catch((error: unknown) =>
-        machine.core.reporter.fault(error),
+    if (stateData.state === "ended") {
+      const { live } = stateData;
+      await this.closeUnasked(live).catch((error: unknown) =>
+        control.context.reporter.fault(error),
       );
-      session.tape?.abandon();
+      live.tape?.abandon();
     }
     await Promise.all(this.background);
-    machine.enter({ state: "idle" });
+    control.enter({ state: "idle" });
   }
 
-  private closeUnasked(session: Session): Promise<Status> {
-    const unseen = this.machine.core.host.players && !session.hadPlayers && !session.wanted;
-    return unseen ? this.discard() : this.save(session);
+  private closeUnasked(live: LiveHistory): Promise<Status> {
+    const unseen = this.control.context.runtime.players && !live.hadPlayers && !live.wanted;
+    return unseen ? this.discard() : this.save(live);
   }
 
-  private async keep(session: Session, name?: string): Promise<void> {
-    session.rename(name);
-    this.machine.audit.flush(session);
-    session.recorder.flush();
-    await tapeOf(session).close();
-    if (!session.tape?.loss) this.saved(session);
+  private async keep(live: LiveHistory, name?: string): Promise<void> {
+    live.rename(name);
+    this.control.audit.flush(live);
+    live.segmenter.flush();
+    await tapeOf(live).close();
+    if (!live.tape?.loss) this.saved(live);
   }
 
   private async close(
-    phase: { session: Session; closing?: Promise<void> },
+    stateData: { live: LiveHistory; closing?: Promise<void> },
     work: () => Promise<void>,
   ): Promise<void> {
-    const { machine } = this;
-    if (phase.closing)
+    const { control } = this;
+    if (stateData.closing)
       throw new DoOverError(
         "wrong_state",
         "The tape is already being saved or discarded. Wait for that.",
       );
     try {
-      await (phase.closing = work());
+      await (stateData.closing = work());
     } finally {
-      phase.closing = undefined;
+      stateData.closing = undefined;
     }
-    if (machine.phase === phase) {
+    if (control.stateData === stateData) {
       clearTimeout(this.question);
-      machine.enter({ state: "idle" });
+      control.enter({ state: "idle" });
     }
-    machine.announce();
-    if (phase.session.wanted && phase.session.tape?.loss) throw phase.session.tape.loss;
+    control.announce();
+    if (stateData.live.wanted && stateData.live.tape?.loss) throw stateData.live.tape.loss;
   }
 
-  private saved({ tapeId, name }: Session): void {
-    const { reporter } = this.machine.core;
+  private saved({ tapeId, name }: LiveHistory): void {
+    const { reporter } = this.control.context;
     reporter.log("info", { event: "tapeSaved", tapeId, tapeName: name }, "tapeSaved");
-    reporter.emit("tapeSaved", { ...this.machine.status(), tapeId, id: tapeId as string, name });
+    reporter.emit("tapeSaved", { ...this.control.status(), tapeId, id: tapeId as string, name });
   }
 
   private inBackground(work: Promise<unknown>): void {
-    const done = work.catch((error: unknown) => this.machine.core.reporter.fault(error));
+    const done = work.catch((error: unknown) => this.control.context.reporter.fault(error));
     this.background.add(done);
     void done.then(() => this.background.delete(done));
   }
 }
 
-function tapeOf({ tape }: Session): TapeOutput {
+function tapeOf({ tape }: LiveHistory): TapeOutput {
   if (tape) return tape;
   throw new DoOverError("wrong_state", 'There is no tape to save: the `save` option is "never".');
 }

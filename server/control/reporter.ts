@@ -2,7 +2,7 @@ import { pino, type Logger } from "pino";
 import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import { nearest } from "../../shared/suggest.js";
-import { outside } from "../time/globals.js";
+import { onWallClock } from "../time/globals.js";
 import { isPromise } from "../scheduling/task.js";
 
 /** What each event's listeners are given. */
@@ -76,7 +76,7 @@ export class Reporter {
     };
     for (const listener of [...(this.listeners.get(name) ?? [])]) {
       try {
-        const result = outside(() => listener(payload as never));
+        const result = onWallClock(() => listener(payload as never));
         if (isPromise(result)) result.then(undefined, failed);
       } catch (error) {
         failed(error);
@@ -86,7 +86,7 @@ export class Reporter {
 
   log(level: "debug" | "info" | "warn" | "error", details: object, message: string): void {
     try {
-      outside(() => this.logger[level](details, message));
+      onWallClock(() => this.logger[level](details, message));
     } catch {
       // There is nowhere left to report a broken logger.
     }

@@ -1,12 +1,20 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
-import { Departed } from "../graph/removed-object-undo.js";
+import { RemovedObjectUndo } from "../graph/removed-object-undo.js";
 import { applyWrites, planWrites, undoWrites, type Write } from "../graph/restore.js";
-import type { Core } from "./match-context.js";
-import type { Frame, Reel } from "../history/history.js";
-import type { Session } from "../history/live-history.js";
-import { TIMED_OUT, isPromise, start, wait, within, type Maybe, type Task } from "../scheduling/task.js";
+import type { MatchContext } from "./match-context.js";
+import type { Frame, History } from "../history/history.js";
+import type { LiveHistory } from "../history/live-history.js";
+import {
+  TIMED_OUT,
+  isPromise,
+  start,
+  wait,
+  within,
+  type Awaitable,
+  type Task,
+} from "../scheduling/task.js";
 
 /** What the head has beyond its last tick: the time since, and how far the timers have run. */
 interface Remainder {
@@ -16,9 +24,9 @@ interface Remainder {
 
 /** A scrub or a review in progress. */
 interface Showing {
-  readonly session: Session;
-  readonly departed: Departed;
-  reel: Reel;
+  readonly live: LiveHistory;
+  readonly removed: RemovedObjectUndo;
+  history: History;
   /** What the live objects may differ in from the reel's last frame. */
   dirty: Moved;
   /** Set while the live objects are not those of the head. */
@@ -26,7 +34,7 @@ interface Showing {
 }
 
 /** Puts recorded ticks into the live world, and the head back. */
-export class Stage {
+export class Scrubber {
   /** The position that was last asked for, and the one that players see. */
   wantedTick = 0;
   tick = 0;
@@ -39,11 +47,11 @@ export class Stage {
   /** How long a seek will wait for each. */
   private readonly visitors = new Set<{ patienceMs: number }>();
   private wake: (() => void) | undefined;
-  private endHold: (() => void) | undefined;
+  private resumePatches: (() => void) | undefined;
 
   /** `onWait` is called when a restore begins to wait. */
   constructor(
-    private readonly core: Core,
+    private readonly context: MatchContext,
     private readonly onWait: () => void,
   ) {}
 
@@ -52,7 +60,7 @@ export class Stage {
   }
 
   /** The live objects hold some other tick than the head, so nothing may be captured. */
-  get away(): boolean {
+  get isOffHead(): boolean {
     return this.showing?.remainder !== undefined;
   }
 
@@ -61,15 +69,15 @@ export class Stage {
     return this.showing !== undefined && this.visitors.size > 0;
   }
 
-  get reel(): Reel | undefined {
-    return this.showing?.reel;
+  get history(): History | undefined {
+    return this.showing?.history;
   }
 
-  open(session: Session, reel: Reel): void {
-    const departed = new Departed(session.journal);
-    this.showing = { session, departed, reel, dirty: "all", remainder: undefined };
-    this.wantedTick = this.tick = session.headTick;
-    this.timeMs = session.headMs;
+  open(live: LiveHistory, history: History): void {
+    const removed = new RemovedObjectUndo(live.journal);
+    this.showing = { live, removed, history, dirty: "all", remainder: undefined };
+    this.wantedTick = this.tick = live.headTick;
+    this.timeMs = live.headMs;
   }
 
   /** Asks for a tick. Requests that pile up before `settle` gets to them give way to the latest. */
@@ -79,7 +87,7 @@ export class Stage {
   }
 
   /** Shows what was asked for: at once, unless something has to be waited for. */
-  settle(): Maybe<void> {
+  applyPending(): Awaitable<void> {
     if (this.running || !this.pending) return this.running;
     const result = start(this.advance());
     if (!isPromise(result)) return;
@@ -89,45 +97,45 @@ export class Stage {
   }
 
   *settled(): Task<void> {
-    yield* wait(this.settle());
+    yield* wait(this.applyPending());
   }
 
   /** Compares every object with the shown tick, so that no stray write during the scrub survives. */
   *confirm(): Task<void> {
-    yield* wait(this.settle());
+    yield* wait(this.applyPending());
     if (this.showing) this.showing.dirty = "all";
     this.request(this.wantedTick);
     this.isFinal = true;
     try {
-      yield* wait(this.settle());
+      yield* wait(this.applyPending());
     } finally {
       this.isFinal = false;
     }
   }
 
   /** Gives the match its head back, exactly. */
-  *close(): Task<void> {
+  *returnToHead(): Task<void> {
     const showing = this.showing;
     if (!showing) return;
-    const { reel, session } = showing;
-    showing.reel = session;
+    const { history, live } = showing;
+    showing.history = live;
     showing.dirty = "all";
     try {
       do {
-        this.request(session.headTick);
-        yield* wait(this.settle());
-      } while (this.tick !== session.headTick);
+        this.request(live.headTick);
+        yield* wait(this.applyPending());
+      } while (this.tick !== live.headTick);
     } catch (error) {
-      showing.reel = reel;
+      showing.history = history;
       throw error;
     }
     this.backAtHead(showing);
-    this.keep();
+    this.endInPlace();
   }
 
   /** Ends the showing and leaves the live world as it is. */
-  keep(): void {
-    this.showing?.session.closeFrames();
+  endInPlace(): void {
+    this.showing?.live.closeFrames();
     this.showing = undefined;
     this.pending = false;
     this.release();
@@ -140,9 +148,9 @@ export class Stage {
   visitHead(patienceMs: number): () => void {
     const { showing } = this;
     if (showing?.remainder) {
-      this.endHold ??= this.core.host.hold?.();
-      const { session, departed } = showing;
-      this.restore(session, session.frameAt(session.headTick), "all", departed);
+      this.resumePatches ??= this.context.runtime.suspendPatches?.();
+      const { live, removed } = showing;
+      this.restore(live, live.frameAt(live.headTick), "all", removed);
       this.backAtHead(showing);
       showing.dirty = "all";
       this.pending = true;
@@ -164,7 +172,7 @@ export class Stage {
       return;
     if (!waitedFor.map((visitor) => this.visitors.delete(visitor)).includes(true)) return;
     const message = `An async handler or hook had not finished after ${patienceMs / 1000} s. The rewind goes ahead, and what that code does later is not undone by it.`;
-    this.core.reporter.fault(new DoOverError("not_rewound", message), "warn");
+    this.context.reporter.fault(new DoOverError("not_rewound", message), "warn");
   }
 
   private *advance(): Task<void> {
@@ -175,7 +183,7 @@ export class Stage {
       }
     } catch (error) {
       this.pending = false;
-      if (this.showing && !this.away) this.rest(this.showing.session);
+      if (this.showing && !this.isOffHead) this.rest(this.showing.live);
       this.wantedTick = this.tick;
       throw asDoOverError(error, "restore_failed", "The world could not be restored");
     } finally {
@@ -185,18 +193,18 @@ export class Stage {
   }
 
   private *show(showing: Showing, tick: number): Task<void> {
-    const { reel } = showing;
+    const { history } = showing;
     const isOvertaken = (): boolean =>
-      this.showing !== showing || showing.reel !== reel || this.visitors.size > 0;
+      this.showing !== showing || showing.history !== history || this.visitors.size > 0;
     const fetch = function* (): Task<Frame> {
-      const frame = yield* wait(reel.frameAt(tick));
+      const frame = yield* wait(history.frameAt(tick));
       const { dirty } = showing;
       if (frame.moved === "all" || dirty === "all") showing.dirty = "all";
       else showing.dirty = dirty.size === 0 ? frame.moved : new Set([...dirty, ...frame.moved]);
       return frame;
     };
     let frame = yield* fetch();
-    const waits = this.core.slices.prepare(frame.world);
+    const waits = this.context.slices.prepare(frame.world);
     if (waits.size > 0) {
       yield this.prepared(waits);
       if (this.wantedTick !== tick || isOvertaken()) return;
@@ -204,8 +212,8 @@ export class Stage {
       frame = yield* fetch();
     }
     if (isOvertaken()) return;
-    const remainder = showing.remainder ?? this.remainderOf(showing.session);
-    this.restore(reel, frame, showing.dirty, showing.departed);
+    const remainder = showing.remainder ?? this.remainderOf(showing.live);
+    this.restore(history, frame, showing.dirty, showing.removed);
     Object.assign(showing, { remainder, dirty: new Set() });
     this.tick = tick;
     this.timeMs = frame.timeMs;
@@ -224,18 +232,18 @@ export class Stage {
     });
     if ((await within(limits.prepareMs, Promise.all(each))) !== TIMED_OUT) return;
     const message = `The slice "${[...unfinished].join('", "')}" was not ready after ${limits.prepareMs / 1000} s. The restore goes ahead without waiting.`;
-    this.core.reporter.fault(new DoOverError("timeout", message), "warn");
+    this.context.reporter.fault(new DoOverError("timeout", message), "warn");
   }
 
   /** All or nothing (W8). */
-  private restore(reel: Reel, frame: Frame, moved: Moved, departed: Departed): void {
-    const { clock, slices, host } = this.core;
-    const successor = this.isFinal ? host.successorOf?.bind(host) : undefined;
-    const writes = planWrites(frame.world, moved, reel.resolver, successor).concat(
-      moved === "all" ? departed.writesBeside(frame.world, reel.resolver) : [],
+  private restore(history: History, frame: Frame, moved: Moved, removed: RemovedObjectUndo): void {
+    const { clock, slices, runtime } = this.context;
+    const successor = this.isFinal ? runtime.successorOf?.bind(runtime) : undefined;
+    const writes = planWrites(frame.world, moved, history.resolver, successor).concat(
+      moved === "all" ? removed.writesBeside(frame.world, history.resolver) : [],
     );
     const { tickMs, pendingMs } = clock;
-    host.restore(writes, () => {
+    runtime.restore(writes, () => {
       try {
         applyWrites(writes);
         Object.assign(clock, { tickMs: frame.timeMs, pendingMs: 0 });
@@ -247,37 +255,37 @@ export class Stage {
         throw error;
       }
     });
-    departed.note(writes);
+    removed.note(writes);
   }
 
-  private remainderOf({ journal }: Session): Remainder {
+  private remainderOf({ journal }: LiveHistory): Remainder {
     const writes = [...journal.drift.keys()].map((binding): Write => {
       const to = { keys: [], values: [] };
       binding.adapter.read(binding.object as object, to.keys, to.values);
       return { binding, from: to, to };
     });
-    return { pendingMs: this.core.clock.pendingMs, writes };
+    return { pendingMs: this.context.clock.pendingMs, writes };
   }
 
   private backAtHead(showing: Showing): void {
     const { remainder } = showing;
     showing.remainder = undefined;
-    showing.departed.clear();
+    showing.removed.clear();
     if (!remainder) return;
-    this.core.host.restore(remainder.writes, () => {
+    this.context.runtime.restore(remainder.writes, () => {
       applyWrites(remainder.writes);
-      this.core.clock.pendingMs = remainder.pendingMs;
+      this.context.clock.pendingMs = remainder.pendingMs;
     });
   }
 
-  private rest(session: Session): void {
-    this.tick = session.headTick;
-    this.timeMs = session.headMs;
+  private rest(live: LiveHistory): void {
+    this.tick = live.headTick;
+    this.timeMs = live.headMs;
   }
 
   private release(): void {
-    const { endHold } = this;
-    this.endHold = undefined;
-    endHold?.();
+    const { resumePatches } = this;
+    this.resumePatches = undefined;
+    resumePatches?.();
   }
 }

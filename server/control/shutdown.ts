@@ -1,16 +1,16 @@
-import type { Machine } from "./control-state.js";
+import type { ControlState } from "./control-state.js";
 import { within } from "../scheduling/task.js";
 
 const GRACE_MS = 10_000;
 
 /** Every match of this process that has an open tape. */
-const open = new Set<Machine>();
+const open = new Set<ControlState>();
 
-async function finishTape({ phase, audit }: Machine): Promise<void> {
-  if (phase.state === "idle") return;
-  const { recorder, tape } = phase.session;
-  audit.flush(phase.session);
-  recorder.flush();
+async function finishTape({ stateData, audit }: ControlState): Promise<void> {
+  if (stateData.state === "idle") return;
+  const { segmenter, tape } = stateData.live;
+  audit.flush(stateData.live);
+  segmenter.flush();
   tape?.writeIndex();
   await tape?.flushed();
 }
@@ -29,11 +29,11 @@ function onSignal(): void {
 }
 
 /** Listens for SIGTERM for as long as any tape is open. */
-export function watchShutdown(machine: Machine): void {
-  machine.watchers.add(() => {
+export function watchShutdown(control: ControlState): void {
+  control.watchers.add(() => {
     const wasListening = open.size > 0;
-    if (machine.phase.state !== "idle" && machine.phase.session.tape) open.add(machine);
-    else open.delete(machine);
+    if (control.stateData.state !== "idle" && control.stateData.live.tape) open.add(control);
+    else open.delete(control);
     // First in line, so that a `once` listener is still there to be counted.
     if (open.size > 0 && !wasListening) process.prependListener("SIGTERM", onSignal);
     if (open.size === 0 && wasListening) process.off("SIGTERM", onSignal);

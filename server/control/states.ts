@@ -1,7 +1,7 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { CommandName, State } from "../../shared/protocol.js";
-import type { Review } from "../history/tape-history.js";
-import type { Session } from "../history/live-history.js";
+import type { TapeHistory } from "../history/tape-history.js";
+import type { LiveHistory } from "../history/live-history.js";
 
 export interface Countdown {
   /** On `performance.now()`. */
@@ -9,26 +9,29 @@ export interface Countdown {
   timer: NodeJS.Timeout;
 }
 
-export type Phase =
+export type StateData =
   | { state: "idle" }
-  | { state: "recording"; session: Session }
-  | { state: "paused"; session: Session; pausedBy: string; countdown?: Countdown }
-  | { state: "scrubbing"; session: Session; pausedBy: string }
+  | { state: "recording"; live: LiveHistory }
+  | { state: "paused"; live: LiveHistory; pausedBy: string; countdown?: Countdown }
+  | { state: "scrubbing"; live: LiveHistory; pausedBy: string }
   /** `closing` is set while the tape is being saved or discarded. */
-  | { state: "ended"; session: Session; closing?: Promise<void> }
+  | { state: "ended"; live: LiveHistory; closing?: Promise<void> }
   /** From `idle`, the session has no tape and only serves to put the world back. */
   | {
       state: "reviewing";
-      session: Session;
+      live: LiveHistory;
       pausedBy: string;
-      review: Review;
+      loaded: TapeHistory;
       from: "idle" | "paused";
     };
 
 /** A live match is stopped, and no countdown is running. */
-export function isHeld(phase: Phase): boolean {
-  if (phase.state === "paused") return !phase.countdown;
-  return phase.state === "scrubbing" || (phase.state === "reviewing" && phase.from === "paused");
+export function isStopped(stateData: StateData): boolean {
+  if (stateData.state === "paused") return !stateData.countdown;
+  return (
+    stateData.state === "scrubbing" ||
+    (stateData.state === "reviewing" && stateData.from === "paused")
+  );
 }
 
 const LIVE: State[] = ["recording", "paused", "scrubbing"];

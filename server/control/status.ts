@@ -1,41 +1,41 @@
 import type { Status } from "../../shared/protocol.js";
 import { nearestMarker } from "./markers.js";
-import type { Phase } from "./states.js";
-import type { Playback } from "./autoplay.js";
-import type { Stage } from "./scrubber.js";
+import type { StateData } from "./states.js";
+import type { Autoplay } from "./autoplay.js";
+import type { Scrubber } from "./scrubber.js";
 
 export function statusOf(
-  phase: Phase,
-  stage: Stage,
-  playback: Playback,
+  stateData: StateData,
+  scrubber: Scrubber,
+  autoplay: Autoplay,
   by: string | null,
 ): Status {
-  const session = phase.state === "idle" ? undefined : phase.session;
-  const reel = phase.state === "reviewing" ? phase.review : session;
-  const shown = phase.state === "scrubbing" || phase.state === "reviewing";
-  const tick = shown ? stage.tick : (reel?.headTick ?? 0);
-  const markers = reel?.markers ?? [];
-  const countdown = phase.state === "paused" ? phase.countdown : undefined;
+  const live = stateData.state === "idle" ? undefined : stateData.live;
+  const history = stateData.state === "reviewing" ? stateData.loaded : live;
+  const shown = stateData.state === "scrubbing" || stateData.state === "reviewing";
+  const tick = shown ? scrubber.tick : (history?.headTick ?? 0);
+  const markers = history?.markers ?? [];
+  const countdown = stateData.state === "paused" ? stateData.countdown : undefined;
   return {
-    state: phase.state,
+    state: stateData.state,
     tick,
-    headTick: reel?.headTick ?? 0,
-    oldestTick: reel?.oldestTick ?? 0,
-    timeMs: shown ? stage.timeMs : (reel?.headMs ?? 0),
-    headTimeMs: reel?.headMs ?? 0,
-    oldestTimeMs: reel?.oldestMs ?? 0,
+    headTick: history?.headTick ?? 0,
+    oldestTick: history?.oldestTick ?? 0,
+    timeMs: shown ? scrubber.timeMs : (history?.headMs ?? 0),
+    headTimeMs: history?.headMs ?? 0,
+    oldestTimeMs: history?.oldestMs ?? 0,
     markers: markers.map((marker) => ({ ...marker })),
     nearestMarker: nearestMarker(markers, tick)?.label ?? null,
-    take: reel?.take ?? 1,
-    pausedBy: "pausedBy" in phase ? phase.pausedBy : null,
+    take: history?.take ?? 1,
+    pausedBy: "pausedBy" in stateData ? stateData.pausedBy : null,
     by,
-    playing: playback.playing,
-    speed: playback.speed,
+    playing: autoplay.playing,
+    speed: autoplay.speed,
     durableTick:
-      phase.state === "reviewing" ? phase.review.headTick : (session?.tape?.durableTick ?? -1),
+      stateData.state === "reviewing" ? stateData.loaded.headTick : (live?.tape?.durableTick ?? -1),
     resumeInMs: countdown ? Math.max(0, Math.ceil(countdown.endsAt - performance.now())) : null,
-    loading: stage.loading,
-    tapeId: reel?.tapeId ?? null,
-    ...(reel === session && session?.barrier && { barrier: { ...session.barrier } }),
+    loading: scrubber.loading,
+    tapeId: history?.tapeId ?? null,
+    ...(history === live && live?.barrier && { barrier: { ...live.barrier } }),
   };
 }

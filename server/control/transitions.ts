@@ -1,184 +1,184 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { Lifecycle } from "./recording-lifecycle.js";
-import type { Machine } from "./control-state.js";
-import type { Phase } from "./states.js";
-import { Review, openReadable, type MayRead } from "../history/tape-history.js";
-import type { Session } from "../history/live-history.js";
+import type { RecordingLifecycle } from "./recording-lifecycle.js";
+import type { ControlState } from "./control-state.js";
+import type { StateData } from "./states.js";
+import { TapeHistory, openReadable, type MayRead } from "../history/tape-history.js";
+import type { LiveHistory } from "../history/live-history.js";
 import { wait, type Task } from "../scheduling/task.js";
 
-type In<State extends Phase["state"]> = Extract<Phase, { state: State }>;
+type In<State extends StateData["state"]> = Extract<StateData, { state: State }>;
 
-function checkReach(session: Session, tick: number, seconds: number | undefined): void {
-  session.checkBarrier(tick);
-  if (seconds === undefined || tick >= session.oldestTick) return;
-  const message = `No do-over can go back more than ${seconds} s. Seek to tick ${session.oldestTick} or later, or cancel.`;
+function checkReach(live: LiveHistory, tick: number, seconds: number | undefined): void {
+  live.checkBarrier(tick);
+  if (seconds === undefined || tick >= live.oldestTick) return;
+  const message = `No do-over can go back more than ${seconds} s. Seek to tick ${live.oldestTick} or later, or cancel.`;
   throw new DoOverError("barrier", message);
 }
 
 /** Freezing, scrubbing and going on: the moves between the states of a live match. */
-export class Rewinds {
+export class Transitions {
   constructor(
-    private readonly machine: Machine,
-    private readonly lifecycle: Lifecycle,
+    private readonly control: ControlState,
+    private readonly lifecycle: RecordingLifecycle,
   ) {}
 
   /** Freezes the match, or halts a countdown or a playback. */
   pause(by: string): void {
-    const { machine } = this;
-    machine.playback.halt();
+    const { control } = this;
+    control.autoplay.halt();
     // What changed since the last tick is captured, so that `cancel` is exact (C1).
     this.lifecycle.capture(false, true);
-    const { phase } = machine;
-    if (phase.state !== "recording" && !(phase.state === "paused" && phase.countdown)) return;
-    machine.beforePause();
-    phase.session.recorder.flushSoon();
-    machine.enter({ state: "paused", session: phase.session, pausedBy: by });
-    if (phase.state === "recording") machine.emit("paused");
+    const { stateData } = control;
+    if (stateData.state !== "recording" && !(stateData.state === "paused" && stateData.countdown))
+      return;
+    control.beforePause();
+    stateData.live.segmenter.flushSoon();
+    control.enter({ state: "paused", live: stateData.live, pausedBy: by });
+    if (stateData.state === "recording") control.emit("paused");
   }
 
   resume(): void {
-    const { machine } = this;
-    const { session, pausedBy, countdown } = machine.phase as In<"paused">;
-    const { resumeCountdownMs } = machine.core.settings;
+    const { control } = this;
+    const { live, pausedBy, countdown } = control.stateData as In<"paused">;
+    const { resumeCountdownMs } = control.context.settings;
     const goOn = (): void => {
-      machine.enter({ state: "recording", session });
-      machine.emit("resumed");
+      control.enter({ state: "recording", live });
+      control.emit("resumed");
     };
     if (countdown) return;
     if (resumeCountdownMs === 0) return goOn();
     const timer = setTimeout(() => {
-      void machine.queue.add(function* () {
-        const { phase } = machine;
-        if (phase.state === "paused" && phase.countdown?.timer === timer) goOn();
-        yield* wait(machine.announce());
+      void control.queue.add(function* () {
+        const { stateData } = control;
+        if (stateData.state === "paused" && stateData.countdown?.timer === timer) goOn();
+        yield* wait(control.announce());
       });
     }, resumeCountdownMs);
     const endsAt = performance.now() + resumeCountdownMs;
-    machine.enter({ state: "paused", session, pausedBy, countdown: { endsAt, timer } });
+    control.enter({ state: "paused", live, pausedBy, countdown: { endsAt, timer } });
   }
 
   /** Makes sure that a position is being shown, pausing first if need be. */
   beginScrub(by: string): void {
-    const { machine } = this;
-    if (machine.stage.reel) return;
+    const { control } = this;
+    if (control.scrubber.history) return;
     this.pause(by);
-    const { phase } = machine;
-    if (phase.state !== "paused")
+    const { stateData } = control;
+    if (stateData.state !== "paused")
       throw new DoOverError("wrong_state", "The recording has just ended with an error.");
-    machine.stage.open(phase.session, phase.session);
-    machine.enter({ state: "scrubbing", session: phase.session, pausedBy: phase.pausedBy });
-    machine.emit("rewindBegan");
+    control.scrubber.open(stateData.live, stateData.live);
+    control.enter({ state: "scrubbing", live: stateData.live, pausedBy: stateData.pausedBy });
+    control.emit("rewindBegan");
   }
 
   *cancel(): Task<void> {
-    const { machine } = this;
-    const phase = machine.phase as In<"scrubbing" | "reviewing">;
-    machine.playback.halt();
-    yield* machine.reporting(machine.stage.close());
-    if (machine.phase !== phase) return;
-    const { session, pausedBy } = phase;
-    const toIdle = phase.state === "reviewing" && phase.from === "idle";
-    if (toIdle) session.finish();
-    machine.enter(toIdle ? { state: "idle" } : { state: "paused", session, pausedBy });
-    machine.emit("rewindCancelled");
-    if (toIdle) machine.emit("resumed");
+    const { control } = this;
+    const stateData = control.stateData as In<"scrubbing" | "reviewing">;
+    control.autoplay.halt();
+    yield* control.reporting(control.scrubber.returnToHead());
+    if (control.stateData !== stateData) return;
+    const { live, pausedBy } = stateData;
+    const toIdle = stateData.state === "reviewing" && stateData.from === "idle";
+    if (toIdle) live.finish();
+    control.enter(toIdle ? { state: "idle" } : { state: "paused", live, pausedBy });
+    control.emit("rewindCancelled");
+    if (toIdle) control.emit("resumed");
   }
 
   *commit(by: string): Task<void> {
-    const { machine, lifecycle } = this;
-    const { stage, core } = machine;
-    const phase = machine.phase as In<"scrubbing" | "reviewing">;
-    machine.playback.halt();
-    if (phase.state === "scrubbing") phase.session.checkBarrier(stage.wantedTick);
-    yield* machine.reporting(stage.confirm());
-    if (machine.phase !== phase)
+    const { control, lifecycle } = this;
+    const { scrubber, context } = control;
+    const stateData = control.stateData as In<"scrubbing" | "reviewing">;
+    control.autoplay.halt();
+    if (stateData.state === "scrubbing") stateData.live.checkBarrier(scrubber.wantedTick);
+    yield* control.reporting(scrubber.confirm());
+    if (control.stateData !== stateData)
       throw new DoOverError("wrong_state", "The recording has just ended with an error.");
-    const fromTick = stage.reel?.headTick ?? 0;
-    const session =
-      phase.state === "scrubbing" ? this.branch(phase.session, by) : this.takeOver(phase);
-    machine.enter({ state: "paused", session, pausedBy: phase.pausedBy });
-    if (phase.state === "reviewing") machine.emit("recordingStarted");
-    yield* wait(core.host.committed?.());
+    const fromTick = scrubber.history?.headTick ?? 0;
+    const live =
+      stateData.state === "scrubbing" ? this.branch(stateData.live, by) : this.takeOver(stateData);
+    control.enter({ state: "paused", live, pausedBy: stateData.pausedBy });
+    if (stateData.state === "reviewing") control.emit("recordingStarted");
+    yield* wait(context.runtime.committed?.());
     lifecycle.capture(false);
-    const status = machine.status();
-    core.reporter.log(
+    const status = control.status();
+    context.reporter.log(
       "info",
       { event: "rewindCommitted", fromTick, tick: status.tick, take: status.take, by },
       "rewindCommitted",
     );
-    core.reporter.emit("rewindCommitted", { ...status, fromTick });
+    context.reporter.emit("rewindCommitted", { ...status, fromTick });
   }
 
   /** Shows a saved tape in this room (C8). */
   *load(id: string, by: string, mayRead: MayRead): Task<void> {
-    const { machine } = this;
-    const { core, stage } = machine;
-    const from = machine.phase.state as "idle" | "paused";
+    const { control } = this;
+    const { context, scrubber } = control;
+    const from = control.state as "idle" | "paused";
     if (from === "paused") this.pause(by);
-    let session = machine.session;
-    if (session?.tapeId === id) {
-      session.recorder.flush();
-      yield* wait(session.tape?.flushed());
+    let live = control.live;
+    if (live?.tapeId === id) {
+      live.segmenter.flush();
+      yield* wait(live.tape?.flushed());
     }
-    const file = yield* wait(openReadable(core.store, id, mayRead));
-    const makeReview = yield* wait(Review.prepare(core, file));
-    if (machine.phase.state !== from)
+    const file = yield* wait(openReadable(context.store, id, mayRead));
+    const makeHistory = yield* wait(TapeHistory.prepare(context, file));
+    if (control.state !== from)
       throw new DoOverError("wrong_state", "The recording has just ended with an error.");
     this.lifecycle.capture(false, true);
-    session ??= machine.newSession({ taped: false });
-    let review: Review;
+    live ??= control.newHistory({ taped: false });
+    let loaded: TapeHistory;
     try {
-      review = makeReview(session.journal, session.tapeId === file.contents.header.id);
+      loaded = makeHistory(live.journal, live.tapeId === file.contents.header.id);
     } catch (error) {
-      if (from === "idle") session.finish();
+      if (from === "idle") live.finish();
       throw error;
     }
-    const pausedBy = machine.phase.state === "paused" ? machine.phase.pausedBy : by;
-    stage.open(session, review);
-    machine.enter({ state: "reviewing", session, pausedBy, review, from });
-    if (from === "idle") machine.emit("paused");
-    stage.request(review.oldestTick);
+    const pausedBy = control.stateData.state === "paused" ? control.stateData.pausedBy : by;
+    scrubber.open(live, loaded);
+    control.enter({ state: "reviewing", live, pausedBy, loaded, from });
+    if (from === "idle") control.emit("paused");
+    scrubber.request(loaded.oldestTick);
     try {
-      yield* wait(machine.settle());
+      yield* wait(control.showPending());
     } catch (error) {
       yield* this.cancel();
       throw error;
     }
   }
 
-  private branch(session: Session, by: string): Session {
-    const { tick } = this.machine.stage;
-    session.checkBarrier(tick);
+  private branch(live: LiveHistory, by: string): LiveHistory {
+    const { tick } = this.control.scrubber;
+    live.checkBarrier(tick);
     try {
-      session.branch(tick, by);
+      live.branch(tick, by);
     } catch (error) {
-      this.lifecycle.fail(session, error);
+      this.lifecycle.fail(live, error);
       throw error;
     }
-    this.machine.stage.keep();
-    return session;
+    this.control.scrubber.endInPlace();
+    return live;
   }
 
   /** Starts a new match from the tick of a tape that is being shown. */
-  private takeOver({ session, review }: In<"reviewing">): Session {
-    const { machine } = this;
-    const { stage, core } = machine;
-    const parent = { id: review.tapeId, tick: stage.tick };
-    review.checkWhole(parent.tick);
+  private takeOver({ live, loaded }: In<"reviewing">): LiveHistory {
+    const { control } = this;
+    const { scrubber, context } = control;
+    const parent = { id: loaded.tapeId, tick: scrubber.tick };
+    loaded.checkWhole(parent.tick);
     // The match's own tape is no way round its limits.
-    if (session.tapeId === parent.id)
-      checkReach(session, parent.tick, core.settings.maxRewindSeconds);
-    stage.keep();
-    this.lifecycle.retire(session);
-    const { gaps } = review.resolver;
+    if (live.tapeId === parent.id) checkReach(live, parent.tick, context.settings.maxRewindSeconds);
+    scrubber.endInPlace();
+    this.lifecycle.retire(live);
+    const { gaps } = loaded.resolver;
     if (gaps.length > 0) {
       const message = `The tape does not hold ${gaps.slice(0, 20).join(", ")}. This room's own values stay there, where it has any.`;
-      core.reporter.fault(new DoOverError("not_rewound", message), "warn");
+      context.reporter.fault(new DoOverError("not_rewound", message), "warn");
     }
     try {
-      return machine.newSession({ taped: core.settings.save !== "never", parent });
+      return control.newHistory({ taped: context.settings.save !== "never", parent });
     } catch (error) {
-      machine.enter({ state: "idle" });
+      control.enter({ state: "idle" });
       throw error;
     }
   }

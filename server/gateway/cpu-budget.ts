@@ -1,5 +1,5 @@
 import { limits } from "../../shared/limits.js";
-import { Allowance } from "../scheduling/token-bucket.js";
+import { TokenBucket } from "../scheduling/token-bucket.js";
 
 /** One client's messages get at most this much of the event loop, after a first burst. */
 const MS_PER_SECOND = 200;
@@ -11,9 +11,9 @@ const DEAREST_MS = 15;
 const REST_MS = 8;
 
 /** Runs one client's messages in order: at once, unless they come so fast that other rooms would wait. */
-export class Pacer {
+export class CpuBudget {
   private readonly jobs: (() => void)[] = [];
-  private readonly allowance = new Allowance(BURST_MS, MS_PER_SECOND);
+  private readonly bucket = new TokenBucket(BURST_MS, MS_PER_SECOND);
   private timer: NodeJS.Timeout | undefined;
 
   /** Past the limit the oldest is dropped, because even a refusal takes time to send. */
@@ -29,10 +29,10 @@ export class Pacer {
 
   private readonly drain = (): void => {
     this.timer = undefined;
-    while (this.jobs.length > 0 && this.allowance.left > 0) {
+    while (this.jobs.length > 0 && this.bucket.left > 0) {
       const began = performance.now();
       this.jobs.shift()?.();
-      this.allowance.spend(Math.min(DEAREST_MS, performance.now() - began + REPLY_MS));
+      this.bucket.spend(Math.min(DEAREST_MS, performance.now() - began + REPLY_MS));
     }
     if (this.jobs.length > 0) this.timer ??= setTimeout(this.drain, REST_MS);
   };

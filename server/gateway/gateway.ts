@@ -10,10 +10,10 @@ import {
   type Status,
   type StatusMessage,
 } from "../../shared/protocol.js";
-import { Allowance } from "../scheduling/token-bucket.js";
-import type { Controller, Result } from "../control/command-runner.js";
+import { TokenBucket } from "../scheduling/token-bucket.js";
+import type { CommandRunner, Result } from "../control/command-runner.js";
 import type { Settings } from "../control/config/options.js";
-import { Pacer } from "./cpu-budget.js";
+import { CpuBudget } from "./cpu-budget.js";
 import { Permissions } from "./permissions.js";
 import { isSeek } from "../control/seek-target.js";
 import { isPromise, start, wait, type Task } from "../scheduling/task.js";
@@ -32,46 +32,46 @@ interface Waiting {
   ids: number[];
 }
 
-interface Visitor {
+interface PeerState {
   can: CommandName[];
   role?: string;
   /** Its own commands go to the controller one at a time, so that a flood cannot crowd others out. */
   waiting: Waiting[];
   busy: boolean;
-  readonly commands: Allowance;
+  readonly commands: TokenBucket;
   /** For `list` and `load`, which read whole tapes. */
-  readonly readings: Allowance;
+  readonly readings: TokenBucket;
   probes: number;
-  readonly pacer: Pacer;
+  readonly cpu: CpuBudget;
 }
 
 /** Speaks the wire protocol to clients: takes their commands, and keeps them told of the status (C7). */
 export class Gateway<Client> {
-  private readonly visitors = new Map<Peer<Client>, Visitor>();
+  private readonly peers = new Map<Peer<Client>, PeerState>();
   private readonly permissions: Permissions<Client>;
   private lastState: Status["state"] = "idle";
 
   constructor(
-    private readonly controller: Controller,
+    private readonly controller: CommandRunner,
     settings: Settings<Client>,
   ) {
     this.permissions = new Permissions(controller, settings);
-    const { reporter } = controller.core;
-    controller.policies.members.seated = () => this.visitors.keys();
+    const { reporter } = controller.context;
+    controller.policies.members.seated = () => this.peers.keys();
     reporter.on("status", (status) => {
       const isNewState = status.state !== this.lastState;
       this.lastState = status.state;
       if (isNewState) this.refresh();
-      else for (const peer of this.visitors.keys()) this.sendStatus(peer, status);
+      else for (const peer of this.peers.keys()) this.sendStatus(peer, status);
     });
     // The last look at the head before a position is shown.
-    controller.machine.watchers.add(() => {
-      const { stage } = controller.machine;
-      if (!stage.reel || stage.away) return;
-      for (const [peer, visitor] of this.visitors) void start(this.probe(peer, visitor, false));
+    controller.control.watchers.add(() => {
+      const { scrubber } = controller.control;
+      if (!scrubber.history || scrubber.isOffHead) return;
+      for (const [peer, state] of this.peers) void start(this.probe(peer, state, false));
     });
     reporter.on("error", ({ code, message }) => {
-      for (const [peer, { can }] of this.visitors) {
+      for (const [peer, { can }] of this.peers) {
         if (can.includes("stop") || can.includes("commit"))
           peer.send(MESSAGE.error, { code, message });
       }
@@ -79,14 +79,14 @@ export class Gateway<Client> {
   }
 
   add(peer: Peer<Client>): void {
-    this.visitors.set(peer, {
+    this.peers.set(peer, {
       can: [],
       waiting: [],
       busy: false,
-      commands: new Allowance(limits.commandBurst, limits.commandsPerSecond),
-      readings: new Allowance(limits.tapeReadings, 1),
+      commands: new TokenBucket(limits.commandBurst, limits.commandsPerSecond),
+      readings: new TokenBucket(limits.tapeReadings, 1),
       probes: 0,
-      pacer: new Pacer(),
+      cpu: new CpuBudget(),
     });
     this.controller.policies.members.introduce(peer.client);
     this.refresh(peer);
@@ -96,47 +96,46 @@ export class Gateway<Client> {
   /** A client's connection was lost, as opposed to closed on purpose. */
   dropped(peer: Peer<Client>): void {
     const isBack = (): boolean =>
-      [...this.visitors.keys()].some((other) => other !== peer && other.identity === peer.identity);
-    if (this.visitors.has(peer)) this.controller.policies.pauses.dropped(peer, isBack);
+      [...this.peers.keys()].some((other) => other !== peer && other.identity === peer.identity);
+    if (this.peers.has(peer)) this.controller.policies.pauses.dropped(peer, isBack);
   }
 
   remove(peer: Peer<Client>): void {
-    this.visitors.get(peer)?.pacer.stop();
-    if (this.visitors.delete(peer)) this.refresh(null);
+    this.peers.get(peer)?.cpu.stop();
+    if (this.peers.delete(peer)) this.refresh(null);
   }
 
   /** Asks `authorize` again what each client may do. `only` is who must be told even if that is the same. */
   refresh(only?: Peer<Client> | null): void {
-    for (const [peer, visitor] of this.visitors)
-      void start(this.probe(peer, visitor, only === undefined || only === peer));
+    for (const [peer, state] of this.peers)
+      void start(this.probe(peer, state, only === undefined || only === peer));
     if (only !== undefined) this.controller.policies.membersChanged();
   }
 
   /** Takes one of DoOver's own messages from a client. */
   receive(peer: Peer<Client>, type: string, payload: unknown): void {
-    const visitor = this.visitors.get(peer);
-    visitor?.pacer.add(() => this.read(peer, visitor, type, payload));
+    const state = this.peers.get(peer);
+    state?.cpu.add(() => this.read(peer, state, type, payload));
   }
 
-  private read(peer: Peer<Client>, visitor: Visitor, type: string, payload: unknown): void {
-    if (type === MESSAGE.hello && visitor.commands.take())
-      void start(this.probe(peer, visitor, true));
+  private read(peer: Peer<Client>, state: PeerState, type: string, payload: unknown): void {
+    if (type === MESSAGE.hello && state.commands.take()) void start(this.probe(peer, state, true));
     if (type !== MESSAGE.command) return;
     const { id, text } = Object(payload) as Partial<CommandMessage>;
     const replyId = typeof id === "number" ? id : -1;
     let command: Command | undefined;
     try {
-      this.enqueue(visitor, (command = parseCommand(text)), replyId);
+      this.enqueue(state, (command = parseCommand(text)), replyId);
     } catch (error) {
       const { code } = asDoOverError(error, "internal", "The command failed");
-      this.controller.machine.audit.refuse(command, { by: peer.identity }, code);
+      this.controller.control.audit.refuse(command, { by: peer.identity }, code);
       this.refuse(peer, [replyId], error);
     }
-    if (!visitor.busy) void start(this.drain(peer, visitor));
+    if (!state.busy) void start(this.drain(peer, state));
   }
 
-  private enqueue(visitor: Visitor, command: Command, id: number): void {
-    const last = visitor.waiting.at(-1);
+  private enqueue(state: PeerState, command: Command, id: number): void {
+    const last = state.waiting.at(-1);
     const isAbsolute =
       command.name === "seek" || (command.name === "to" && typeof command.args[0] === "number");
     if (
@@ -148,49 +147,49 @@ export class Gateway<Client> {
       last.command = command;
       last.ids.push(id);
     } else if (
-      visitor.waiting.length >= limits.queuedCommands ||
-      !(isSeek(command) || visitor.commands.take()) ||
-      (["list", "load"].includes(command.name) && !visitor.readings.take())
+      state.waiting.length >= limits.queuedCommands ||
+      !(isSeek(command) || state.commands.take()) ||
+      (["list", "load"].includes(command.name) && !state.readings.take())
     ) {
       throw new DoOverError(
         "rate_limited",
         "Too many commands at once. Wait a second, then try again.",
       );
     } else {
-      visitor.waiting.push({ command, ids: [id] });
+      state.waiting.push({ command, ids: [id] });
     }
   }
 
-  private *drain(peer: Peer<Client>, visitor: Visitor): Task<void> {
-    visitor.busy = true;
-    for (let next = visitor.waiting.shift(); next; next = visitor.waiting.shift()) {
+  private *drain(peer: Peer<Client>, state: PeerState): Task<void> {
+    state.busy = true;
+    for (let next = state.waiting.shift(); next; next = state.waiting.shift()) {
       const { command, ids } = next;
       this.controller
         .execute(command, {
           by: peer.identity,
           member: peer,
-          permit: (landing) => start(this.permissions.permit(peer, landing, visitor.can)),
+          permit: (landing) => start(this.permissions.permit(peer, landing, state.can)),
           mayRead: (tape) => this.permissions.mayRead(peer, tape),
         })
         .then(
           (result) => this.reply(peer, ids, result),
           (error: unknown) => this.refuse(peer, ids, error),
         );
-      yield* wait(this.controller.machine.queue.turn());
+      yield* wait(this.controller.control.queue.whenDrained());
     }
-    visitor.busy = false;
+    state.busy = false;
   }
 
-  private *probe(peer: Peer<Client>, visitor: Visitor, tell: boolean): Task<void> {
-    const turn = ++visitor.probes;
-    const asking = start(this.permissions.list(peer, visitor.can));
+  private *probe(peer: Peer<Client>, state: PeerState, tell: boolean): Task<void> {
+    const turn = ++state.probes;
+    const asking = start(this.permissions.list(peer, state.can));
     const slow = isPromise(asking);
     // The status does not wait for a slow `authorize`. What it permits follows.
     if (slow && tell) this.sendStatus(peer);
     const can = yield* wait(asking);
-    const changed = String(can) !== String(visitor.can) || this.roleOf(peer) !== visitor.role;
-    if (turn !== visitor.probes) return;
-    visitor.can = can;
+    const changed = String(can) !== String(state.can) || this.roleOf(peer) !== state.role;
+    if (turn !== state.probes) return;
+    state.can = can;
     if (changed || (tell && !slow)) this.sendStatus(peer);
   }
 
@@ -199,18 +198,18 @@ export class Gateway<Client> {
     return members.hasRoles ? members.roleOf(client) : undefined;
   }
 
-  private sendStatus(peer: Peer<Client>, status = this.controller.machine.status()): void {
-    const visitor = this.visitors.get(peer);
-    const nowMs = this.controller.core.clock.now();
-    if (!visitor) return;
-    const role = (visitor.role = this.roleOf(peer));
+  private sendStatus(peer: Peer<Client>, status = this.controller.control.status()): void {
+    const state = this.peers.get(peer);
+    const nowMs = this.controller.context.clock.now();
+    if (!state) return;
+    const role = (state.role = this.roleOf(peer));
     const { policies } = this.controller;
     const pausesLeft = policies.pauses.left(peer);
-    const commander = { by: peer.identity, member: peer };
+    const caller = { by: peer.identity, member: peer };
     peer.send(MESSAGE.status, {
       status,
       you: peer.identity,
-      can: visitor.can.filter((name) => !policies.waitsForVote(name, commander)),
+      can: state.can.filter((name) => !policies.waitsForVote(name, caller)),
       nowMs,
       ...(role && { role }),
       ...(pausesLeft !== undefined && { pausesLeft }),
@@ -219,15 +218,15 @@ export class Gateway<Client> {
 
   private reply(peer: Peer<Client>, ids: number[], result: Result): void {
     const answer = Array.isArray(result)
-      ? { status: this.controller.machine.status(), tapes: result }
+      ? { status: this.controller.control.status(), tapes: result }
       : { status: result };
-    if (this.visitors.has(peer))
+    if (this.peers.has(peer))
       for (const id of ids) peer.send(MESSAGE.reply, { id, ...answer } satisfies ReplyMessage);
   }
 
   private refuse(peer: Peer<Client>, ids: number[], cause: unknown): void {
     const { code, message } = asDoOverError(cause, "internal", "The command failed");
-    if (this.visitors.has(peer))
+    if (this.peers.has(peer))
       for (const id of ids)
         peer.send(MESSAGE.reply, { id, error: { code, message } } satisfies ReplyMessage);
   }

@@ -1,7 +1,7 @@
 import { COMMAND_NAMES } from "../../shared/commands.js";
 import { DoOverError, messageOf } from "../../shared/errors.js";
 import type { Command, CommandName, TapeSummary } from "../../shared/protocol.js";
-import type { Controller } from "../control/command-runner.js";
+import type { CommandRunner } from "../control/command-runner.js";
 import type { Settings } from "../control/config/options.js";
 import { TIMED_OUT, isPromise, start, wait, within, type Task } from "../scheduling/task.js";
 
@@ -16,7 +16,7 @@ const AUTHORIZE_MS = 10_000;
 /** What a client may do, by `authorize`, `canRead` and the policies. */
 export class Permissions<Client> {
   constructor(
-    private readonly controller: Controller,
+    private readonly controller: CommandRunner,
     private readonly settings: Settings<Client>,
   ) {}
 
@@ -27,7 +27,7 @@ export class Permissions<Client> {
     const answer = yield* ask();
     const mayBeRewound =
       answer !== known &&
-      this.controller.machine.stage.away &&
+      this.controller.control.scrubber.isOffHead &&
       (yield* this.mayOffer(peer, command.name)) !== known;
     if (mayBeRewound ? yield* this.atHead(ask) : answer) return;
     throw new DoOverError(
@@ -38,9 +38,9 @@ export class Permissions<Client> {
 
   /** The commands to offer a client. `can` is what it was last offered. */
   *list(peer: Asker<Client>, can: CommandName[]): Task<CommandName[]> {
-    const { away } = this.controller.machine.stage;
+    const { isOffHead } = this.controller.control.scrubber;
     const offered = yield* this.offers(peer);
-    return away && String(offered) !== String(can)
+    return isOffHead && String(offered) !== String(can)
       ? yield* this.atHead(() => this.offers(peer))
       : offered;
   }
@@ -49,7 +49,7 @@ export class Permissions<Client> {
     const { canRead } = this.settings;
     return canRead
       ? (await canRead(peer.client, tape)) === true
-      : this.controller.machine.tapeIds.has(tape.id);
+      : this.controller.control.tapeIds.has(tape.id);
   }
 
   /** Throws a DoOverError of `authorize`'s own, and takes any other failure as a no. */
@@ -71,7 +71,7 @@ export class Permissions<Client> {
         `\`authorize\` failed: ${messageOf(cause)}`,
         { cause },
       );
-      if (!command.probe) this.controller.core.reporter.fault(error);
+      if (!command.probe) this.controller.context.reporter.fault(error);
       return false;
     }
   }

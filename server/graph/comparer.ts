@@ -21,8 +21,8 @@ import {
 
 /** Where changes go: to the tape and the window, or, for what is redacted, to the window alone. */
 export interface ChangeLog {
-  readonly open: SegmentBuilder;
-  readonly vault: SegmentBuilder;
+  readonly taped: SegmentBuilder;
+  readonly redacted: SegmentBuilder;
 }
 
 const MOST_SHARED_KEYS = 64;
@@ -39,7 +39,7 @@ export class Comparer implements Scanner {
   /** A reference changed, so the world has to be walked again. */
   relinked = false;
   /** A reference changed in something that is otherwise not compared. */
-  relinkedHeld = false;
+  relinkedSkipped = false;
   /** Objects whose last value drifts, with that value as it is now. */
   readonly drifting = new Map<Tracker, unknown>();
   private readonly stale: Tracker[] = [];
@@ -129,7 +129,7 @@ export class Comparer implements Scanner {
   }
 
   /** Logs the drifting values, now that the tick is known to be recorded. */
-  settleDrift(): void {
+  logDrift(): void {
     this.drifting.forEach(this.settle);
   }
 
@@ -173,7 +173,7 @@ export class Comparer implements Scanner {
 
   private linked(tracker: Tracker): void {
     this.relinked = true;
-    if (tracker.pins > 0 || tracker.held) this.relinkedHeld = true;
+    if (tracker.pins > 0 || tracker.pinned) this.relinkedSkipped = true;
   }
 
   private unlinked(tracker: Tracker): void {
@@ -184,7 +184,7 @@ export class Comparer implements Scanner {
   private builderFor(tracker: Tracker): SegmentBuilder | undefined {
     const { log } = this;
     if (log === undefined) return undefined;
-    return tracker.secret === false ? log.open : log.vault;
+    return tracker.secret === false ? log.taped : log.redacted;
   }
 
   private rehash(tracker: Tracker, hash: number): void {

@@ -32,7 +32,7 @@ export function inGameWorld(tracker: Tracker): boolean {
 /** What is not entered, apart from functions and DoOver's own objects, which nobody expects to be. */
 export function skippedIn(journal: Journal): Skipped[] {
   const skipped: Skipped[] = [];
-  for (const tracker of journal.registry.live) {
+  for (const tracker of journal.trackers.live) {
     const { type, reason } = tracker.adapter as OpaqueAdapter;
     if (type.kind !== "opaque" || ["function", "symbol", "redacted", "DoOver"].includes(reason))
       continue;

@@ -4,12 +4,12 @@ import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Classifier, type CustomAdapters } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
-import { Holds } from "./skipped-subtrees.js";
+import { SkippedSubtrees } from "./skipped-subtrees.js";
 import { treeOf } from "../schema/v5/internals.js";
 import { Linker, REDACTED_VALUE } from "./linker.js";
-import { Origin } from "../rebuild/initial-layout.js";
-import { Registry } from "./tracker-table.js";
-import { Rules, type Selection } from "./path-rules.js";
+import { InitialLayout } from "../rebuild/initial-layout.js";
+import { TrackerTable } from "./tracker-table.js";
+import { PathRules, type Selection } from "./path-rules.js";
 import { isShared } from "./sharing.js";
 import type { Binding, Tracker } from "./tracker.js";
 
@@ -26,14 +26,14 @@ export interface JournalOptions extends Selection {
 
 /** Finds, each tick, how an object graph changed, by comparing it with a shadow of itself. */
 export class Journal {
-  readonly registry = new Registry();
+  readonly trackers = new TrackerTable();
   readonly classifier: Classifier;
   readonly root: Tracker;
   /** The world as the first `begin` read it. */
-  origin!: Origin;
+  origin!: InitialLayout;
   private readonly linker: Linker;
   private readonly comparer: Comparer;
-  private readonly holds = new Holds();
+  private readonly skipped = new SkippedSubtrees();
   /** What this scan and the last one reached. They are overwritten in place, to make no garbage. */
   private reached: (Tracker | undefined)[] = [];
   private reachedBefore: (Tracker | undefined)[] = [];
@@ -43,7 +43,7 @@ export class Journal {
   /** How many of the first trackers reached have already been compared in this scan. */
   private alreadyCompared = 0;
   /** The last walk was an ordinary one, so it holds good until a reference changes. */
-  private settled = false;
+  private walkIsCurrent = false;
   private readonly created: Tracker[] = [];
   private readonly touched = new Set<Tracker>();
   private readonly declaring = new Set<object>();
@@ -54,27 +54,27 @@ export class Journal {
     private readonly options: JournalOptions,
   ) {
     this.classifier = new Classifier(options, options.custom, options.roleOf);
-    this.linker = new Linker(this.registry, this.classifier, options.isSecret);
+    this.linker = new Linker(this.trackers, this.classifier, options.isSecret);
     this.comparer = new Comparer(this.linker, (tracker) => this.checkSharing(tracker));
-    this.root = this.registry.add(root, this.classifier.adapterFor(root), 0);
-    this.root.rules = Rules.from(options, ["world"]);
+    this.root = this.trackers.add(root, this.classifier.adapterFor(root), 0);
+    this.root.rules = PathRules.from(options, ["world"]);
   }
 
   /** Reads the world as it stands, logging nothing: the start of a take. */
   begin(tick: number): void {
-    this.settled = false;
+    this.walkIsCurrent = false;
     this.scan(undefined, tick);
     this.linker.unwritten = false;
-    this.sweep(tick + 1, [...this.registry.live]);
+    this.sweep(tick + 1, [...this.trackers.live]);
     this.comparer.checksum();
-    this.origin ??= new Origin(this.registry.live);
+    this.origin ??= new InitialLayout(this.trackers.live);
   }
 
   /** Starts again from a world that has been restored to `tick`. Its objects keep their ids. */
   rebase(world: World, tick: number): void {
-    this.registry.rewind(world, tick);
+    this.trackers.rewind(world, tick);
     this.comparer.reset();
-    this.holds.clear();
+    this.skipped.clear();
     this.touched.clear();
     this.reached = [];
     this.count = 0;
@@ -84,20 +84,21 @@ export class Journal {
   /** Logs what changed since the last scan. `thorough` also compares what was declared still. */
   scan(log: ChangeLog | undefined, tick: number, thorough = false): void {
     const { comparer } = this;
-    const size = log ? log.open.size + log.vault.size : 0;
+    const size = log ? log.taped.size + log.redacted.size : 0;
     this.linker.tick = tick;
     comparer.log = log;
     const ordinary = !thorough && this.touched.size === 0 && this.declaring.size === 0;
-    const retraces = ordinary && this.settled && !comparer.relinked;
-    this.settled = false;
+    const retraces = ordinary && this.walkIsCurrent && !comparer.relinked;
+    this.walkIsCurrent = false;
     this.alreadyCompared = retraces ? this.retrace() : 0;
-    this.settled = (retraces && !comparer.relinked) || (this.walk(tick, thorough) && ordinary);
-    comparer.idle = log !== undefined && log.open.size + log.vault.size === size;
+    this.walkIsCurrent =
+      (retraces && !comparer.relinked) || (this.walk(tick, thorough) && ordinary);
+    comparer.idle = log !== undefined && log.taped.size + log.redacted.size === size;
   }
 
   /** Logs the values that run on with time alone. Call it when the scan is kept as a tick. */
-  settleDrift(): void {
-    if (this.comparer.drifting.size > 0) this.comparer.settleDrift();
+  logDrift(): void {
+    if (this.comparer.drifting.size > 0) this.comparer.logDrift();
   }
 
   /** Nothing changed in the last scan. */
@@ -116,9 +117,9 @@ export class Journal {
 
   /** Creates every node in `log`, as it was at the last scan. */
   writeKeyframe(log: ChangeLog): void {
-    for (const tracker of this.registry.live) {
+    for (const tracker of this.trackers.live) {
       if (tracker.adapter === REDACTED_VALUE) continue;
-      (tracker.secret ? log.vault : log.open).create(tracker.id, tracker.node());
+      (tracker.secret ? log.redacted : log.taped).create(tracker.id, tracker.node());
     }
   }
 
@@ -130,21 +131,21 @@ export class Journal {
 
   /** Has the next scan compare an object and what it refers to, even where they are still. */
   changed(object: object): void {
-    const tracker = this.registry.find(object);
+    const tracker = this.trackers.find(object);
     if (tracker) this.touched.add(tracker);
   }
 
   /** What the last scan compared, parents first. */
   compared(): Tracker[] {
-    return (this.reached.slice(0, this.count) as Tracker[]).filter((tracker) => !tracker.held);
+    return (this.reached.slice(0, this.count) as Tracker[]).filter((tracker) => !tracker.pinned);
   }
 
   bindingOf(id: number): Binding | undefined {
-    return this.registry.withId(id);
+    return this.trackers.withId(id);
   }
 
   isShared(object: object): boolean {
-    return isShared(object, this.registry);
+    return isShared(object, this.trackers);
   }
 
   /** A Schema belongs to one encoder, so taking it back from another room would desync that room. */
@@ -161,7 +162,7 @@ export class Journal {
     let i = 0;
     while (i < count && comparer.relinked === false) {
       const tracker = reached[i++] as Tracker;
-      if (tracker.held === undefined) comparer.compare(tracker);
+      if (tracker.pinned === undefined) comparer.compare(tracker);
     }
     return i;
   }
@@ -169,7 +170,7 @@ export class Journal {
   /** Follows every reference from the root. False if the next walk might go another way regardless. */
   private walk(tick: number, thorough: boolean): boolean {
     const { comparer, reached: before, count: countBefore } = this;
-    const holdChanges = this.holds.changes;
+    const holdChanges = this.skipped.changes;
     this.reached = this.reachedBefore;
     this.reachedBefore = before;
     this.count = this.visited = 0;
@@ -183,13 +184,13 @@ export class Journal {
     const lookAgain = this.touched.size > 0;
     const outOfTurn = lookAgain || this.linker.revised.length > 0;
     if (outOfTurn) this.visitOutOfTurn();
-    if (this.created.length > 0 || this.declaring.size > 0) this.holdNew();
-    if (comparer.relinkedHeld) this.holds.refresh();
-    if (comparer.dropped || this.holds.loosened.length > 0) this.sweep(tick, before, countBefore);
+    if (this.created.length > 0 || this.declaring.size > 0) this.skipNew();
+    if (comparer.relinkedSkipped) this.skipped.refresh();
+    if (comparer.dropped || this.skipped.loosened.length > 0) this.sweep(tick, before, countBefore);
     if (countBefore > this.count) before.fill(undefined, this.count, countBefore);
     comparer.dropped = lookAgain;
-    comparer.relinked = comparer.relinkedHeld = false;
-    return !outOfTurn && this.holds.changes === holdChanges;
+    comparer.relinked = comparer.relinkedSkipped = false;
+    return !outOfTurn && this.skipped.changes === holdChanges;
   }
 
   private reach(tracker: Tracker, parent: Tracker | undefined): void {
@@ -226,14 +227,16 @@ export class Journal {
     while (this.visited < this.count) {
       const tracker = this.reached[this.visited++] as Tracker;
       const wanted =
-        !tracker.held || this.touched.has(tracker) || (thorough && this.holds.isDeclared(tracker));
+        !tracker.pinned ||
+        this.touched.has(tracker) ||
+        (thorough && this.skipped.isDeclared(tracker));
       if (wanted) this.visit(tracker, this.visited > this.alreadyCompared);
     }
   }
 
   private visitOutOfTurn(): void {
     for (const tracker of this.touched) {
-      if (tracker.seen !== this.epoch && this.registry.live.has(tracker))
+      if (tracker.seen !== this.epoch && this.trackers.live.has(tracker))
         this.reach(tracker, undefined);
     }
     this.visitReached(false);
@@ -241,20 +244,20 @@ export class Journal {
     const { revised } = this.linker;
     for (let tracker = revised.pop(); tracker; tracker = revised.pop()) {
       if (!tracker.revised) continue;
-      this.holds.release(tracker);
+      this.skipped.release(tracker);
       this.created.push(tracker);
       this.visit(tracker);
       this.visitReached(false);
     }
   }
 
-  private holdNew(): void {
-    const declared = [...this.declaring].map((object) => this.registry.find(object));
+  private skipNew(): void {
+    const declared = [...this.declaring].map((object) => this.trackers.find(object));
     for (const tracker of this.created) {
       if (this.options.stills.has(tracker.object as object)) declared.push(tracker);
     }
-    this.holds.holdFrozen(this.created);
-    for (const tracker of declared) if (tracker) this.holds.holdStill(tracker);
+    this.skipped.skipFrozen(this.created);
+    for (const tracker of declared) if (tracker) this.skipped.skipStill(tracker);
     this.created.length = 0;
     this.declaring.clear();
   }
@@ -265,13 +268,13 @@ export class Journal {
     candidates: (Tracker | undefined)[],
     count = candidates.length,
   ): void {
-    const { loosened } = this.holds;
+    const { loosened } = this.skipped;
     for (let i = 0; i < count || loosened.length > 0; i++) {
       const tracker = (i < count ? candidates[i] : loosened.pop()) as Tracker;
       if (tracker.seen === this.epoch || tracker.pins > 0 || tracker.goneAt !== Infinity) continue;
       this.comparer.remove(tracker);
-      this.holds.release(tracker);
-      this.registry.remove(tracker, tick);
+      this.skipped.release(tracker);
+      this.trackers.remove(tracker, tick);
     }
   }
 

@@ -2,8 +2,8 @@ import { HOLE } from "../../shared/world/node.js";
 import { opaqueAdapter, type Classifier } from "./classify.js";
 import { treeOf } from "../schema/v5/internals.js";
 import { classNameOf } from "./opaque.js";
-import { isReference, type Registry } from "./tracker-table.js";
-import { namesCredential, type Rules } from "./path-rules.js";
+import { isReference, type TrackerTable } from "./tracker-table.js";
+import { namesCredential, type PathRules } from "./path-rules.js";
 import type { Adapter, Tracker } from "./tracker.js";
 
 /** A redacted primitive is recorded as a reference to nothing. Its tracker remembers the value. */
@@ -23,7 +23,7 @@ export class Linker {
   private readonly excluded = new WeakSet<object>();
 
   constructor(
-    private readonly registry: Registry,
+    private readonly trackers: TrackerTable,
     private readonly classifier: Classifier,
     private readonly isSecret: (object: object) => boolean,
   ) {}
@@ -36,18 +36,18 @@ export class Linker {
       const credential =
         typeof value === "string" && namesCredential(key) && !isSynced(parent, position);
       if (parent.secret || !(credential || (rules?.redact && value != null))) return undefined;
-      const box = this.registry.add(value, REDACTED_VALUE, this.tick, parent);
+      const box = this.trackers.add(value, REDACTED_VALUE, this.tick, parent);
       box.secret = "named";
       return box;
     }
     const named = rules?.redact || (typeof value === "object" && this.isSecret(value as object));
-    const known = this.registry.find(value);
+    const known = this.trackers.find(value);
     if (known) {
       this.revisit(known, parent, rules, named);
       return known;
     }
     const leftAlone = typeof value === "object" && this.excludes(value as object, rules);
-    const child = this.registry.add(
+    const child = this.trackers.add(
       value,
       this.adapterFor(value, leftAlone, rules),
       this.tick,
@@ -69,14 +69,14 @@ export class Linker {
     }
   }
 
-  private excludes(object: object, rules: Rules | undefined): boolean {
+  private excludes(object: object, rules: PathRules | undefined): boolean {
     if (rules?.include) return false;
     return (
       rules?.exclude === true || this.excluded.has(object) || this.classifier.excludesClass(object)
     );
   }
 
-  private adapterFor(value: unknown, excluded: boolean, rules: Rules | undefined): Adapter {
+  private adapterFor(value: unknown, excluded: boolean, rules: PathRules | undefined): Adapter {
     // What clients are sent stays on the tape even when excluded, or the tape would not show it.
     if (excluded && !treeOf(value)?.root)
       return opaqueAdapter(classNameOf(value as object), "excluded");
@@ -84,7 +84,7 @@ export class Linker {
   }
 
   /** An object that is reached by one more path takes on that path's rules. */
-  private revisit(child: Tracker, parent: Tracker, rules?: Rules, named?: boolean): void {
+  private revisit(child: Tracker, parent: Tracker, rules?: PathRules, named?: boolean): void {
     const before = [child.rules, child.secret, child.kept];
     child.rules = rules?.joining(child.rules) ?? child.rules;
     if (rules?.exclude || (parent.kept && child.parent === parent)) child.kept = true;
@@ -98,6 +98,6 @@ export class Linker {
     if (same || child.fresh) return;
     child.revised = true;
     // Otherwise it waits for its next turn: a node cannot be recorded anew after it has logged a change.
-    if (this.unwritten || child.held || (before[1] && !child.secret)) this.revised.push(child);
+    if (this.unwritten || child.pinned || (before[1] && !child.secret)) this.revised.push(child);
   }
 }

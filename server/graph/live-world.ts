@@ -15,10 +15,10 @@ function nodeOf(tracker: Tracker): WorldNode {
 }
 
 /** A journal's world as of its last scan, with nothing redacted. It changes with the next scan. */
-export function liveWorld({ registry }: Journal): Nodes {
+export function liveWorld({ trackers }: Journal): Nodes {
   return {
     get(id) {
-      const tracker = registry.withId(id);
+      const tracker = trackers.withId(id);
       return tracker && nodeOf(tracker);
     },
   };
@@ -27,7 +27,7 @@ export function liveWorld({ registry }: Journal): Nodes {
 /** A copy of it that stays as it is. A typed array that is as it was in `earlier` is not copied again. */
 export function snapshotOf(journal: Journal, earlier?: Nodes): Map<number, WorldNode> {
   const nodes = new Map<number, WorldNode>();
-  for (const tracker of journal.registry.live) {
+  for (const tracker of journal.trackers.live) {
     const { type, keys, values } = nodeOf(tracker);
     const old = type.kind === "typed" ? earlier?.get(tracker.id) : undefined;
     const isSame =

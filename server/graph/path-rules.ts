@@ -24,7 +24,7 @@ export function namesCredential(key: unknown): boolean {
 }
 
 /** The path options that are still in play at one place in the world. */
-export class Rules {
+export class PathRules {
   readonly exclude: boolean;
   readonly include: boolean;
   readonly redact: boolean;
@@ -39,7 +39,7 @@ export class Rules {
   }
 
   /** The rules at the top, where each path has `prefix` before it. */
-  static from(selection: Partial<Selection>, prefix: string[] = []): Rules {
+  static from(selection: Partial<Selection>, prefix: string[] = []): PathRules {
     const top = new Step();
     for (const effect of ["exclude", "include", "redact"] as const) {
       for (const path of selection[effect] ?? []) {
@@ -52,11 +52,11 @@ export class Rules {
         step[effect] = true;
       }
     }
-    return new Rules([top]);
+    return new PathRules([top]);
   }
 
   /** The rules one key further in, if any path goes there. */
-  at(key: unknown): Rules | undefined {
+  at(key: unknown): PathRules | undefined {
     const name = typeof key === "string" || typeof key === "number" ? String(key) : "*";
     let steps: Step[] | undefined;
     for (const { next } of this.steps) {
@@ -65,12 +65,12 @@ export class Rules {
       if (named) (steps ??= []).push(named);
       if (any && any !== named) (steps ??= []).push(any);
     }
-    return steps && new Rules(steps);
+    return steps && new PathRules(steps);
   }
 
   /** These rules together with `other`: `other` itself when they add nothing to it. */
-  joining(other: Rules | undefined): Rules | undefined {
+  joining(other: PathRules | undefined): PathRules | undefined {
     const added = this.steps.filter((step) => step.next.size > 0 && !other?.steps.includes(step));
-    return added.length === 0 ? other : new Rules([...(other?.steps ?? []), ...added]);
+    return added.length === 0 ? other : new PathRules([...(other?.steps ?? []), ...added]);
   }
 }

@@ -1,6 +1,6 @@
 import { formatPath } from "../../shared/world/path.js";
 import { REDACTED, setOwn } from "../../shared/world/plain.js";
-import { Rules, namesCredential } from "./path-rules.js";
+import { PathRules, namesCredential } from "./path-rules.js";
 
 /** A short `token` is more likely a game piece. */
 const SHORTEST_TOKEN = 16;
@@ -12,10 +12,10 @@ function isCredential(key: unknown, value: unknown): boolean {
 
 /** Applies `redact` to data that is no part of a world: options, messages and answers (P5). */
 export class Redactor {
-  private readonly top: Rules;
+  private readonly top: PathRules;
 
   constructor(redact: string[]) {
-    this.top = Rules.from({ redact });
+    this.top = PathRules.from({ redact });
   }
 
   /**
@@ -24,9 +24,9 @@ export class Redactor {
    */
   clean(value: unknown, where: (string | number)[], leftOut: Set<string>): unknown {
     const path: unknown[] = [...where];
-    const inside = (rules: Rules[], key: unknown): Rules[] =>
+    const inside = (rules: PathRules[], key: unknown): PathRules[] =>
       rules.length === 0 ? rules : rules.flatMap((rule) => rule.at(key) ?? []);
-    const visit = (item: unknown, rules: Rules[]): unknown => {
+    const visit = (item: unknown, rules: PathRules[]): unknown => {
       if (
         isCredential(path[path.length - 1], item) ||
         (item != null && rules.some((rule) => rule.redact))

@@ -7,7 +7,7 @@ import { Tracker } from "./tracker.js";
  * What objects that had left the world held before a scrub wrote to them. A closure may still have
  * one, such as a boss that it checks for dead, and must not see where the bar has been.
  */
-export class Departed {
+export class RemovedObjectUndo {
   private readonly undoing = new Map<unknown, Write>();
 
   constructor(private readonly journal: Journal) {}
@@ -15,7 +15,7 @@ export class Departed {
   /** Call it with the writes of each restore that succeeds. */
   note(writes: readonly Write[]): void {
     for (const { binding, from, to } of writes) {
-      if (!(binding instanceof Tracker) || this.journal.registry.find(binding.object)) continue;
+      if (!(binding instanceof Tracker) || this.journal.trackers.find(binding.object)) continue;
       const before = this.undoing.get(binding.object)?.to ?? from;
       this.undoing.set(binding.object, { binding, from: to, to: before });
     }

@@ -18,7 +18,7 @@ function cannotChange({ adapter, object, rules }: Tracker): boolean {
  * The parts of a world that are not compared: what is frozen all the way down, and what the game
  * has declared still. Such a tracker pins what it holds, so that it stays in the world unvisited.
  */
-export class Holds {
+export class SkippedSubtrees {
   /** Trackers that lost their last pin. */
   readonly loosened: Tracker[] = [];
   /** Grows whenever what is held changes. */
@@ -26,25 +26,25 @@ export class Holds {
   private readonly declared = new Set<Tracker>();
 
   /** Holds each new tracker that can never change. Children come after their parents. */
-  holdFrozen(created: readonly Tracker[]): void {
+  skipFrozen(created: readonly Tracker[]): void {
     const inert = (child: Tracker): boolean =>
-      child.held !== undefined && !this.declared.has(child);
+      child.pinned !== undefined && !this.declared.has(child);
     for (let i = created.length - 1; i >= 0; i--) {
       const tracker = created[i];
-      if (tracker.held || !cannotChange(tracker)) continue;
+      if (tracker.pinned || !cannotChange(tracker)) continue;
       const children = tracker.children();
       if (children.every(inert)) this.hold(tracker, children);
     }
   }
 
-  holdStill(tracker: Tracker): void {
+  skipStill(tracker: Tracker): void {
     this.declared.add(tracker);
     this.hold(tracker, reachableFrom(tracker));
   }
 
   /** After a reference changed somewhere under a still object. */
   refresh(): void {
-    for (const tracker of this.declared) this.holdStill(tracker);
+    for (const tracker of this.declared) this.skipStill(tracker);
   }
 
   isDeclared(tracker: Tracker): boolean {
@@ -62,10 +62,10 @@ export class Holds {
   }
 
   private hold(tracker: Tracker, held: Tracker[] | undefined): void {
-    if (held === tracker.held) return;
+    if (held === tracker.pinned) return;
     this.changes++;
     for (const member of held ?? []) member.pins++;
-    for (const member of tracker.held ?? []) if (--member.pins === 0) this.loosened.push(member);
-    tracker.held = held;
+    for (const member of tracker.pinned ?? []) if (--member.pins === 0) this.loosened.push(member);
+    tracker.pinned = held;
   }
 }

@@ -3,7 +3,7 @@ import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { valueAt, type World } from "../../shared/world/node.js";
 import { toPlain } from "../../shared/world/plain.js";
 import type { Journal } from "./journal.js";
-import type { Registry } from "./tracker-table.js";
+import type { TrackerTable } from "./tracker-table.js";
 import { inGameWorld } from "./diagnostics.js";
 
 /** State that DoOver cannot reach: a closure, `#private` fields, a WASM physics world. */
@@ -48,11 +48,11 @@ export class Slices {
     this.slices.set(name, slice);
   }
 
-  capture({ registry }: Journal): void {
+  capture({ trackers }: Journal): void {
     if (this.slices.size === 0) return;
     for (const [name, slice] of this.slices) {
       try {
-        this.keep(name, slice.capture(), registry);
+        this.keep(name, slice.capture(), trackers);
       } catch (error) {
         throw asDoOverError(error, "capture_failed", `The slice "${name}" failed to capture`);
       }
@@ -85,7 +85,7 @@ export class Slices {
   }
 
   /** A slice that makes a new value each tick must not count as changing each tick. */
-  private keep(name: string, value: unknown, registry: Registry): void {
+  private keep(name: string, value: unknown, registry: TrackerTable): void {
     const last = this.values.get(name);
     if (types.isTypedArray(value)) {
       const cells = value as Uint8Array;
@@ -98,7 +98,7 @@ export class Slices {
 }
 
 /** Equal as data, in order too, with the same instances wherever a class or the world is involved. */
-function sameCapture(last: unknown, value: unknown, registry: Registry, depth = 0): boolean {
+function sameCapture(last: unknown, value: unknown, registry: TrackerTable, depth = 0): boolean {
   if (Object.is(last, value)) return true;
   if (typeof last !== "object" || typeof value !== "object" || !last || !value || depth > 8)
     return false;

@@ -15,7 +15,7 @@ interface Grave {
 const isEntered = (tracker: Tracker): boolean => tracker.adapter.type.kind !== "opaque";
 
 /** The trackers of the world's objects, and of removed ones that a rewind could bring back. */
-export class Registry {
+export class TrackerTable {
   readonly live = new Set<Tracker>();
   /** About how much memory the removed objects hold. */
   removedBytes = 0;
@@ -101,7 +101,7 @@ export class Registry {
     if (isEntered(tracker)) release(tracker.object as object, this);
     tracker.dropShadow();
     // A path through removed objects would keep them all, however long ago they left the window.
-    tracker.parent = tracker.held = undefined;
+    tracker.parent = tracker.pinned = undefined;
     tracker.fresh = true;
     tracker.pins = tracker.hash = 0;
   }

@@ -7,7 +7,7 @@ import {
   type Value,
   type WorldNode,
 } from "../../shared/world/node.js";
-import type { Rules } from "./path-rules.js";
+import type { PathRules } from "./path-rules.js";
 import { NO_SLAB, type Slab } from "./slabs.js";
 
 /** Stands in a slab's `values` for a number, which is kept unboxed in its `numbers`. */
@@ -48,7 +48,7 @@ export interface Adapter {
 export interface Binding {
   readonly object: unknown;
   readonly adapter: Adapter;
-  readonly rules?: Rules | undefined;
+  readonly rules?: PathRules | undefined;
   /** It is recorded, but never restored. */
   readonly kept?: boolean;
   /** An instance's keys when it was first seen. */
@@ -75,7 +75,7 @@ export class Tracker extends Ref implements Binding {
   /** Its rules or its secrecy changed, so it must be read and recorded anew. */
   revised = false;
   /** Set when it is not compared: what it keeps in the world. */
-  held: Tracker[] | undefined = undefined;
+  pinned: Tracker[] | undefined = undefined;
   /** Its `hash` is out of date. */
   stale = false;
   /** Off the tape: because of where it lies, or because it was named. */
@@ -100,7 +100,7 @@ export class Tracker extends Ref implements Binding {
   hash = 0;
   /** The part of that which comes from its keys, once it is known. They seldom change. */
   keysHash: number | undefined = undefined;
-  rules: Rules | undefined = undefined;
+  rules: PathRules | undefined = undefined;
   kept = false;
   firstKeys: readonly unknown[] | undefined = undefined;
   bornAt = 0;

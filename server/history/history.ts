@@ -2,10 +2,10 @@ import type { Marker } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import type { World } from "../../shared/world/node.js";
 import type { Resolver } from "../graph/restore.js";
-import type { Maybe } from "../scheduling/task.js";
+import type { Awaitable } from "../scheduling/task.js";
 
 /** A stretch of history that can be shown in the live world: the match's own, or a loaded tape. */
-export interface Reel {
+export interface History {
   readonly tapeId: string | null;
   readonly take: number;
   readonly headTick: number;
@@ -15,11 +15,11 @@ export interface Reel {
   readonly markers: readonly Marker[];
   readonly resolver: Resolver;
   /** The last tick at or before a match time. */
-  tickAt(timeMs: number): Maybe<number>;
-  timeAt(tick: number): Maybe<number>;
+  tickAt(timeMs: number): Awaitable<number>;
+  timeAt(tick: number): Awaitable<number>;
   /** The closest tick that is held. */
   clamp(tick: number): number;
-  frameAt(tick: number): Maybe<Frame>;
+  frameAt(tick: number): Awaitable<Frame>;
 }
 
 /** A recorded world, good until the reel's next frame. */

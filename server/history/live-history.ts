@@ -8,15 +8,15 @@ import type { Journal } from "../graph/journal.js";
 import { skippedIn } from "../graph/diagnostics.js";
 import { newSeed } from "../time/random.js";
 import { newTapeId } from "../stores/tape-id.js";
-import type { Core } from "../control/match-context.js";
+import type { MatchContext } from "../control/match-context.js";
 import { CaptureMeter } from "./capture-meter.js";
-import { Reach } from "./rewind-limit.js";
-import { Recorder } from "./segmenter.js";
-import type { Frame, Reel } from "./history.js";
+import { RewindLimit } from "./rewind-limit.js";
+import { Segmenter } from "./segmenter.js";
+import type { Frame, History } from "./history.js";
 import { TapeOutput } from "./tape-output.js";
 import type { WindowPart } from "./rewind-window.js";
 
-export interface SessionOptions {
+export interface LiveHistoryOptions {
   /** False when the world is journaled only so that it can be put back after a review. */
   taped: boolean;
   parent?: TapeHeader["parent"];
@@ -24,9 +24,9 @@ export interface SessionOptions {
 }
 
 /** One recording, from `arm` to `stop`: its ticks, its markers and its tape. */
-export class Session implements Reel {
+export class LiveHistory implements History {
   readonly journal: Journal;
-  readonly recorder: Recorder;
+  readonly segmenter: Segmenter;
   readonly tape: TapeOutput | undefined;
   readonly meter: CaptureMeter;
   /** The latest position that no commit may go back past. */
@@ -36,7 +36,7 @@ export class Session implements Reel {
   wanted = false;
   /** It was saved while it ran, by a command or after a crash. */
   wasSaved = false;
-  private readonly reach = new Reach();
+  private readonly rewindLimit = new RewindLimit();
   /** Its tape has what a replay needs. */
   private readonly keepsInputs: boolean;
   private allMarkers: Marker[] = [];
@@ -45,15 +45,15 @@ export class Session implements Reel {
   private cursor: Cursor<WindowPart> | undefined;
 
   constructor(
-    private readonly core: Core,
-    { taped, parent, onDurable }: SessionOptions,
+    private readonly context: MatchContext,
+    { taped, parent, onDurable }: LiveHistoryOptions,
   ) {
-    const { settings, reporter, host, clock } = core;
-    const described = host.describe();
+    const { settings, reporter, runtime, clock } = context;
+    const described = runtime.describe();
     this.keepsInputs = described.setup !== undefined;
     const onError = (error: unknown): void => reporter.fault(error);
     clock.restart();
-    this.journal = core.beginJournal();
+    this.journal = context.beginJournal();
     try {
       const createdAt = Date.now();
       const header = {
@@ -63,14 +63,14 @@ export class Session implements Reel {
         metadata: settings.metadata,
         parent,
       };
-      if (taped) this.tape = new TapeOutput(core.store, header, { onError, onDurable });
-      this.recorder = new Recorder(this.journal, this.tape, { ...settings, onError });
+      if (taped) this.tape = new TapeOutput(context.store, header, { onError, onDurable });
+      this.segmenter = new Segmenter(this.journal, this.tape, { ...settings, onError });
     } catch (error) {
-      this.journal.registry.clear();
+      this.journal.trackers.clear();
       throw error;
     }
     this.meter = new CaptureMeter(reporter, this.journal);
-    for (const identity of host.players?.() ?? []) this.addPlayer(identity);
+    for (const identity of runtime.players?.() ?? []) this.addPlayer(identity);
     const skipped = skippedIn(this.journal);
     if (skipped.length > 0) reporter.log("info", { skipped }, "Held by reference, and not rewound");
   }
@@ -80,19 +80,19 @@ export class Session implements Reel {
   }
 
   get take(): number {
-    return this.recorder.take;
+    return this.segmenter.take;
   }
 
   get headTick(): number {
-    return this.recorder.headTick;
+    return this.segmenter.headTick;
   }
 
   get headMs(): number {
-    return this.recorder.headMs;
+    return this.segmenter.headMs;
   }
 
   get oldestTick(): number {
-    return this.reach.oldestTick(this.recorder, this.core.settings.maxRewindSeconds);
+    return this.rewindLimit.oldestTick(this.segmenter, this.context.settings.maxRewindSeconds);
   }
 
   get oldestMs(): number {
@@ -116,11 +116,11 @@ export class Session implements Reel {
   }
 
   tickAt(timeMs: number): number {
-    return this.clamp(this.recorder.tickAt(timeMs));
+    return this.clamp(this.segmenter.tickAt(timeMs));
   }
 
   timeAt(tick: number): number {
-    return this.recorder.timeAt(tick);
+    return this.segmenter.timeAt(tick);
   }
 
   clamp(tick: number): number {
@@ -128,9 +128,9 @@ export class Session implements Reel {
   }
 
   frameAt(tick: number): Frame {
-    const { window } = this.recorder;
-    this.recorder.flush();
-    this.recorder.holdsWindow = true;
+    const { window } = this.segmenter;
+    this.segmenter.flush();
+    this.segmenter.evictionBlocked = true;
     const cursor = (this.cursor ??= new Cursor(window.timeline));
     const moved = cursor.seek(tick, window.load);
     return { tick, timeMs: cursor.timeMs, world: cursor.world, moved };
@@ -139,26 +139,26 @@ export class Session implements Reel {
   /** Frees what scrubbing decoded. */
   closeFrames(): void {
     this.cursor = undefined;
-    this.recorder.holdsWindow = false;
-    this.recorder.window.dropDecoded();
+    this.segmenter.evictionBlocked = false;
+    this.segmenter.window.dropDecoded();
   }
 
   /** Records the time that has passed as one tick: `always`, or only if the world changed. */
   capture(always: boolean, thorough = false): void {
-    const { core, recorder } = this;
-    const deltaMs = core.clock.pendingMs;
+    const { context, segmenter } = this;
+    const deltaMs = context.clock.pendingMs;
     if (this.spans.size > 0) this.noteSpans();
     const timed = this.meter.wantsSample();
     const began = timed ? performance.now() : 0;
     try {
-      core.beforeCapture(this.journal);
-      if (!recorder.capture(deltaMs, always, thorough)) return;
+      context.beforeCapture(this.journal);
+      if (!segmenter.capture(deltaMs, always, thorough)) return;
     } catch (error) {
       throw asDoOverError(error, "capture_failed", "The world could not be read");
     }
-    core.clock.settle();
+    context.clock.commitTick();
     // Steps are the rule, so that an idle one costs the tape nothing.
-    if (!always && this.keepsInputs) recorder.note("input", "tick", {}, recorder.headTick);
+    if (!always && this.keepsInputs) segmenter.note("input", "tick", {}, segmenter.headTick);
     if (timed) this.meter.add(performance.now() - began, always ? deltaMs : 0);
   }
 
@@ -167,16 +167,21 @@ export class Session implements Reel {
     const after = this.allMarkers.findLastIndex((other) => other.tick <= tick) + 1;
     this.allMarkers = this.allMarkers.toSpliced(after, 0, marker).slice(-limits.markers);
     if (barrier && tick >= (this.barrier?.tick ?? 0)) this.barrier = marker;
-    this.recorder.flushSoon();
-    this.recorder.fact({ kind: "marker", take: this.take, ...marker, ...(barrier && { barrier }) });
+    this.segmenter.flushSoon();
+    this.segmenter.fact({
+      kind: "marker",
+      take: this.take,
+      ...marker,
+      ...(barrier && { barrier }),
+    });
   }
 
   /** Game code must not fail because its note cannot be kept, so that is only reported. */
   note(kind: Note["kind"], name: string, data: unknown): void {
     try {
-      this.recorder.note(kind, name, data);
+      this.segmenter.note(kind, name, data);
     } catch (error) {
-      this.core.reporter.fault(error, "warn");
+      this.context.reporter.fault(error, "warn");
     }
   }
 
@@ -200,14 +205,14 @@ export class Session implements Reel {
   }
 
   addPlayer(identity: string): void {
-    if (!this.players.has(identity)) this.recorder.fact({ kind: "player", identity });
+    if (!this.players.has(identity)) this.segmenter.fact({ kind: "player", identity });
     this.players.add(identity);
   }
 
   rename(name: string | undefined): void {
     if (name === undefined || name === this.name) return;
     this.name = name;
-    this.recorder.fact({ kind: "name", name });
+    this.segmenter.fact({ kind: "name", name });
   }
 
   checkBarrier(tick: number): void {
@@ -218,12 +223,12 @@ export class Session implements Reel {
 
   /** Drops everything after `tick`, which the live world has been restored to. */
   branch(tick: number, by: string): void {
-    const { core, recorder } = this;
+    const { context, segmenter } = this;
     const { world, timeMs } = this.frameAt(tick);
-    const seed = core.settings.random === "reseed" ? newSeed() : undefined;
-    if (seed !== undefined) core.clock.reseed(seed);
+    const seed = context.settings.random === "reseed" ? newSeed() : undefined;
+    if (seed !== undefined) context.clock.reseed(seed);
     const take = this.take + 1;
-    recorder.fact({
+    segmenter.fact({
       kind: "take",
       take,
       tick,
@@ -233,16 +238,16 @@ export class Session implements Reel {
       ...(seed !== undefined && { seed }),
     });
     this.allMarkers = this.allMarkers.filter((marker) => marker.tick <= tick);
-    recorder.branch(world, tick);
+    segmenter.branch(world, tick);
     if (seed !== undefined && this.keepsInputs) this.note("input", "reseed", { seed });
     this.closeFrames();
   }
 
   /** Ends the recording, makes the tape complete and lets go of the world. */
   finish(): void {
-    this.recorder.finish();
+    this.segmenter.finish();
     this.tape?.writeIndex();
     this.closeFrames();
-    this.journal.registry.clear();
+    this.journal.trackers.clear();
   }
 }

@@ -1,13 +1,13 @@
-import type { Recorder } from "./segmenter.js";
+import type { Segmenter } from "./segmenter.js";
 
 /** The furthest rewind. It counts from the latest time played, so that do-overs do not add up. */
-export class Reach {
+export class RewindLimit {
   private latestMs = 0;
 
-  oldestTick(recorder: Recorder, seconds: number | undefined): number {
-    if (seconds === undefined) return recorder.oldestTick;
-    this.latestMs = Math.max(this.latestMs, recorder.headMs);
-    const timeMs = Math.min(recorder.headMs, this.latestMs - seconds * 1000);
-    return Math.max(recorder.oldestTick, recorder.tickAt(timeMs));
+  oldestTick(segmenter: Segmenter, seconds: number | undefined): number {
+    if (seconds === undefined) return segmenter.oldestTick;
+    this.latestMs = Math.max(this.latestMs, segmenter.headMs);
+    const timeMs = Math.min(segmenter.headMs, this.latestMs - seconds * 1000);
+    return Math.max(segmenter.oldestTick, segmenter.tickAt(timeMs));
   }
 }

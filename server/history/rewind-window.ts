@@ -12,8 +12,8 @@ import {
 
 /** What sealing makes of a part: the half that also goes on the tape, and the redacted half. */
 export interface SealedPart {
-  open: Uint8Array;
-  vault?: Uint8Array;
+  taped: Uint8Array;
+  redacted?: Uint8Array;
 }
 
 export interface WindowPart extends Part {
@@ -27,12 +27,12 @@ const PART_BYTES = 300;
 
 function bytesOf({ sealed, deltasMs }: WindowPart): number {
   return (
-    PART_BYTES + deltasMs.length * 8 + (sealed.open?.length ?? 0) + (sealed.vault?.length ?? 0)
+    PART_BYTES + deltasMs.length * 8 + (sealed.taped?.length ?? 0) + (sealed.redacted?.length ?? 0)
   );
 }
 
 /** The recent past of a live match, in memory and encoded as on the tape. */
-export class Window {
+export class RewindWindow {
   readonly timeline = new Timeline<WindowPart>();
   /** It only ever moves forward: the objects removed before it have been let go. */
   oldestTick = 0;
@@ -54,8 +54,8 @@ export class Window {
     if (cached) return cached;
     const decode = (bytes: Uint8Array): Segment =>
       new Segment(readStreamsNow(bytes, SEGMENT_STREAMS));
-    const segment = decode(sealed.open as Uint8Array);
-    if (sealed.vault) segment.absorb(decode(sealed.vault));
+    const segment = decode(sealed.taped as Uint8Array);
+    if (sealed.redacted) segment.absorb(decode(sealed.redacted));
     return this.cache.add(sealed, segment);
   };
 

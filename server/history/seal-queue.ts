@@ -1,7 +1,7 @@
 import type { Steps } from "../../shared/steps.js";
 
 /** Runs jobs in order, a step at a time between other work, so that sealing never holds up a tick. */
-export class Pipeline {
+export class SealQueue {
   private readonly jobs: Steps<void>[] = [];
   private scheduled: NodeJS.Immediate | undefined;
 

@@ -8,9 +8,9 @@ import { tickAtTime, timeOfTick, TIME_SLACK_MS } from "../../shared/timeline/tim
 import type { World } from "../../shared/world/node.js";
 import type { ChangeLog } from "../graph/comparer.js";
 import type { Journal } from "../graph/journal.js";
-import { Pipeline } from "./seal-queue.js";
+import { SealQueue } from "./seal-queue.js";
 import type { TapeOutput } from "./tape-output.js";
-import { Window, type WindowPart } from "./rewind-window.js";
+import { RewindWindow, type WindowPart } from "./rewind-window.js";
 
 /** With the time to seal and write, this keeps what a kill can lose under 5 s. */
 const SEGMENT_MS = 4500;
@@ -19,30 +19,30 @@ const CHECKSUM_TICKS = 60;
 /** A tiny world need not have a keyframe after every segment. */
 const LIGHTEST_KEYFRAME = 8192;
 
-export interface RecorderOptions {
+export interface SegmenterOptions {
   windowSeconds: number;
   windowBytes: number;
   onError(error: unknown): void;
 }
 
-const sizeOf = ({ open, vault }: ChangeLog): number => open.size + vault.size;
-const weightOf = ({ open, vault }: ChangeLog): number => open.weight + vault.weight;
+const sizeOf = ({ taped, redacted }: ChangeLog): number => taped.size + redacted.size;
+const weightOf = ({ taped, redacted }: ChangeLog): number => taped.weight + redacted.weight;
 
 /** Turns the journal's scans into ticks, and ticks into the parts of the window and the tape. */
-export class Recorder {
-  readonly window = new Window();
+export class Segmenter {
+  readonly window = new RewindWindow();
   headTick = 0;
   headMs = 0;
   take = 1;
   /** Set while a position is shown, so that it cannot be evicted from under the match. */
-  holdsWindow = false;
-  private log: ChangeLog = { open: new SegmentBuilder(), vault: new SegmentBuilder() };
+  evictionBlocked = false;
+  private log: ChangeLog = { taped: new SegmentBuilder(), redacted: new SegmentBuilder() };
   /** The log of the segment before, to be used again once it has been sealed. */
   private spare: NumberLog | undefined;
   private deltasMs = [0];
   private checksums: SegmentTimes["checksums"] = [];
   private notes = new NotesBuilder();
-  private readonly pipeline: Pipeline;
+  private readonly sealQueue: SealQueue;
   private deadline: NodeJS.Timeout | undefined;
   private keyframeWeight = 0;
   private weightSinceKeyframe = 0;
@@ -51,15 +51,15 @@ export class Recorder {
   constructor(
     readonly journal: Journal,
     readonly tape: TapeOutput | undefined,
-    private readonly options: RecorderOptions,
+    private readonly options: SegmenterOptions,
   ) {
-    this.pipeline = new Pipeline(options.onError);
+    this.sealQueue = new SealQueue(options.onError);
     this.addKeyframe();
-    this.pipeline.drain();
+    this.sealQueue.drain();
   }
 
   get windowBytes(): number {
-    return this.window.byteLength + this.journal.registry.removedBytes;
+    return this.window.byteLength + this.journal.trackers.removedBytes;
   }
 
   get oldestTick(): number {
@@ -73,7 +73,7 @@ export class Recorder {
   capture(deltaMs: number, always: boolean, thorough = false): boolean {
     const { log, journal } = this;
     const size = sizeOf(log);
-    log.open.tick = log.vault.tick = this.deltasMs.length;
+    log.taped.tick = log.redacted.tick = this.deltasMs.length;
     try {
       journal.scan(log, this.headTick + 1, thorough);
     } catch (error) {
@@ -82,7 +82,7 @@ export class Recorder {
       throw error;
     }
     if (!always && sizeOf(log) === size) return false;
-    journal.settleDrift();
+    journal.logDrift();
     const ticks = this.deltasMs.push(deltaMs) - 1;
     this.headTick++;
     this.headMs += deltaMs;
@@ -107,7 +107,7 @@ export class Recorder {
 
   /** Puts a fact on the tape, behind the ticks that are still being sealed. */
   fact(fact: Fact): void {
-    if (this.tape) this.pipeline.add(this.writeFact(fact));
+    if (this.tape) this.sealQueue.add(this.writeFact(fact));
   }
 
   /** Sends what has been recorded on its way to the store, between ticks. */
@@ -118,7 +118,7 @@ export class Recorder {
   /** Seals everything now, so that any tick of the window can be read. */
   flush(): void {
     this.closeSegment();
-    this.pipeline.drain();
+    this.sealQueue.drain();
   }
 
   /** Seals everything, with a last checksum. */
@@ -138,7 +138,7 @@ export class Recorder {
     this.take++;
     this.journal.rebase(world, tick);
     this.addKeyframe();
-    this.pipeline.drain();
+    this.sealQueue.drain();
   }
 
   timeAt(tick: number): number {
@@ -171,37 +171,37 @@ export class Recorder {
     this.deadline = undefined;
     if (this.deltasMs.length === 1) return this.closeNotes();
     // At most one segment is ever waiting, which bounds memory in a loop that never yields.
-    this.pipeline.drain();
+    this.sealQueue.drain();
     this.closeNotes();
     const { log, checksums } = this;
     const part = this.openPart();
     const deltasMs = [...this.deltasMs.slice(1), ...(torn ? [0] : [])];
     this.log = {
-      open: new SegmentBuilder(log.open.log.successor(this.spare), log.open),
-      vault: new SegmentBuilder(undefined, log.vault),
+      taped: new SegmentBuilder(log.taped.log.successor(this.spare), log.taped),
+      redacted: new SegmentBuilder(undefined, log.redacted),
     };
-    this.spare = log.open.log;
+    this.spare = log.taped.log;
     this.deltasMs = [0];
     this.checksums = [];
     this.window.timeline.add(part);
-    this.pipeline.add(this.seal(part, log, { deltasMs, checksums }));
+    this.sealQueue.add(this.seal(part, log, { deltasMs, checksums }));
     if (!part.empty) this.weightSinceKeyframe += weightOf(log);
     const keyframeIsDue =
       this.weightSinceKeyframe > Math.max(this.keyframeWeight, LIGHTEST_KEYFRAME) ||
       this.window.openBytes > this.options.windowBytes / 4 ||
-      this.journal.registry.removedBytes > this.options.windowBytes / 2 ||
+      this.journal.trackers.removedBytes > this.options.windowBytes / 2 ||
       this.tape?.wantsKeyframe;
     if (keyframeIsDue && !torn) this.addKeyframe();
   }
 
   private closeNotes(): void {
     if (this.notes.byteLength === 0) return;
-    this.pipeline.add(this.sealNotes(this.notes, this.take));
+    this.sealQueue.add(this.sealNotes(this.notes, this.take));
     this.notes = new NotesBuilder();
   }
 
   private addKeyframe(): void {
-    const log = { open: new SegmentBuilder(), vault: new SegmentBuilder() };
+    const log = { taped: new SegmentBuilder(), redacted: new SegmentBuilder() };
     this.journal.writeKeyframe(log);
     this.keyframeWeight = weightOf(log);
     this.weightSinceKeyframe = 0;
@@ -209,13 +209,18 @@ export class Recorder {
     const extent = { take, fromTick: tick, toTick: tick, fromMs: ms, toMs: ms, empty: false };
     const part: WindowPart = { kind: "keyframe", ...extent, deltasMs: [0], sealed: {} };
     this.window.timeline.add(part);
-    this.pipeline.add(this.seal(part, log, { deltasMs: [], checksums: [] }));
+    this.sealQueue.add(this.seal(part, log, { deltasMs: [], checksums: [] }));
   }
 
-  private *seal(part: WindowPart, { open, vault }: ChangeLog, times: SegmentTimes): Steps<void> {
-    part.sealed.open = (yield* open.seal(times)).bytes;
-    if (vault.size > 0) part.sealed.vault = (yield* vault.seal({ ...times, checksums: [] })).bytes;
-    this.tape?.add({ ...part, empty: open.size === 0 }, part.sealed.open);
+  private *seal(
+    part: WindowPart,
+    { taped, redacted }: ChangeLog,
+    times: SegmentTimes,
+  ): Steps<void> {
+    part.sealed.taped = (yield* taped.seal(times)).bytes;
+    if (redacted.size > 0)
+      part.sealed.redacted = (yield* redacted.seal({ ...times, checksums: [] })).bytes;
+    this.tape?.add({ ...part, empty: taped.size === 0 }, part.sealed.taped);
     this.evict();
   }
 
@@ -235,9 +240,9 @@ export class Recorder {
 
   private evict(): void {
     const { window, journal } = this;
-    if (this.holdsWindow) return;
+    if (this.evictionBlocked) return;
     window.evictBefore(Math.min(this.oldestTick, window.timeline.last.toTick));
-    do journal.registry.forgetUntil(window.oldestTick);
+    do journal.trackers.forgetUntil(window.oldestTick);
     while (this.windowBytes > this.options.windowBytes && window.evictOldest());
   }
 }

@@ -7,16 +7,16 @@ import { markersOf, summaryOf } from "../../shared/tape/info.js";
 import { Cursor, type Moved } from "../../shared/timeline/cursor.js";
 import type { Timeline } from "../../shared/timeline/timeline.js";
 import { valueAt } from "../../shared/world/node.js";
-import { ClassFinder } from "../rebuild/class-registry.js";
+import { ClassRegistry } from "../rebuild/class-registry.js";
 import type { Journal } from "../graph/journal.js";
-import { Rebuilder, type Casting, type RebuildOptions } from "../rebuild/rebuilder.js";
+import { Rebuilder, type StandIns, type RebuildOptions } from "../rebuild/rebuilder.js";
 import { MatchTimer } from "../time/timer.js";
 import type { TapeStore } from "../stores/store.js";
-import type { Core } from "../control/match-context.js";
-import type { Frame, Reel } from "./history.js";
-import type { Maybe } from "../scheduling/task.js";
+import type { MatchContext } from "../control/match-context.js";
+import type { Frame, History } from "./history.js";
+import type { Awaitable } from "../scheduling/task.js";
 
-export type MayRead = (tape: TapeSummary) => Maybe<boolean>;
+export type MayRead = (tape: TapeSummary) => Awaitable<boolean>;
 
 const MOST_LISTED = 20;
 
@@ -60,7 +60,7 @@ export async function openReadable(
 }
 
 function classesIn(journal: Journal): object[] {
-  const entered = [...journal.registry.live].filter(
+  const entered = [...journal.trackers.live].filter(
     (tracker) => tracker.adapter.type.kind !== "opaque",
   );
   return entered
@@ -69,43 +69,43 @@ function classesIn(journal: Journal): object[] {
 }
 
 /** A loaded tape, shown in objects of this room's own. */
-export class Review implements Reel {
+export class TapeHistory implements History {
   readonly resolver: Rebuilder;
   readonly markers: Marker[];
   private readonly timeline: Timeline<TapePart>;
   private readonly cursor: Cursor<TapePart>;
-  private readonly classes: ClassFinder;
+  private readonly classes: ClassRegistry;
 
   private constructor(
-    core: Core,
+    context: MatchContext,
     own: Journal,
     private readonly file: TapeFile,
     tape: Pick<RebuildOptions, "first" | "last" | "sameIds">,
   ) {
-    const { host, settings, clock } = core;
+    const { runtime, settings, clock } = context;
     this.timeline = file.timeline();
     this.cursor = new Cursor(this.timeline);
     this.markers = markersOf(file);
-    this.classes = new ClassFinder([
+    this.classes = new ClassRegistry([
       ...settings.classes,
-      ...(host.classes?.() ?? []),
+      ...(runtime.classes?.() ?? []),
       ...classesIn(own),
       MatchTimer,
     ]);
-    const cast = (world: Frame["world"]): Casting => {
-      const casting = host.cast?.(world) ?? {
+    const standInsFor = (world: Frame["world"]): StandIns => {
+      const standIns = runtime.standInsFor?.(world) ?? {
         renames: new Map(),
         byId: new Map(),
         byName: new Map(),
       };
-      casting.byName.set("MatchClock", clock);
-      return casting;
+      standIns.byName.set("MatchClock", clock);
+      return standIns;
     };
     this.resolver = new Rebuilder({
       own,
       classes: this.classes,
-      cast,
-      target: host.target,
+      standInsFor,
+      target: runtime.timerOwner,
       beginsLater: valueAt(tape.first, ["match", "originMs"]) !== 0 && clock.state.originMs === 0,
       ...tape,
     });
@@ -116,11 +116,11 @@ export class Review implements Reel {
    * `sameIds` says that the room's own journal recorded the tape.
    */
   static async prepare(
-    core: Core,
+    context: MatchContext,
     file: TapeFile,
-  ): Promise<(own: Journal, sameIds?: boolean) => Review> {
+  ): Promise<(own: Journal, sameIds?: boolean) => TapeHistory> {
     const { header } = file.contents;
-    const here = core.host.describe();
+    const here = context.runtime.describe();
     const otherGame =
       header.roomName !== undefined &&
       here.roomName !== undefined &&
@@ -141,9 +141,13 @@ export class Review implements Reel {
     await file.seek(last, timeline.last.toTick);
     await file.seek(first, timeline.parts[0].fromTick);
     return (own, sameIds = false) => {
-      const review = new Review(core, own, file, { first: first.world, last: last.world, sameIds });
-      review.checkClasses();
-      return review;
+      const loaded = new TapeHistory(context, own, file, {
+        first: first.world,
+        last: last.world,
+        sameIds,
+      });
+      loaded.checkClasses();
+      return loaded;
     };
   }
 
@@ -183,7 +187,7 @@ export class Review implements Reel {
     return this.timeline.clamp(tick);
   }
 
-  frameAt(tick: number): Maybe<Frame> {
+  frameAt(tick: number): Awaitable<Frame> {
     const { cursor, file } = this;
     const frame = (moved: Moved): Frame => ({
       tick,

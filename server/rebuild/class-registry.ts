@@ -51,7 +51,7 @@ function makeRegExp(pattern: string): RegExp | undefined {
 }
 
 /** Finds the class that a recorded type names among those that this process has, and makes instances. */
-export class ClassFinder {
+export class ClassRegistry {
   /** How a recorded class differs from today's, in ways that cannot be bridged. */
   readonly differences = new Set<string>();
   private readonly defaultFields = new Map<Class, string[]>();

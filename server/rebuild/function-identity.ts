@@ -2,7 +2,7 @@ import type { NodeType } from "../../shared/world/node.js";
 import { dataAt, methodOf } from "../graph/opaque.js";
 
 /** Says by what a function can be known in a later version of the game, which may have edited it. */
-export class FunctionRoles {
+export class FunctionIdentity {
   private readonly originals = new WeakSet<object>();
   private creating = true;
 

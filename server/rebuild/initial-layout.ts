@@ -6,7 +6,7 @@ interface Layout {
 }
 
 /** What referred to what when a recording began. It holds ids, and so keeps no object alive. */
-export class Origin {
+export class InitialLayout {
   private readonly layouts = new Map<number, Layout>();
 
   constructor(trackers: Iterable<Tracker>) {

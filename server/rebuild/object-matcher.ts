@@ -9,18 +9,18 @@ import { formatPath } from "../../shared/world/path.js";
 import type { OpaqueAdapter } from "../graph/classify.js";
 import type { Journal } from "../graph/journal.js";
 import { hasPrivateFields } from "./private-fields.js";
-import type { Rules } from "../graph/path-rules.js";
+import type { PathRules } from "../graph/path-rules.js";
 import type { Tracker } from "../graph/tracker.js";
 
 /** Where a node of a tape was first met. */
-export interface Place {
+export interface NodeLocation {
   id: number;
   key?: Value;
-  parent?: Place;
+  parent?: NodeLocation;
   /** What this room's own world has at the same path. */
   own?: Tracker;
   /** The path options that hold there. */
-  rules?: Rules | undefined;
+  rules?: PathRules | undefined;
   /** The Schema class that its field declares. */
   declared?: unknown;
   /** Its path goes through a list, whose items may have shifted. */
@@ -29,7 +29,7 @@ export interface Place {
   personal?: boolean;
 }
 
-export function pathOf(place: Place): string {
+export function pathOf(place: NodeLocation): string {
   const keys: Value[] = [];
   for (let at = place; at.parent; at = at.parent) keys.push(at.key);
   return formatPath(keys.reverse().slice(keys[0] === "world" ? 1 : 0));
@@ -105,7 +105,7 @@ export interface Pairing {
  * Decides which of this room's own objects and functions a tape's nodes are. What was there when each
  * recording began is paired once, at the tape's first tick, because paths shift as a match goes on.
  */
-export class Twins {
+export class ObjectMatcher {
   private readonly paired = new Map<number, Tracker>();
   /** The node that each paired object stands for. */
   private readonly spokenFor = new Map<unknown, number>();
@@ -122,7 +122,7 @@ export class Twins {
   constructor(private readonly tape: Pairing) {
     const { own, first } = tape;
     this.holders = own.origin.holders();
-    const ours = bySource(own.registry.firstBorn(), ({ adapter }) => adapter.type);
+    const ours = bySource(own.trackers.firstBorn(), ({ adapter }) => adapter.type);
     const ids = [...first.keys()].sort((a, b) => a - b);
     for (const [key, group] of bySource(ids, (id) => first.get(id)?.type as NodeType)) {
       const trackers = ours.get(key) ?? [];
@@ -153,7 +153,7 @@ export class Twins {
       const { kind, source } = first.get(id)?.type ?? {};
       if (kind === "opaque" && source === undefined && present(key)) return present(key);
       const original = this.timerFor(id) ?? originals?.get(key);
-      return original === undefined ? present(key) : own.registry.withId(original);
+      return original === undefined ? present(key) : own.trackers.withId(original);
     };
   }
 
@@ -164,14 +164,14 @@ export class Twins {
 
   /** What a node is known to be, wherever it lies. */
   known(id: number): Tracker | undefined {
-    return this.tape.sameIds ? this.tape.own.registry.withId(id) : this.paired.get(id);
+    return this.tape.sameIds ? this.tape.own.trackers.withId(id) : this.paired.get(id);
   }
 
   /**
    * The object at a node's path, if it is safe to fill in. One that may be a module's constant, which
    * the whole process would see change, is taken only as it stands.
    */
-  objectAt(place: Place, world: World): Tracker | undefined {
+  objectAt(place: NodeLocation, world: World): Tracker | undefined {
     const { id, own } = place;
     if (!own || this.spokenFor.has(own.object) || !this.fits(place, world)) return undefined;
     const isThisRooms =
@@ -181,7 +181,7 @@ export class Twins {
   }
 
   /** The object at a node's path, where a new one would lack what its constructor puts in `#private` fields. */
-  irreplaceableAt(place: Place, world: World): Tracker | undefined {
+  irreplaceableAt(place: NodeLocation, world: World): Tracker | undefined {
     const { own } = place;
     if (!own || !this.fits(place, world) || !this.isIdle(own, world)) return undefined;
     const made: unknown = Object.getPrototypeOf(own.object)?.constructor;
@@ -189,13 +189,13 @@ export class Twins {
   }
 
   /** A function or a handle of this room's that is surely the one that was recorded. */
-  heldAt(place: Place, type: NodeType, world: World): Tracker | undefined {
+  heldAt(place: NodeLocation, type: NodeType, world: World): Tracker | undefined {
     const found =
       type.source === undefined ? this.handleAt(place, type, world) : this.closureAt(place, type);
     return found && this.pairing ? this.pair(place.id, found) : found;
   }
 
-  private fits({ id, own }: Place, world: World): boolean {
+  private fits({ id, own }: NodeLocation, world: World): boolean {
     const node = world.get(id);
     if (this.tape.sameIds || !own || !node || !sameClass(own.adapter.type, node.type)) return false;
     if (node.type.kind !== "typed") return true;
@@ -208,8 +208,8 @@ export class Twins {
   private timerFor(id: number): number | undefined {
     const node = this.tape.first.get(id);
     const handler = node?.type.name === "Delayed" ? node.values[0] : undefined;
-    const twin = handler instanceof Ref ? this.inOrder.get(handler.id) : undefined;
-    return twin && this.holders.get(twin.id);
+    const matched = handler instanceof Ref ? this.inOrder.get(handler.id) : undefined;
+    return matched && this.holders.get(matched.id);
   }
 
   private isWritable({ object }: Tracker): boolean {
@@ -221,7 +221,7 @@ export class Twins {
     return !world.has(this.tape.sameIds ? tracker.id : (this.spokenFor.get(tracker.object) ?? -1));
   }
 
-  private handleAt({ own }: Place, type: NodeType, world: World): Tracker | undefined {
+  private handleAt({ own }: NodeLocation, type: NodeType, world: World): Tracker | undefined {
     // A handle may stand for its successor. Excluded objects may be constants, and must not stand for each other.
     const may = (tracker: Tracker): boolean =>
       isAlike(type, tracker) &&
@@ -229,12 +229,15 @@ export class Twins {
         ? !this.tape.sameIds && !this.spokenFor.has(tracker.object)
         : this.isIdle(tracker, world));
     if (own && may(own)) return own;
-    const alike = [...this.tape.own.registry.live].filter((tracker) => isAlike(type, tracker));
+    const alike = [...this.tape.own.trackers.live].filter((tracker) => isAlike(type, tracker));
     return alike.length === 1 && may(alike[0]) ? alike[0] : undefined;
   }
 
   /** A closure made when the room was has its twin here. One made later holds variables that are lost. */
-  private closureAt({ id, own, listed, parent }: Place, type: NodeType): Tracker | undefined {
+  private closureAt(
+    { id, own, listed, parent }: NodeLocation,
+    type: NodeType,
+  ): Tracker | undefined {
     if (this.tape.sameIds || !this.tape.first.has(id)) return undefined;
     const isFree = (tracker: Tracker | undefined): tracker is Tracker =>
       tracker?.bornAt === 0 &&
@@ -253,9 +256,9 @@ export class Twins {
   }
 
   /** It is in the world, and is not that of some other object than the one that stands at `parent`. */
-  private isInPlace({ id, goneAt }: Tracker, parent: Place | undefined): boolean {
-    const [holder, twin] = [this.holders.get(id), this.paired.get(parent?.id ?? -1)];
-    return goneAt === Infinity && (holder === undefined || !twin || twin.id === holder);
+  private isInPlace({ id, goneAt }: Tracker, parent: NodeLocation | undefined): boolean {
+    const [holder, matched] = [this.holders.get(id), this.paired.get(parent?.id ?? -1)];
+    return goneAt === Infinity && (holder === undefined || !matched || matched.id === holder);
   }
 
   private pair(id: number, tracker: Tracker): Tracker {

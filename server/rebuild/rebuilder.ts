@@ -8,7 +8,7 @@ import {
   type WorldNode,
 } from "../../shared/world/node.js";
 import { OwnFields, collectionAdapter } from "../graph/adapters/collections.js";
-import type { ClassFinder } from "./class-registry.js";
+import type { ClassRegistry } from "./class-registry.js";
 import { opaqueAdapter, sourceOf } from "../graph/classify.js";
 import { collectionType, fieldsOf, treeOf } from "../schema/v5/internals.js";
 import { methodOf } from "../graph/opaque.js";
@@ -16,10 +16,10 @@ import { keepsArguments } from "./private-fields.js";
 import type { Contents, Resolver } from "../graph/restore.js";
 import { namesCredential } from "../graph/path-rules.js";
 import { isInstance, type Binding } from "../graph/tracker.js";
-import { Twins, pathOf, type Pairing, type Place } from "./object-matcher.js";
+import { ObjectMatcher, pathOf, type Pairing, type NodeLocation } from "./object-matcher.js";
 
 /** Who and what stands for the things that a tape could only name. */
-export interface Casting {
+export interface StandIns {
   /** Session ids on the tape, and those of the same players here. */
   renames: Map<string, string>;
   /** Objects for particular nodes, such as a seat's client. */
@@ -31,8 +31,8 @@ export interface Casting {
 }
 
 export interface RebuildOptions extends Pairing {
-  classes: ClassFinder;
-  cast(world: World): Casting;
+  classes: ClassRegistry;
+  standInsFor(world: World): StandIns;
   /** What has the methods that a recorded function may be. */
   target: object;
   /** The world at the tape's last tick. */
@@ -42,8 +42,8 @@ export interface RebuildOptions extends Pairing {
 const HELD = opaqueAdapter("held", "rebuilt");
 
 /** Goes through a growing map of places: all that the game's world leads to, and only then the rest. */
-function* gameFirst(places: Map<number, Place>): Generator<Place> {
-  const done = new Set<Place>();
+function* gameFirst(places: Map<number, NodeLocation>): Generator<NodeLocation> {
+  const done = new Set<NodeLocation>();
   for (const isFirstPass of [true, false]) {
     for (const place of places.values()) {
       const waits = isFirstPass && place.parent?.id === ROOT.id && place.key !== "world";
@@ -70,7 +70,7 @@ export class Rebuilder implements Resolver {
   private bindings = new Map<number, Binding>();
   /** Nodes whose objects are other nodes' at other ticks, and so are bound afresh each time. */
   private readonly borrowed = new Set<number>();
-  private readonly twins: Twins;
+  private readonly matcher: ObjectMatcher;
   /** By class name, the fields that its instances have been seen to have on the tape. */
   private readonly recordedFields = new Map<string, Set<unknown>>();
   /** The fields that each object had before any seek wrote to it. */
@@ -80,11 +80,11 @@ export class Rebuilder implements Resolver {
 
   constructor(private readonly options: RebuildOptions) {
     const { first, last } = options;
-    this.twins = new Twins(options);
+    this.matcher = new ObjectMatcher(options);
     for (const world of [first, last]) {
       for (const node of world.values()) if (isInstance(node.type)) this.noteFields(node);
       this.bind(world, "all");
-      this.twins.endPairing();
+      this.matcher.endPairing();
     }
   }
 
@@ -97,14 +97,14 @@ export class Rebuilder implements Resolver {
   }
 
   bind(world: World, moved: Moved): Moved {
-    const casting = this.options.cast(world);
-    if (String([...casting.renames]) !== String([...this.renames])) {
-      this.recast(casting.renames);
+    const standIns = this.options.standInsFor(world);
+    if (String([...standIns.renames]) !== String([...this.renames])) {
+      this.recast(standIns.renames);
       moved = "all";
     }
     if (moved === "all" || [...moved].some((id) => world.has(id) !== this.bindings.has(id))) {
       if (this.borrowed.size > 0) moved = "all";
-      this.bindAll(world, casting);
+      this.bindAll(world, standIns);
     }
     return moved;
   }
@@ -156,22 +156,24 @@ export class Rebuilder implements Resolver {
     return value.replace(this.renamePattern, (id) => this.renames.get(id) as string);
   }
 
-  private bindAll(world: World, casting: Casting): void {
+  private bindAll(world: World, standIns: StandIns): void {
     const old = this.bindings;
     for (const id of this.borrowed) old.delete(id);
     this.borrowed.clear();
     const taken = new Set([...old].filter(([id]) => world.has(id)).map(([, { object }]) => object));
     const { root: own } = this.options.own;
-    const places = new Map<number, Place>([[ROOT.id, { id: ROOT.id, own, rules: own.rules }]]);
+    const places = new Map<number, NodeLocation>([
+      [ROOT.id, { id: ROOT.id, own, rules: own.rules }],
+    ]);
     this.bindings = new Map();
     this.problems = [];
     this.gaps = [];
     for (const place of gameFirst(places)) {
       const node = world.get(place.id);
-      const binding = casting.byId.has(place.id)
-        ? { object: casting.byId.get(place.id), adapter: HELD }
+      const binding = standIns.byId.has(place.id)
+        ? { object: standIns.byId.get(place.id), adapter: HELD }
         : node
-          ? (old.get(place.id) ?? this.bindNode(world, place, casting, taken))
+          ? (old.get(place.id) ?? this.bindNode(world, place, standIns, taken))
           : this.bindRedacted(place);
       if (!binding) continue;
       this.bindings.set(place.id, binding);
@@ -183,11 +185,15 @@ export class Rebuilder implements Resolver {
     }
   }
 
-  private *childrenOf(node: WorldNode, parent: Place, { object }: Binding): Generator<Place> {
+  private *childrenOf(
+    node: WorldNode,
+    parent: NodeLocation,
+    { object }: Binding,
+  ): Generator<NodeLocation> {
     const keyed = isKeyed(node.type.kind);
     const fields =
       node.type.kind === "schema" ? fieldsOf((object as object).constructor) : undefined;
-    const ownAt = this.twins.childrenOf(parent.own);
+    const ownAt = this.matcher.childrenOf(parent.own);
     for (let i = 0; i < node.values.length; i++) {
       const key = keyed ? node.keys[i] : i;
       const value = node.values[i];
@@ -208,7 +214,7 @@ export class Rebuilder implements Resolver {
     }
   }
 
-  private noteGaps(place: Place, { object, adapter, rules }: Binding): void {
+  private noteGaps(place: NodeLocation, { object, adapter, rules }: Binding): void {
     if (this.borrowed.has(place.id) && keepsArguments((object as object).constructor))
       this.gaps.push(`the #private fields of ${pathOf(place)}`);
     // What is made anew has no rules, and has its excluded fields only if a constructor ran.
@@ -217,7 +223,7 @@ export class Rebuilder implements Resolver {
       this.gaps.push(`any excluded fields of ${pathOf(place)}`);
   }
 
-  private bindRedacted(place: Place): Binding | undefined {
+  private bindRedacted(place: NodeLocation): Binding | undefined {
     const { own } = place;
     if (!own && place.rules?.redact) {
       this.problems.push(`${pathOf(place)} (redacted)`);
@@ -233,18 +239,18 @@ export class Rebuilder implements Resolver {
 
   private bindNode(
     world: World,
-    place: Place,
-    casting: Casting,
+    place: NodeLocation,
+    standIns: StandIns,
     taken: Set<unknown>,
   ): Binding | undefined {
     const node = world.get(place.id) as WorldNode;
     const { type } = node;
-    const { twins, options } = this;
+    const { matcher, options } = this;
     if (type.kind === "opaque") {
       const object =
-        casting.byName.get(type.name) ??
-        twins.known(place.id)?.object ??
-        casting.byType?.(type, place.id) ??
+        standIns.byName.get(type.name) ??
+        matcher.known(place.id)?.object ??
+        standIns.byType?.(type, place.id) ??
         this.findHeld(type, place, world);
       if (object !== undefined) return { object, adapter: HELD };
       this.problems.push(`${pathOf(place)} (${type.name})`);
@@ -257,8 +263,8 @@ export class Rebuilder implements Resolver {
       type.name !== "(fields)" &&
       this.isOfClass(own.object as object, type, place);
     const binding =
-      twins.known(place.id) ??
-      (mayReuse ? (twins.objectAt(place, world) ?? this.borrow(place, world)) : undefined) ??
+      matcher.known(place.id) ??
+      (mayReuse ? (matcher.objectAt(place, world) ?? this.borrow(place, world)) : undefined) ??
       this.make(node, place);
     if (!binding) {
       const advice = options.classes.obstacle(type, place.declared);
@@ -270,19 +276,19 @@ export class Rebuilder implements Resolver {
   }
 
   /** Where several classes fit, only what both rooms began with is sure to be of the same one. */
-  private isOfClass(object: object, type: NodeType, { declared, own }: Place): boolean {
+  private isOfClass(object: object, type: NodeType, { declared, own }: NodeLocation): boolean {
     const fitting: unknown[] = this.options.classes.candidates(type, declared);
-    if (fitting.length > 1 && !this.twins.isOriginal(own)) return false;
+    if (fitting.length > 1 && !this.matcher.isOriginal(own)) return false;
     return type.kind !== "schema" || fitting.includes(object.constructor);
   }
 
-  private borrow(place: Place, world: World): Binding | undefined {
-    const own = this.twins.irreplaceableAt(place, world);
+  private borrow(place: NodeLocation, world: World): Binding | undefined {
+    const own = this.matcher.irreplaceableAt(place, world);
     if (own) this.borrowed.add(place.id);
     return own;
   }
 
-  private make(node: WorldNode, place: Place): Binding | undefined {
+  private make(node: WorldNode, place: NodeLocation): Binding | undefined {
     const { kind, name, props } = node.type;
     const owner = place.parent && this.bindings.get(place.parent.id)?.object;
     const object =
@@ -297,10 +303,10 @@ export class Rebuilder implements Resolver {
     return adapter.type.kind === kind ? { object, adapter } : undefined;
   }
 
-  private findHeld(type: NodeType, place: Place, world: World): unknown {
+  private findHeld(type: NodeType, place: NodeLocation, world: World): unknown {
     const { classes, target } = this.options;
-    const twin = (): unknown => this.twins.heldAt(place, type, world)?.object;
-    if (type.source === undefined) return twin() ?? symbolNamed(type.name);
+    const matched = (): unknown => this.matcher.heldAt(place, type, world)?.object;
+    if (type.source === undefined) return matched() ?? symbolNamed(type.name);
     const name = type.name.replace(/^function ?/, "");
     const named = [...new Set([...classes.named(name), methodOf(target, name)])].filter(
       (value) => typeof value === "function",
@@ -308,6 +314,6 @@ export class Rebuilder implements Resolver {
     const unedited = named.filter((value) => sourceOf(value) === type.source);
     if (unedited.length === 1) return unedited[0];
     // A closure may be called what a method is, so a name is enough only where the tape says so.
-    return twin() ?? (type.role === "named" && named.length === 1 ? named[0] : undefined);
+    return matched() ?? (type.role === "named" && named.length === 1 ? named[0] : undefined);
   }
 }

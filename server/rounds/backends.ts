@@ -1,6 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import { TIME_SLACK_MS } from "../../shared/timeline/timeline.js";
-import type { Controller } from "../control/command-runner.js";
+import type { CommandRunner } from "../control/command-runner.js";
 import type { MatchPhase } from "./options.js";
 import type { MatchTimer } from "../time/timer.js";
 
@@ -31,7 +31,7 @@ const newState = (): MatchState => ({
 });
 
 /** Where a `Match` gets its time, keeps its state and is recorded. */
-export interface MatchHost {
+export interface MatchBackend {
   readonly state: MatchState;
   readonly nowMs: number;
   readonly frozen: boolean;
@@ -47,7 +47,7 @@ export interface MatchHost {
 }
 
 /** For a game with no DoOver. */
-export class UnrecordedHost implements MatchHost {
+export class UnrecordedBackend implements MatchBackend {
   readonly state = newState();
   readonly frozen = false;
   nowMs = 0;
@@ -83,48 +83,50 @@ export class UnrecordedHost implements MatchHost {
 const TIMER = "doover:match";
 const REASON = "Match";
 
-export class RecordedHost implements MatchHost {
+export class RecordedBackend implements MatchBackend {
   constructor(
-    private readonly controller: Controller,
+    private readonly controller: CommandRunner,
     wake: () => void,
   ) {
-    const { core, machine, policies } = controller;
-    if (core.extras.match || machine.phase.state !== "idle") {
-      const message = core.extras.match
+    const { context, control, policies } = controller;
+    if (context.extras.match || control.state !== "idle") {
+      const message = context.extras.match
         ? "This room or Recording already has a Match. Use its `repeat` option, or `next()`, for another game."
         : "A Match begins its own recordings, and one is under way. Make it in `onCreate`, or before `arm`.";
       throw new DoOverError("wrong_state", message);
     }
-    core.extras.match = newState();
-    core.clock.named.set(TIMER, wake);
+    context.extras.match = newState();
+    context.clock.named.set(TIMER, wake);
     policies.armRefusal =
       "Cannot arm by hand: a Match begins the recording here, once its arena is built.";
   }
 
   get state(): MatchState {
-    return this.controller.core.extras.match as MatchState;
+    return this.controller.context.extras.match as MatchState;
   }
 
   get nowMs(): number {
-    return this.controller.core.clock.elapsedMs;
+    return this.controller.context.clock.elapsedMs;
   }
 
   get frozen(): boolean {
-    return this.controller.machine.frozen;
+    return this.controller.control.frozen;
   }
 
   wakeIn(delayMs: number): void {
     const { state } = this;
     state.timer?.clear();
     state.timer =
-      delayMs === Infinity ? null : this.controller.core.clock.schedule(TIMER, delayMs, [], false);
+      delayMs === Infinity
+        ? null
+        : this.controller.context.clock.schedule(TIMER, delayMs, [], false);
   }
 
   /** DoOver's clock is the match's. */
   advance(): void {}
 
   whole(work: () => void): void {
-    const { queue } = this.controller.machine;
+    const { queue } = this.controller.control;
     queue.block();
     try {
       work();
@@ -134,30 +136,30 @@ export class RecordedHost implements MatchHost {
   }
 
   arm(): void {
-    const { machine, lifecycle } = this.controller;
-    this.controller.inTurn(function* (run) {
+    const { control, lifecycle } = this.controller;
+    this.controller.enqueue(function* (run) {
       lifecycle.moveOn();
-      if (machine.phase.state === "idle") yield* run({ name: "arm", args: [] }, REASON);
+      if (control.state === "idle") yield* run({ name: "arm", args: [] }, REASON);
     });
   }
 
   mark(label: string): void {
-    const { machine, lifecycle } = this.controller;
-    this.controller.inTurn(function* (run) {
+    const { control, lifecycle } = this.controller;
+    this.controller.enqueue(function* (run) {
       // A round that began between two steps has to be in the tick that is marked.
       lifecycle.capture(false);
-      if (machine.session && !machine.stage.reel)
+      if (control.live && !control.scrubber.history)
         yield* run({ name: "mark", args: [label] }, REASON);
     });
   }
 
   stop(): boolean {
-    const { machine } = this.controller;
+    const { control } = this.controller;
     // A command that was ahead in the queue may have paused the match, or rewound it.
-    const isDue = (): boolean => this.state.upcoming === "teardown" && !machine.frozen;
-    this.controller.inTurn(function* (run) {
-      if (machine.session && isDue()) yield* run({ name: "stop", args: [] }, REASON);
+    const isDue = (): boolean => this.state.upcoming === "teardown" && !control.frozen;
+    this.controller.enqueue(function* (run) {
+      if (control.live && isDue()) yield* run({ name: "stop", args: [] }, REASON);
     });
-    return !machine.session;
+    return !control.live;
   }
 }

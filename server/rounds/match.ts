@@ -1,6 +1,11 @@
 import { DoOverError } from "../../shared/errors.js";
 import { keepOutOfWorlds } from "../graph/opaque.js";
-import { RecordedHost, UnrecordedHost, type MatchHost, type Standing } from "./backends.js";
+import {
+  RecordedBackend,
+  UnrecordedBackend,
+  type MatchBackend,
+  type Standing,
+} from "./backends.js";
 import { checkMatchOptions } from "./options.js";
 import type { MatchOptions, MatchPhase, MatchSettings } from "./options.js";
 
@@ -19,7 +24,7 @@ const CALLBACKS = {
  */
 export class Match {
   private readonly settings: MatchSettings;
-  private readonly host: MatchHost;
+  private readonly backend: MatchBackend;
 
   constructor(options: MatchOptions = {}) {
     const { doover, arena, seconds } = (this.settings = checkMatchOptions(options));
@@ -29,25 +34,27 @@ export class Match {
       throw new DoOverError("bad_option", message);
     }
     const wake = (): void => this.proceed();
-    this.host = doover ? new RecordedHost(doover.controller, wake) : new UnrecordedHost(wake);
+    this.backend = doover
+      ? new RecordedBackend(doover.controller, wake)
+      : new UnrecordedBackend(wake);
     keepOutOfWorlds(this);
   }
 
   /** Null until `start`. */
   get phase(): MatchPhase | null {
-    return this.host.state.phase;
+    return this.backend.state.phase;
   }
 
   /** From 1, in a round and its countdown. It is 0 before the first. */
   get round(): number {
-    return this.host.state.round;
+    return this.backend.state.round;
   }
 
   /** What is left of this phase's time: `Infinity` if it waits for `next`. */
   get remainingMs(): number {
-    const { phase, beganMs } = this.host.state;
+    const { phase, beganMs } = this.backend.state;
     const lastsMs = phase ? this.settings.seconds[phase] * 1000 : Infinity;
-    return Math.max(0, lastsMs - (this.host.nowMs - beganMs));
+    return Math.max(0, lastsMs - (this.backend.nowMs - beganMs));
   }
 
   /** Those who are still in, in order of joining. */
@@ -65,14 +72,14 @@ export class Match {
     const { arena, seconds } = this.settings;
     if (arena?.shrinkTo === undefined) return arena?.size ?? Infinity;
     const { size, shrinkTo, afterSeconds = 0, overSeconds = seconds.round - afterSeconds } = arena;
-    const { phase, beganMs, playedMs } = this.host.state;
-    const played = (phase === "round" ? this.host.nowMs - beganMs : playedMs) / 1000;
+    const { phase, beganMs, playedMs } = this.backend.state;
+    const played = (phase === "round" ? this.backend.nowMs - beganMs : playedMs) / 1000;
     const share = Math.max(0, Math.min(1, (played - afterSeconds) / overSeconds));
     return size + (shrinkTo - size) * share;
   }
 
   isPlaying(id: string): boolean {
-    return this.host.state.players.get(id) === "in";
+    return this.backend.state.players.get(id) === "in";
   }
 
   /** Opens the lobby. Call it once, in `onCreate` for a room. */
@@ -83,7 +90,7 @@ export class Match {
 
   /** Ends this phase now or, while frozen, when play goes on. After `teardown` comes a new lobby. */
   next(): void {
-    this.moveTo(this.host.state.upcoming ?? this.following());
+    this.moveTo(this.backend.state.upcoming ?? this.following());
   }
 
   /** Skips whatever rounds are left. It does nothing before the first countdown or after the last round. */
@@ -93,7 +100,7 @@ export class Match {
 
   /** Adds someone. One who is already here stays as they are, unless they become or stop being a spectator. */
   join(id: string, { spectator = false }: { spectator?: boolean } = {}): void {
-    const { players, phase } = this.host.state;
+    const { players, phase } = this.backend.state;
     const was = players.get(id);
     if (was && (was === "spectator") === spectator) return;
     const waits = phase === "round" && !this.settings.lateJoin;
@@ -103,29 +110,31 @@ export class Match {
 
   leave(id: string): void {
     const wasIn = this.isPlaying(id);
-    this.host.state.players.delete(id);
+    this.backend.state.players.delete(id);
     if (wasIn) this.countSurvivors();
   }
 
   /** Puts a player out until the next round. */
   eliminate(id: string): void {
     if (!this.isPlaying(id)) return;
-    this.host.state.players.set(id, "out");
+    this.backend.state.players.set(id, "out");
     this.countSurvivors();
   }
 
   /** Lets time pass for a Match with no `doover`. With one it does nothing: DoOver's clock is used. */
   advance(deltaMs: number): void {
-    if (typeof deltaMs === "number" && deltaMs >= 0) return this.host.advance(deltaMs);
+    if (typeof deltaMs === "number" && deltaMs >= 0) return this.backend.advance(deltaMs);
     throw new DoOverError("bad_argument", `A Match cannot advance by ${String(deltaMs)} ms.`);
   }
 
   private those(fits: (standing: Standing) => boolean): string[] {
-    return [...this.host.state.players].filter(([, standing]) => fits(standing)).map(([id]) => id);
+    return [...this.backend.state.players]
+      .filter(([, standing]) => fits(standing))
+      .map(([id]) => id);
   }
 
   private following(): MatchPhase {
-    const { phase, round } = this.host.state;
+    const { phase, round } = this.backend.state;
     if (phase === "round") return round < this.settings.rounds ? "countdown" : "end";
     const next = {
       lobby: "build",
@@ -138,29 +147,29 @@ export class Match {
 
   /** The round ends at the next tick, so that all who go out in this one count alike. */
   private countSurvivors(): void {
-    const { state } = this.host;
+    const { state } = this.backend;
     if (state.phase !== "round" || this.playing.length > this.settings.survivors) return;
     state.upcoming ??= this.following();
-    this.host.wakeIn(0);
+    this.backend.wakeIn(0);
   }
 
   /** This phase's time is up. */
   private proceed(): void {
-    const { phase, upcoming } = this.host.state;
+    const { phase, upcoming } = this.backend.state;
     if (upcoming || phase !== "teardown" || this.settings.repeat) this.next();
   }
 
   private moveTo(phase: MatchPhase): void {
-    const { host } = this;
-    host.state.upcoming = phase;
+    const { backend } = this;
+    backend.state.upcoming = phase;
     // A stop waits for the running step to be recorded, and the arena must stand until it has.
-    if (host.frozen || (phase === "teardown" && !host.stop())) host.wakeIn(0);
-    else host.whole(() => this.enter(phase));
+    if (backend.frozen || (phase === "teardown" && !backend.stop())) backend.wakeIn(0);
+    else backend.whole(() => this.enter(phase));
   }
 
   private enter(phase: MatchPhase): void {
-    const { host, settings } = this;
-    const { state, nowMs } = host;
+    const { backend, settings } = this;
+    const { state, nowMs } = backend;
     const lastsMs = settings.seconds[phase] * 1000;
     if (state.phase === "round") state.playedMs = nowMs - state.beganMs;
     if (phase === "lobby" || phase === "countdown") {
@@ -170,9 +179,9 @@ export class Match {
     }
     Object.assign(state, { phase, beganMs: nowMs, upcoming: null });
     const { round } = state;
-    host.wakeIn(lastsMs);
-    if (phase === "round") host.mark(`round ${round}`);
-    if (phase === "countdown" && round === 1) host.arm();
+    backend.wakeIn(lastsMs);
+    if (phase === "round") backend.mark(`round ${round}`);
+    if (phase === "countdown" && round === 1) backend.arm();
     settings[CALLBACKS[phase]]?.(this);
     // Only the phases before play are skipped at once, so that no setting can spin for ever.
     const isSkipped = lastsMs === 0 && ["lobby", "build", "countdown"].includes(phase);

@@ -1,14 +1,14 @@
-import { outside } from "../time/globals.js";
+import { onWallClock } from "../time/globals.js";
 import { isPromise, start, wait, type Task } from "./task.js";
 
 /** Runs tasks one at a time, in arrival order (C6), and at once when nothing is ahead of them. */
-export class Queue {
+export class SerialQueue {
   private readonly jobs: (() => Task<void>)[] = [];
   private busy = false;
   private blocks = 0;
 
   /** Resolves when everything that is queued now has had its turn. Nothing, if that is already so. */
-  turn(): Promise<void> | undefined {
+  whenDrained(): Promise<void> | undefined {
     return this.busy || this.jobs.length > 0 ? this.add(() => wait(undefined)) : undefined;
   }
 
@@ -39,7 +39,7 @@ export class Queue {
     while (!this.busy && this.blocks === 0 && this.jobs.length > 0) {
       const job = this.jobs.shift() as () => Task<void>;
       this.busy = true;
-      const result = outside(() => start(job()));
+      const result = onWallClock(() => start(job()));
       if (!isPromise(result)) this.busy = false;
       else {
         void result.then(() => {

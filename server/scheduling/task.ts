@@ -1,4 +1,4 @@
-export type Maybe<T> = T | PromiseLike<T>;
+export type Awaitable<T> = T | PromiseLike<T>;
 
 /**
  * Work written like an async function, which runs synchronously for as long as nothing makes it
@@ -6,12 +6,12 @@ export type Maybe<T> = T | PromiseLike<T>;
  */
 export type Task<T> = Generator<PromiseLike<unknown>, T, unknown>;
 
-export function isPromise<T>(value: Maybe<T>): value is PromiseLike<T> {
+export function isPromise<T>(value: Awaitable<T>): value is PromiseLike<T> {
   return typeof (value as PromiseLike<T> | undefined)?.then === "function";
 }
 
 /** `yield* wait(x)` is a task's `await x`. */
-export function* wait<T>(value: Maybe<T>): Task<T> {
+export function* wait<T>(value: Awaitable<T>): Task<T> {
   return isPromise(value) ? ((yield value) as T) : value;
 }
 

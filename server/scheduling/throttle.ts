@@ -1,4 +1,4 @@
-import type { Maybe } from "./task.js";
+import type { Awaitable } from "./task.js";
 
 const SHORTEST_GAP_MS = 15;
 /** Seeks get at most a quarter of the event loop, however fast they come. */
@@ -9,9 +9,9 @@ export class Throttle {
   private readyAt = 0;
   private next: Promise<void> | undefined;
 
-  constructor(private readonly job: () => Maybe<void>) {}
+  constructor(private readonly job: () => Awaitable<void>) {}
 
-  run(): Maybe<void> {
+  run(): Awaitable<void> {
     if (this.next) return this.next;
     const delayMs = this.readyAt - performance.now();
     if (delayMs <= 0) return this.timed();
@@ -21,7 +21,7 @@ export class Throttle {
     }));
   }
 
-  private timed(): Maybe<void> {
+  private timed(): Awaitable<void> {
     const began = performance.now();
     try {
       return this.job();

@@ -1,5 +1,5 @@
 /** Something to spend that comes back with time, up to a most. */
-export class Allowance {
+export class TokenBucket {
   private amount: number;
   private at = performance.now();
 

@@ -60,9 +60,9 @@ export async function verify<R extends Room>(
   twin: boolean,
 ): Promise<VerifyReport> {
   const settings = settingsOf(options);
-  const { Verifier } = await import("../replay/verify/verifier.js");
-  const other = twin ? new Verifier(RoomClass, { ...settings, rewinds: 0 }) : undefined;
-  const verifier = new Verifier(RoomClass, settings);
+  const { RewindVerifier } = await import("../replay/verify/verifier.js");
+  const other = twin ? new RewindVerifier(RoomClass, { ...settings, rewinds: 0 }) : undefined;
+  const verifier = new RewindVerifier(RoomClass, settings);
   try {
     await other?.run();
     await verifier.run();

@@ -78,7 +78,7 @@ export class MatchClock implements TimerHome {
   }
 
   /** Makes now the time of the last tick. */
-  settle(): void {
+  commitTick(): void {
     this.tickMs += this.pendingMs;
     this.pendingMs = 0;
   }

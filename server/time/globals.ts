@@ -32,7 +32,7 @@ function isOwnTimer(clock: MatchClock, callers: NodeJS.CallSite[]): boolean {
 }
 
 /** Runs `work`, and whatever it starts, on the real clock, timers and random numbers. */
-export function outside<T>(work: () => T): T {
+export function onWallClock<T>(work: () => T): T {
   return current.getStore() ? current.run(undefined, work) : work();
 }
 
@@ -44,7 +44,7 @@ function timerSetter(real: AnyCall, repeats: boolean): Callable {
     // A hook that sleeps in a pause would keep a player from joining, or the room from closing.
     const wouldHang = clock.standsStill() && isResolver(callback);
     if (typeof callback !== "function" || wouldHang || !isOwnTimer(clock, callersOf(set))) {
-      return outside(() => real(...args));
+      return onWallClock(() => real(...args));
     }
     return clock.schedule(callback as AnyCall, delayMs, rest, repeats);
   };

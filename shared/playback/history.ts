@@ -11,7 +11,7 @@ import { Ref, isKeyed, nodeOf, valueAt } from "../world/node.js";
 import type { Value, World, WorldNode } from "../world/node.js";
 import { parsePath, type Path } from "../world/path.js";
 import { toPlain } from "../world/plain.js";
-import { Breather } from "../time-slicer.js";
+import { TimeSlicer } from "../time-slicer.js";
 import { MissingPath } from "./missing-path.js";
 import { ticksOf, type TickRange } from "./range.js";
 
@@ -143,7 +143,7 @@ export async function historyOf(
   };
 
   const samples: Sample[] = [];
-  const breather = new Breather();
+  const slicer = new TimeSlicer();
   let found = false;
   for (const tick of ticksOf(timeline, options, options.step)) {
     options.signal?.throwIfAborted();
@@ -163,7 +163,7 @@ export async function historyOf(
       (Object.is(last.value, value) ||
         (typeof value === "object" && diffValues(last.value, value).length === 0));
     if (!same) samples.push({ tick, timeMs: sparse.timeMs, value });
-    if (breather.due) await breather.rest();
+    if (slicer.due) await slicer.rest();
   }
   if (found || samples.length === 0) return samples;
   // A short-lived field may lie wholly between two of the ticks that were looked at.

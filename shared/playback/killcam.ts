@@ -3,7 +3,7 @@ import type { TapeHeader } from "../tape/facts.js";
 import { Cursor } from "../timeline/cursor.js";
 import type { Segment } from "../timeline/segment.js";
 import { Timeline, type Part } from "../timeline/timeline.js";
-import { Breather } from "../time-slicer.js";
+import { TimeSlicer } from "../time-slicer.js";
 import { collect, endsOf, writePublic } from "./copy.js";
 import { ticksOf } from "./range.js";
 import type { Moment } from "./walk.js";
@@ -33,13 +33,13 @@ export async function makeKillcam<P extends Part>(
 
   async function* moments(): AsyncGenerator<Moment> {
     const cursor = new Cursor(timeline);
-    const breather = new Breather();
+    const slicer = new TimeSlicer();
     // The caller is often in the middle of a tick.
-    await breather.rest();
+    await slicer.rest();
     for (const tick of ticksOf(timeline, { fromTick: ends[0], toTick: ends[1] })) {
       const moved = cursor.seek(tick, load);
       yield { tick, timeMs: cursor.timeMs, deltaMs: cursor.deltaMs, world: cursor.world, moved };
-      if (breather.due) await breather.rest();
+      if (slicer.due) await slicer.rest();
     }
   }
   return collect(

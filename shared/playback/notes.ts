@@ -2,7 +2,7 @@ import { DoOverError } from "../errors.js";
 import { limits } from "../limits.js";
 import type { TapeFile } from "../tape/file.js";
 import type { Note, ReadNote } from "../tape/notes.js";
-import { Breather } from "../time-slicer.js";
+import { TimeSlicer } from "../time-slicer.js";
 import { boundsOf, type TickRange } from "./range.js";
 
 /** An event that the game recorded, or an input that reached it, on the way to `tick`. */
@@ -17,14 +17,14 @@ export async function* notesIn(file: TapeFile, range: TickRange): AsyncGenerator
   const timeline = file.timeline(range.take);
   const [from, to] = boundsOf(timeline, range);
   if (from > to) return;
-  const breather = new Breather();
+  const slicer = new TimeSlicer();
   for await (const note of file.notes(
     from,
     to === timeline.last.toTick ? to + 1 : to,
     range.take,
   )) {
     yield note.tick > to ? { ...note, tick: to } : note;
-    if (breather.due) await breather.rest();
+    if (slicer.due) await slicer.rest();
   }
 }
 

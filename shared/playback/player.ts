@@ -4,11 +4,11 @@ import type { TapeSource } from "../tape/sources.js";
 import { Tape, openTape } from "./tape.js";
 import { TIME_SLACK_MS } from "../timeline/timeline.js";
 import { checksumOf } from "../world/checksum.js";
-import { Listeners } from "../emitter.js";
+import { Emitter } from "../emitter.js";
 import { eventOf } from "./notes.js";
 import type { Place, PlayerEvents, PlayerOptions, PlayerStatus } from "./player-types.js";
 import { markerNamed, type Position, type TakeOption } from "./range.js";
-import { Reel, type Stretch } from "./prefetching-cursor.js";
+import { PrefetchingCursor, type Stretch } from "./prefetching-cursor.js";
 
 /** Plays a tape in a world of its own. It has no UI and no timer: call `update` from your loop. */
 export class TapePlayer<State = unknown> {
@@ -16,7 +16,7 @@ export class TapePlayer<State = unknown> {
   validate: boolean;
   private rate = 1;
   private phase: PlayerStatus = "empty";
-  private loaded: { tape: Tape; reel: Reel } | undefined;
+  private loaded: { tape: Tape; reader: PrefetchingCursor } | undefined;
   private clockMs = 0;
   /** Counts loads and seeks, so that work which one of them overtook is dropped. */
   private epoch = 0;
@@ -24,7 +24,7 @@ export class TapePlayer<State = unknown> {
   /** The tick that a seek is waiting for, from which a step counts. */
   private goal: number | undefined;
   private busy: Promise<void> | undefined;
-  private readonly listeners = new Listeners<PlayerEvents>((cause, name) => {
+  private readonly listeners = new Emitter<PlayerEvents>((cause, name) => {
     const message = `A "${name}" listener threw: ${messageOf(cause)}`;
     if (name === "error") console.error(cause);
     else this.report(new DoOverError("listener_failed", message, { cause }));
@@ -50,16 +50,16 @@ export class TapePlayer<State = unknown> {
   }
 
   get take(): number {
-    return this.loaded?.reel.take ?? 0;
+    return this.loaded?.reader.take ?? 0;
   }
 
   get tick(): number {
-    return this.loaded?.reel.cursor.tick ?? 0;
+    return this.loaded?.reader.cursor.tick ?? 0;
   }
 
   /** The match time of the shown tick. */
   get timeMs(): number {
-    return this.loaded?.reel.cursor.timeMs ?? 0;
+    return this.loaded?.reader.cursor.timeMs ?? 0;
   }
 
   /** The match time that play has reached, which may lie between two ticks. */
@@ -69,12 +69,12 @@ export class TapePlayer<State = unknown> {
 
   /** What `tape.stateAt(tick)` gives. It is made once for each tick that you read it at. */
   get state(): State {
-    return this.need().reel.state as State;
+    return this.need().reader.state as State;
   }
 
   /** What `tape.worldAt(tick)` gives. */
   get world(): unknown {
-    return this.need().reel.world;
+    return this.need().reader.world;
   }
 
   get speed(): number {
@@ -104,13 +104,13 @@ export class TapePlayer<State = unknown> {
   ): Promise<Tape> {
     const turn = ++this.loads;
     const tape = source instanceof Tape ? source : await openTape(source);
-    const reel = new Reel(tape.file, options.take ?? tape.file.lastTake);
-    await tape.file.seek(reel.cursor, await locate(tape, reel, options.at ?? 0));
+    const reader = new PrefetchingCursor(tape.file, options.take ?? tape.file.lastTake);
+    await tape.file.seek(reader.cursor, await locate(tape, reader, options.at ?? 0));
     if (turn !== this.loads) return tape;
     this.unload();
-    this.loaded = { tape, reel };
+    this.loaded = { tape, reader };
     this.phase = "stopped";
-    this.landed(reel);
+    this.landed(reader);
     return tape;
   }
 
@@ -127,9 +127,9 @@ export class TapePlayer<State = unknown> {
 
   /** Plays on from the shown tick, or from the start when that is the last. */
   play(): void {
-    const { reel } = this.need();
+    const { reader } = this.need();
     if (this.phase === "playing") return;
-    if ((this.goal ?? this.tick) === reel.last.toTick) {
+    if ((this.goal ?? this.tick) === reader.last.toTick) {
       this.seek(0).catch((error: unknown) => this.fail(error));
     }
     this.become("playing", "started");
@@ -161,17 +161,18 @@ export class TapePlayer<State = unknown> {
 
   /** Pauses, and moves by some ticks, forward or back. */
   async step(ticks = 1): Promise<void> {
-    const { reel } = this.need();
+    const { reader } = this.need();
     if (!Number.isInteger(ticks)) {
       throw new DoOverError("bad_argument", `A step is a whole number of ticks, not ${ticks}.`);
     }
     this.pause();
     const from = this.goal ?? this.tick;
-    const tick = ticks > 0 ? reel.atOrAfter(from + ticks) : from + ticks;
+    const tick = ticks > 0 ? reader.atOrAfter(from + ticks) : from + ticks;
     await this.seek(tick);
     if (ticks !== 1 || tick === from || !this.wantsNotes()) return;
-    while (!reel.stretchAt(tick, true)) await reel.fetch(tick, true);
-    if (this.loaded?.reel === reel) this.announce(reel.stretchAt(tick, true) as Stretch, tick);
+    while (!reader.stretchAt(tick, true)) await reader.fetch(tick, true);
+    if (this.loaded?.reader === reader)
+      this.announce(reader.stretchAt(tick, true) as Stretch, tick);
   }
 
   /**
@@ -184,22 +185,22 @@ export class TapePlayer<State = unknown> {
     }
     if (this.busy) return this.busy;
     if (!this.loaded || this.phase !== "playing") return Promise.resolve();
-    const { reel } = this.loaded;
+    const { reader } = this.loaded;
     const { epoch } = this;
     const run = { untilMs: this.clockMs + Math.max(0, deltaMs) * this.rate };
     const current = (): boolean => this.epoch === epoch && this.phase === "playing";
     const from = this.tick;
     let waited = false;
     const work = async (): Promise<void> => {
-      for (let wait = this.advance(reel, run, current); wait;) {
+      for (let wait = this.advance(reader, run, current); wait;) {
         waited = true;
         const move = await wait;
         if (current()) move?.();
-        wait = this.advance(reel, run, current);
+        wait = this.advance(reader, run, current);
       }
     };
     const done = work().catch(async (error: unknown) => {
-      await reel.recover(from).catch(() => undefined);
+      await reader.recover(from).catch(() => undefined);
       if (this.epoch === epoch) this.fail(error);
     });
     return waited ? this.hold(done) : done;
@@ -207,25 +208,25 @@ export class TapePlayer<State = unknown> {
 
   /** Plays as far as it can without waiting, and returns what it then waits for. */
   private advance(
-    reel: Reel,
+    reader: PrefetchingCursor,
     run: { untilMs: number },
     current: () => boolean,
   ): Promise<(() => void) | void> | undefined {
-    const { cursor, file, first, last } = reel;
+    const { cursor, file, first, last } = reader;
     while (current()) {
       let tick = first.fromTick;
       let arrive = (): void => {
         const lengthMs = last.toMs - first.fromMs;
         run.untilMs = first.fromMs + (Math.max(0, run.untilMs - last.toMs) % lengthMs);
-        this.landed(reel);
+        this.landed(reader);
         this.listeners.emit("looped", this.place());
       };
       if (cursor.tick < last.toTick) {
-        const next = (tick = reel.atOrAfter(cursor.tick + 1));
-        const stretch = reel.stretchAt(next, this.wantsNotes());
-        if (!stretch) return reel.fetch(next, this.wantsNotes());
-        reel.readAhead(stretch, this.wantsNotes());
-        const timeMs = reel.timeOf(stretch, next);
+        const next = (tick = reader.atOrAfter(cursor.tick + 1));
+        const stretch = reader.stretchAt(next, this.wantsNotes());
+        if (!stretch) return reader.fetch(next, this.wantsNotes());
+        reader.readAhead(stretch, this.wantsNotes());
+        const timeMs = reader.timeOf(stretch, next);
         // Nothing can be shown of ticks that were lost, so their time is skipped.
         if (next > cursor.tick + 1) run.untilMs = Math.max(run.untilMs, timeMs);
         if (timeMs > run.untilMs + TIME_SLACK_MS) {
@@ -233,7 +234,7 @@ export class TapePlayer<State = unknown> {
           return undefined;
         }
         arrive = (): void => {
-          this.landed(reel);
+          this.landed(reader);
           this.announce(stretch, next);
         };
       } else if (!this.loop || last.toMs <= first.fromMs) {
@@ -251,31 +252,31 @@ export class TapePlayer<State = unknown> {
   }
 
   private async go(position: Position): Promise<void> {
-    const { tape, reel } = this.need();
-    const found = locate(tape, reel, position);
+    const { tape, reader } = this.need();
+    const found = locate(tape, reader, position);
     const epoch = ++this.epoch;
     const from = this.tick;
     this.goal = typeof found === "number" ? found : undefined;
     const earlier = this.busy;
     try {
-      if (!earlier && typeof found === "number" && reel.file.seekNow(reel.cursor, found)) {
+      if (!earlier && typeof found === "number" && reader.file.seekNow(reader.cursor, found)) {
         this.goal = undefined;
-        return this.landed(reel);
+        return this.landed(reader);
       }
       const work = async (): Promise<void> => {
         const [tick] = await Promise.all([found, earlier]);
         if (this.epoch !== epoch) return;
-        const move = await reel.file.prepare(reel.cursor, tick);
+        const move = await reader.file.prepare(reader.cursor, tick);
         if (this.epoch !== epoch) return;
         move();
         this.goal = this.busy = undefined;
-        this.landed(reel);
+        this.landed(reader);
       };
       await this.hold(work());
       while (this.epoch !== epoch && this.busy) await this.busy;
     } catch (error) {
       if (this.epoch === epoch) this.goal = undefined;
-      await reel.recover(from);
+      await reader.recover(from);
       throw error;
     }
   }
@@ -290,7 +291,7 @@ export class TapePlayer<State = unknown> {
     return busy.then(() => work);
   }
 
-  private landed({ cursor }: Reel): void {
+  private landed({ cursor }: PrefetchingCursor): void {
     this.clockMs = cursor.timeMs;
     const { tick, checksum: expected } = cursor;
     if (this.validate && expected !== undefined) {
@@ -332,16 +333,20 @@ export class TapePlayer<State = unknown> {
     return { tick: this.tick, timeMs: this.timeMs };
   }
 
-  private need(): { tape: Tape; reel: Reel } {
+  private need(): { tape: Tape; reader: PrefetchingCursor } {
     if (this.loaded) return this.loaded;
     throw new DoOverError("wrong_state", "No tape is loaded. Await player.load(source) first.");
   }
 }
 
 /** Only a time has to be waited for. A tick past either end, or a lost one, is drawn in. */
-function locate(tape: Tape, reel: Reel, position: Position): number | Promise<number> {
-  const { timeline } = reel.cursor;
+function locate(
+  tape: Tape,
+  reader: PrefetchingCursor,
+  position: Position,
+): number | Promise<number> {
+  const { timeline } = reader.cursor;
   if (typeof position === "number" && !Number.isNaN(position)) return timeline.clamp(position);
-  if (typeof position !== "string") return tape.tickOf(position, { take: reel.take });
-  return timeline.clamp(markerNamed(tape.markers({ take: reel.take }), position).tick);
+  if (typeof position !== "string") return tape.tickOf(position, { take: reader.take });
+  return timeline.clamp(markerNamed(tape.markers({ take: reader.take }), position).tick);
 }

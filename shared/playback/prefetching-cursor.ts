@@ -18,7 +18,7 @@ export interface Stretch {
 }
 
 /** A player's place in one take, and what it has fetched just ahead of that. */
-export class Reel {
+export class PrefetchingCursor {
   readonly cursor: Cursor<TapePart>;
   private readonly ready = new Map<TapePart, Stretch>();
   private readonly pending = new Map<TapePart, Promise<void>>();
@@ -120,7 +120,7 @@ export class Reel {
     for (const old of this.ready.keys()) if (this.ready.size > 4) this.ready.delete(old);
   }
 
-  private made(): Reel["plain"] {
+  private made(): PrefetchingCursor["plain"] {
     if (this.plain.tick !== this.cursor.tick) this.plain = { tick: this.cursor.tick };
     return this.plain;
   }

@@ -3,7 +3,7 @@ import type { Moved } from "../timeline/cursor.js";
 import { NO_KEYS, Ref, isKeyed, nodeOf, valueAt } from "../world/node.js";
 import type { NodeType, Value, World, WorldNode } from "../world/node.js";
 import { sameValue, sameValues } from "./node-differ.js";
-import { Sight } from "./view-grants.js";
+import { PlayerGrants } from "./view-grants.js";
 
 const OBJECT: NodeType = { kind: "object", name: "Object" };
 const [ROOT_ID, WORLD_ID, STATE_ID] = [0, 1, 2];
@@ -64,16 +64,16 @@ export class PublicWorld {
   private readonly statePlace: Place = { ref: new Ref(STATE_ID) };
   private nextId = REDACTED.id + 1;
   private readonly types = new WeakMap<NodeType, NodeType>();
-  private readonly sight: Sight;
+  private readonly grants: PlayerGrants;
 
   constructor(identity?: string) {
-    this.sight = new Sight(identity);
+    this.grants = new PlayerGrants(identity);
   }
 
   /** Follows the recorded world to its next tick. */
   update(world: World, moved: Moved): { world: World; moved: Moved } {
     const state = valueAt(world, statePath("room"));
-    const regranted = this.sight.update(world);
+    const regranted = this.grants.update(world);
     const changed = moved === "all" ? [] : [...moved].filter((id) => this.shown.has(id));
     const reshaped = (id: number): boolean =>
       !sameShape(this.shown.get(id)?.node as WorldNode, world.get(id));
@@ -133,7 +133,7 @@ export class PublicWorld {
   ): WorldNode {
     const { kind, tags } = node.type;
     const open = this.unfiltered.has(id);
-    const granted = this.sight.tagsOn(id);
+    const granted = this.grants.tagsOn(id);
     const keyed = isKeyed(kind);
     const keys: Value[] = [];
     const values: Value[] = [];
@@ -145,7 +145,7 @@ export class PublicWorld {
         (open && tag === 0) || (granted !== undefined && (tag <= 0 || (granted & tag) !== 0));
       if (sent && value instanceof Ref) {
         const child = world.get(value.id);
-        if (kind !== "schema" && !open) sent = this.sight.tagsOn(value.id) !== undefined;
+        if (kind !== "schema" && !open) sent = this.grants.tagsOn(value.id) !== undefined;
         if (child && !isSynced(child)) sent = false;
         if (sent) value = child ? placed(value, key) : REDACTED;
       }

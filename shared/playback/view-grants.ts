@@ -3,7 +3,7 @@ import { Ref, nodeOf, valueAt, type World, type WorldNode } from "../world/node.
 const SEES = 1;
 
 /** What one player's views were granted at one tick: the custom tags on each object that they see. */
-export class Sight {
+export class PlayerGrants {
   private granted = new Map<number, number>();
   private views = "";
   private grants: WorldNode | undefined;

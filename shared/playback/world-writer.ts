@@ -6,7 +6,7 @@ import { NotesBuilder, type Note } from "../tape/notes.js";
 import { SegmentBuilder } from "../timeline/builder.js";
 import { checksumOf } from "../world/checksum.js";
 import type { WorldNode } from "../world/node.js";
-import { Breather } from "../time-slicer.js";
+import { TimeSlicer } from "../time-slicer.js";
 import { NodeDiffer } from "./node-differ.js";
 import type { Moment } from "./walk.js";
 
@@ -26,7 +26,7 @@ const ascending = (ids: Iterable<number>): number[] => [...ids].sort((a, b) => a
 export class WorldWriter {
   private readonly encoder: TapeEncoder;
   private readonly differ = new NodeDiffer();
-  private readonly breather = new Breather();
+  private readonly slicer = new TimeSlicer();
   private readonly nodes = new Map<number, WorldNode>();
   private builder = new SegmentBuilder();
   private notes = new NotesBuilder();
@@ -93,7 +93,7 @@ export class WorldWriter {
     const builder = new SegmentBuilder();
     for (const id of ascending(this.nodes.keys())) {
       this.differ.create(builder, id, this.nodes.get(id) as WorldNode);
-      if (this.breather.due) await this.breather.rest();
+      if (this.slicer.due) await this.slicer.rest();
     }
     const checksums: [number, number][] = [[0, checksumOf(this.nodes)]];
     const { bytes, weight } = await this.run(builder.seal({ deltasMs: [], checksums }));
@@ -135,7 +135,7 @@ export class WorldWriter {
   private async run<T>(steps: Steps<T>): Promise<T> {
     for (let step = steps.next(); ; step = steps.next()) {
       if (step.done) return step.value;
-      if (this.breather.due) await this.breather.rest();
+      if (this.slicer.due) await this.slicer.rest();
     }
   }
 }

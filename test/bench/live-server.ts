@@ -48,8 +48,8 @@ const WAYS: Record<string, () => Promise<void>> = {
   },
   async doover() {
     await open(recordedRoom(counted, dir));
-    const { lifecycle, machine } = rooms[0].doover.controller;
-    const { pipeline } = machine.session.recorder;
+    const { lifecycle, control } = rooms[0].doover.controller;
+    const { sealQueue: pipeline } = control.live.segmenter;
     lifecycle.capture = timed(lifecycle.capture.bind(lifecycle), holds);
     pipeline.step = timed(pipeline.step.bind(pipeline), holds);
   },

@@ -51,7 +51,7 @@ export function setAttribute(node: Element, name: string, value: string | number
 export const quote = (text: string): string => `'${text}'`;
 
 /** Builds controls once and updates them in place, which is why a new status never costs focus. */
-export class Kit {
+export class ControlFactory {
   readonly actions: Actions;
   readonly #updates: Given<void>[] = [];
   #view: View | undefined;

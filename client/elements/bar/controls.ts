@@ -1,5 +1,5 @@
 import { limits } from "../../../shared/limits.js";
-import { make, quote, type Kit } from "./control-factory.js";
+import { make, quote, type ControlFactory } from "./control-factory.js";
 import { reachableMarkers } from "./track.js";
 import { FROZEN, type View } from "./view.js";
 
@@ -18,119 +18,120 @@ const pastStart = (view: View): boolean => view.tick > view.status.oldestTick;
 const beforeHead = (view: View): boolean => view.tick < view.status.headTick;
 const countingDown = (view: View): boolean => typeof view.status.resumeInMs === "number";
 
-function markerJump(kit: Kit, word: "previousMarker" | "nextMarker"): HTMLElement {
+function markerJump(factory: ControlFactory, word: "previousMarker" | "nextMarker"): HTMLElement {
   const way = word === "nextMarker" ? 1 : -1;
   const distance = (view: View): number =>
     reachableMarkers(view.status)
       .map(({ tick }) => (tick - view.tick) * way)
       .reduce((least, ticks) => (ticks > 0 ? Math.min(least, ticks) : least), Infinity);
-  return kit.button({
+  return factory.button({
     word,
     icon: ICONS[word],
     shown: (view) => view.offers("seek", ...FROZEN),
     enabled: (view) => view.is(...FROZEN) && distance(view) < Infinity,
-    press: (view) => kit.actions.seeker.seek(view.tick + way * distance(view)),
+    press: (view) => factory.actions.seeker.seek(view.tick + way * distance(view)),
   });
 }
 
-function speedMenu(kit: Kit): HTMLElement {
-  const node = kit.select("speed", ({ status }) =>
+function speedMenu(factory: ControlFactory): HTMLElement {
+  const node = factory.select("speed", ({ status }) =>
     [...new Set([...SPEEDS, status.speed])].sort((a, b) => a - b).map((n) => [`${n}`, `${n}×`]),
   );
   let asking = 0;
-  kit.bind((view) => {
+  factory.bind((view) => {
     const speed = String(view.status.speed);
     if (asking === 0 && node.value !== speed) node.value = speed;
     node.disabled = view.is("paused");
   });
-  kit.listen(node, "change", async () => {
+  factory.listen(node, "change", async () => {
     asking++;
-    await kit.actions.run(`speed ${node.value}`);
+    await factory.actions.run(`speed ${node.value}`);
     asking--;
-    kit.actions.render();
+    factory.actions.render();
   });
-  return kit.when((view) => view.offers("speed", ...FROZEN), node);
+  return factory.when((view) => view.offers("speed", ...FROZEN), node);
 }
 
 /** Moving about. These stay put from paused to scrubbing, so that nothing shifts under a drag. */
-export function transport(kit: Kit): HTMLElement {
+export function transport(factory: ControlFactory): HTMLElement {
   const mover = (word: "back" | "stepBack" | "stepForward", press: string): HTMLElement =>
-    kit.button({
+    factory.button({
       word,
       icon: ICONS[word],
       shown: (view) => view.offers(word === "back" ? "back" : "step", ...FROZEN),
       enabled: word === "stepForward" ? beforeHead : pastStart,
       press,
     });
-  return kit.group(
+  return factory.group(
     "transport",
-    markerJump(kit, "previousMarker"),
+    markerJump(factory, "previousMarker"),
     mover("back", "back 5"),
     mover("stepBack", "step -1"),
-    kit.button({
+    factory.button({
       word: ({ status }) => (status.playing ? "halt" : "play"),
       icon: ({ status }) => (status.playing ? ICONS.halt : ICONS.play),
       shown: (view) => view.offers(view.status.playing ? "pause" : "play", ...FROZEN),
       enabled: (view) => view.status.playing || beforeHead(view),
-      press: ({ status }) => kit.actions.run(status.playing ? "pause" : "play"),
+      press: ({ status }) => factory.actions.run(status.playing ? "pause" : "play"),
     }),
     mover("stepForward", "step 1"),
-    markerJump(kit, "nextMarker"),
-    speedMenu(kit),
+    markerJump(factory, "nextMarker"),
+    speedMenu(factory),
   );
 }
 
-export function marking(kit: Kit): HTMLElement {
-  const field = kit.field("markLabel", limits.labelLength, () => button);
-  const button = kit.button({
+export function marking(factory: ControlFactory): HTMLElement {
+  const field = factory.field("markLabel", limits.labelLength, () => button);
+  const button = factory.button({
     word: "mark",
     shown: (view) => view.offers("mark", "recording", "paused", "scrubbing"),
     async press({ status, say }) {
       const typed = field.hidden ? "" : field.value.trim();
       const label = typed || say("markDefault", { count: status.markers.length + 1 });
-      if (await kit.actions.run(`mark ${quote(label)}`, say("marked", { label }))) field.value = "";
+      if (await factory.actions.run(`mark ${quote(label)}`, say("marked", { label })))
+        field.value = "";
     },
   });
-  kit.when((view) => view.offers("mark", "paused", "scrubbing"), field);
-  return kit.group("marking", field, button);
+  factory.when((view) => view.offers("mark", "paused", "scrubbing"), field);
+  return factory.group("marking", field, button);
 }
 
 /** Changing the state. A `home` control takes the focus when the one that had it goes away. */
-export function decisions(kit: Kit): HTMLElement {
-  return kit.group(
+export function decisions(factory: ControlFactory): HTMLElement {
+  return factory.group(
     "decisions",
-    kit.button({
+    factory.button({
       word: "arm",
       look: "home",
       shown: (view) => view.offers("arm", "idle"),
       press: "arm",
     }),
-    kit.button({
+    factory.button({
       word: "stop",
       look: "quiet",
       shown: (view) => view.offers("stop", "paused"),
       // It appears where Cancel was, so it would get the second half of a double click.
-      press: (_view, { detail }) => detail < 2 && kit.actions.run("stop"),
+      press: (_view, { detail }) => detail < 2 && factory.actions.run("stop"),
     }),
-    kit.button({
+    factory.button({
       word: "pause",
       look: "home",
       shown: (view) => view.offers("pause", countingDown(view) ? "paused" : "recording"),
       press: "pause",
     }),
-    kit.button({
+    factory.button({
       word: (view) => (view.is("reviewing") ? "cancelReview" : "cancel"),
       shown: (view) => view.offers("cancel", "scrubbing", "reviewing"),
       press: "cancel",
     }),
-    kit.button({
+    factory.button({
       word: (view) => (view.is("reviewing") ? "commitReview" : "commit"),
       look: "primary",
       shown: (view) => view.offers("commit", "scrubbing", "reviewing"),
       enabled: ({ status, tick }) => tick >= (status.barrier?.tick ?? 0),
       press: "commit",
     }),
-    kit.button({
+    factory.button({
       word: "resume",
       look: "primary home",
       shown: (view) => view.offers("resume", "paused") && !countingDown(view),
@@ -139,25 +140,25 @@ export function decisions(kit: Kit): HTMLElement {
   );
 }
 
-export function saveQuestion(kit: Kit): HTMLElement {
+export function saveQuestion(factory: ControlFactory): HTMLElement {
   const maySave = (view: View): boolean => view.offers("save", "ended");
-  const field = kit.field("tapeName", limits.labelLength, () => save);
-  const save = kit.button({
+  const field = factory.field("tapeName", limits.labelLength, () => save);
+  const save = factory.button({
     word: "save",
     look: "primary home",
     shown: maySave,
     async press({ say }) {
       const name = field.value.trim();
       const command = name ? `save ${quote(name)}` : "save";
-      if (await kit.actions.run(command, say("saved"))) field.value = "";
+      if (await factory.actions.run(command, say("saved"))) field.value = "";
     },
   });
-  const discard = kit.button({
+  const discard = factory.button({
     word: "discard",
     shown: (view) => view.offers("discard", "ended"),
     press: "discard",
   });
-  const question = kit.text("grow", (view) => view.say("keepTape"));
-  const answers = make("div", "answers", kit.when(maySave, field), discard, save);
-  return kit.when(() => !save.hidden || !discard.hidden, make("div", "row", question, answers));
+  const question = factory.text("grow", (view) => view.say("keepTape"));
+  const answers = make("div", "answers", factory.when(maySave, field), discard, save);
+  return factory.when(() => !save.hidden || !discard.hidden, make("div", "row", question, answers));
 }

@@ -1,4 +1,4 @@
-import { make, setText, type Kit } from "./control-factory.js";
+import { make, setText, type ControlFactory } from "./control-factory.js";
 
 const SHOWN_MS = { done: 2500, refusal: 10_000 };
 
@@ -9,15 +9,15 @@ export class Notice {
   #timer: ReturnType<typeof setTimeout> | undefined;
   #lasting = false;
 
-  constructor(kit: Kit) {
-    const dismiss = kit.button({
+  constructor(factory: ControlFactory) {
+    const dismiss = factory.button({
       word: "dismiss",
       icon: "M3 4.4 4.4 3 8 6.6 11.6 3 13 4.4 9.4 8l3.6 3.6-1.4 1.4L8 9.4 4.4 13 3 11.6 6.6 8z",
       look: "quiet",
       shown: () => true,
       press: () => {
         this.clear();
-        kit.actions.render();
+        factory.actions.render();
       },
     });
     this.#text.setAttribute("role", "alert");

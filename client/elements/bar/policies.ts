@@ -1,5 +1,5 @@
 import { formatTime } from "../../../shared/time.js";
-import { make, quote, setAttribute, type Kit } from "./control-factory.js";
+import { make, quote, setAttribute, type ControlFactory } from "./control-factory.js";
 import { reachableMarkers } from "./track.js";
 import { FROZEN, type View } from "./view.js";
 
@@ -7,16 +7,16 @@ const SECONDS_BACK = [5, 10, 30];
 const MARKERS_OFFERED = 8;
 
 /** The rules in force: the barrier, when the pause ends, and how many are left. */
-export function rules(kit: Kit): HTMLElement {
-  return kit.group(
+export function rules(factory: ControlFactory): HTMLElement {
+  return factory.group(
     "rules",
-    kit.text("barrier", ({ status: { barrier }, is, say }) => {
+    factory.text("barrier", ({ status: { barrier }, is, say }) => {
       return barrier && is(...FROZEN) && say("barrier", { label: barrier.label });
     }),
-    kit.text("", ({ status: { pauseEndsInMs: ms }, say, secondsLeft }) => {
+    factory.text("", ({ status: { pauseEndsInMs: ms }, say, secondsLeft }) => {
       return typeof ms === "number" && say("pauseEndsIn", { seconds: secondsLeft(ms) });
     }),
-    kit.text("", ({ remote: { pausesLeft: count }, is, say }) => {
+    factory.text("", ({ remote: { pausesLeft: count }, is, say }) => {
       const live = is("recording", "paused", "scrubbing");
       return live && typeof count === "number" && say("pausesLeft", { count });
     }),
@@ -38,50 +38,50 @@ function proposals({ status, is, say }: View): [string, string][] {
 }
 
 /** A button, and the row that it opens, for putting a do-over to the vote. */
-export function proposing(kit: Kit): { opener: HTMLElement; row: HTMLElement } {
+export function proposing(factory: ControlFactory): { opener: HTMLElement; row: HTMLElement } {
   let open = false;
   const offered = (view: View): boolean =>
     view.offers("propose", "recording", "paused", "scrubbing") && !view.status.vote;
-  const opener = kit.button({
+  const opener = factory.button({
     word: "doOver",
     shown: offered,
     press() {
       open = !open;
-      kit.actions.render();
+      factory.actions.render();
     },
   });
-  kit.bind((view) => {
+  factory.bind((view) => {
     open &&= offered(view);
     setAttribute(opener, "aria-expanded", open);
   });
-  const menu = kit.select("proposeFrom", (view) => (open ? proposals(view) : []));
-  const send = kit.button({
+  const menu = factory.select("proposeFrom", (view) => (open ? proposals(view) : []));
+  const send = factory.button({
     word: "propose",
     look: "primary",
     shown: offered,
-    press: () => kit.actions.run(menu.value),
+    press: () => factory.actions.run(menu.value),
   });
-  const label = kit.text("grow", (view) => view.say("proposeFrom"));
+  const label = factory.text("grow", (view) => view.say("proposeFrom"));
   const row = make("div", "row", label, make("div", "answers", menu, send));
-  return { opener, row: kit.when(() => open, row) };
+  return { opener, row: factory.when(() => open, row) };
 }
 
-export function voting(kit: Kit): HTMLElement {
+export function voting(factory: ControlFactory): HTMLElement {
   const ballot = (word: "yes" | "no"): HTMLElement => {
-    const node = kit.button({
+    const node = factory.button({
       word,
       shown: ({ remote }) => remote.can("vote"),
       press: `vote ${word}`,
     });
-    kit.bind(({ status, remote }) => {
+    factory.bind(({ status, remote }) => {
       setAttribute(node, "aria-pressed", status.vote?.[word].includes(remote.you) ?? false);
     });
     return node;
   };
-  const question = kit.text("lead", ({ status: { vote }, say, by }) => {
+  const question = factory.text("lead", ({ status: { vote }, say, by }) => {
     return vote && say("proposal", { time: formatTime(vote.timeMs), by: by(vote.by) });
   });
-  const tally = kit.text("detail", ({ status: { vote }, say, secondsLeft }) => {
+  const tally = factory.text("detail", ({ status: { vote }, say, secondsLeft }) => {
     if (!vote) return false;
     const count = say("tally", { yes: vote.yes.length, no: vote.no.length, needed: vote.needed });
     return `${count} · ${say("secondsLeft", { seconds: secondsLeft(vote.endsInMs) })}`;
@@ -90,22 +90,22 @@ export function voting(kit: Kit): HTMLElement {
     "div",
     "row",
     make("div", "grow", question, tally),
-    kit.group("answers", ballot("no"), ballot("yes")),
+    factory.group("answers", ballot("no"), ballot("yes")),
   );
-  return kit.when(({ status }) => status.vote, row);
+  return factory.when(({ status }) => status.vote, row);
 }
 
-export function readiness(kit: Kit): HTMLElement {
-  const count = kit.text("lead", ({ status: { ready: sides }, say }) => {
+export function readiness(factory: ControlFactory): HTMLElement {
+  const count = factory.text("lead", ({ status: { ready: sides }, say }) => {
     if (!sides) return false;
     const total = sides.ready.length + sides.waiting.length;
     return say("readyCount", { count: sides.ready.length, total });
   });
-  const waiting = kit.text("detail", ({ status, say, nameOf }) => {
+  const waiting = factory.text("detail", ({ status, say, nameOf }) => {
     const names = status.ready?.waiting.map(nameOf).join(", ");
     return names && say("waitingFor", { names });
   });
-  const button = kit.button({
+  const button = factory.button({
     word: "ready",
     look: "primary home",
     shown: (view) => view.offers("ready", "paused"),
@@ -113,5 +113,5 @@ export function readiness(kit: Kit): HTMLElement {
     press: "ready",
   });
   const row = make("div", "row", make("div", "grow", count, waiting), button);
-  return kit.when(({ status }) => status.ready, row);
+  return factory.when(({ status }) => status.ready, row);
 }

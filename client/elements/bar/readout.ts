@@ -1,5 +1,5 @@
 import { formatTime } from "../../../shared/time.js";
-import { make, setText, type Kit } from "./control-factory.js";
+import { make, setText, type ControlFactory } from "./control-factory.js";
 import { FROZEN, type View } from "./view.js";
 
 function clock(view: View): string | false {
@@ -21,46 +21,52 @@ function resumesIn(view: View): string | false {
 }
 
 /** The state, who paused, and the position out of the total. */
-export function heading(kit: Kit): HTMLElement {
-  const state = kit.group(
+export function heading(factory: ControlFactory): HTMLElement {
+  const state = factory.group(
     "state",
-    kit.text("badge", ({ status, say }) => status.state !== "idle" && say(status.state)),
-    kit.text("who", ({ status, is, by }) => {
+    factory.text("badge", ({ status, say }) => status.state !== "idle" && say(status.state)),
+    factory.text("who", ({ status, is, by }) => {
       const identity = is("paused", "scrubbing") ? status.pausedBy : null;
       return identity !== null && by(identity);
     }),
-    kit.text("loading", ({ status, say }) => status.loading && say("loading")),
+    factory.text("loading", ({ status, say }) => status.loading && say("loading")),
   );
-  const time = kit.group(
+  const time = factory.group(
     "time",
-    kit.text("now", clock),
-    kit.text("total", ({ status, is }) => is(...FROZEN) && ` / ${formatTime(status.headTimeMs)}`),
+    factory.text("now", clock),
+    factory.text(
+      "total",
+      ({ status, is }) => is(...FROZEN) && ` / ${formatTime(status.headTimeMs)}`,
+    ),
   );
-  return kit.group("heading", state, time);
+  return factory.group("heading", state, time);
 }
 
 /** Under the track: the nearest marker, the take, and how far back the position is. */
-export function caption(kit: Kit): HTMLElement {
+export function caption(factory: ControlFactory): HTMLElement {
   const node = make(
     "div",
     "caption",
-    kit.text("marker", ({ status }) => status.nearestMarker),
-    kit.text("take", ({ status, say }) => status.take > 1 && say("take", { take: status.take })),
-    kit.text("behind", behind),
+    factory.text("marker", ({ status }) => status.nearestMarker),
+    factory.text(
+      "take",
+      ({ status, say }) => status.take > 1 && say("take", { take: status.take }),
+    ),
+    factory.text("behind", behind),
   );
-  return kit.when((view) => view.is(...FROZEN), node);
+  return factory.when((view) => view.is(...FROZEN), node);
 }
 
-export function countdown(kit: Kit): HTMLElement {
-  const label = kit.text("", (view) => view.say("resumingIn"));
-  return kit.when(resumesIn, make("div", "countdown", label, kit.text("count", resumesIn)));
+export function countdown(factory: ControlFactory): HTMLElement {
+  const label = factory.text("", (view) => view.say("resumingIn"));
+  return factory.when(resumesIn, make("div", "countdown", label, factory.text("count", resumesIn)));
 }
 
 /** What a screen reader says unasked: changes of state, but never the running position. */
-export function announcer(kit: Kit): HTMLElement {
+export function announcer(factory: ControlFactory): HTMLElement {
   const node = make("div", "unseen");
   node.setAttribute("role", "status");
-  kit.bind((view) => {
+  factory.bind((view) => {
     const { status, say, by } = view;
     const count = resumesIn(view);
     const parts = [

@@ -1,9 +1,9 @@
 import type { TapeSummary } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
-import { make, quote, setAttribute, type Kit } from "./control-factory.js";
+import { make, quote, setAttribute, type ControlFactory } from "./control-factory.js";
 import type { View } from "./view.js";
 
-function entry(kit: Kit, view: View, tape: TapeSummary): HTMLElement {
+function entry(factory: ControlFactory, view: View, tape: TapeSummary): HTMLElement {
   const facts = [
     new Date(tape.createdAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
     formatTime(tape.durationMs),
@@ -15,35 +15,35 @@ function entry(kit: Kit, view: View, tape: TapeSummary): HTMLElement {
     make("span", "lead", tape.name ?? tape.id),
     make("span", "detail", facts.join(" · ")),
   );
-  kit.listen(node, "click", ({ remote }) => {
-    return remote.can("load") && kit.actions.run(`load ${quote(tape.id)}`);
+  factory.listen(node, "click", ({ remote }) => {
+    return remote.can("load") && factory.actions.run(`load ${quote(tape.id)}`);
   });
   return make("li", "", node);
 }
 
 /** A button, and the list of saved tapes that it opens. */
-export function tapes(kit: Kit): { opener: HTMLElement; row: HTMLElement } {
+export function tapes(factory: ControlFactory): { opener: HTMLElement; row: HTMLElement } {
   let open = false;
   const offered = (view: View): boolean => view.offers("list", "idle", "paused");
-  const list = kit.named("tapes", make("ul", "tapes"));
-  const opener = kit.button({
+  const list = factory.named("tapes", make("ul", "tapes"));
+  const opener = factory.button({
     word: "tapes",
     look: "quiet",
     shown: offered,
     async press(view) {
-      const found = open ? undefined : await kit.actions.run("list");
+      const found = open ? undefined : await factory.actions.run("list");
       open = Array.isArray(found);
       if (Array.isArray(found)) {
         const newestFirst = [...found].sort((a, b) => b.createdAt - a.createdAt);
-        list.replaceChildren(...newestFirst.map((tape) => entry(kit, view, tape)));
+        list.replaceChildren(...newestFirst.map((tape) => entry(factory, view, tape)));
         if (found.length === 0) list.append(make("li", "detail", view.say("noTapes")));
       }
-      kit.actions.render();
+      factory.actions.render();
     },
   });
-  kit.bind((view) => {
+  factory.bind((view) => {
     open &&= offered(view);
     setAttribute(opener, "aria-expanded", open);
   });
-  return { opener, row: kit.when(() => open, list) };
+  return { opener, row: factory.when(() => open, list) };
 }

@@ -1,6 +1,6 @@
 import type { Marker, Status } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
-import { make, setAttribute, type Kit } from "./control-factory.js";
+import { make, setAttribute, type ControlFactory } from "./control-factory.js";
 import { clamp, FROZEN, msPerTick, type View } from "./view.js";
 
 /** Markers closer than one part in this many share a pin. */
@@ -15,13 +15,13 @@ export function reachableMarkers(status: Status): Marker[] {
   return status.markers.filter(({ tick }) => tick >= status.oldestTick && tick <= status.headTick);
 }
 
-function pins(kit: Kit): HTMLElement {
+function pins(factory: ControlFactory): HTMLElement {
   const node = make("div", "pins");
   // For the pointer only: the marker buttons do the same for keys and screen readers.
   node.setAttribute("aria-hidden", "true");
   let drawn: Status | undefined;
   let drawnKey = "";
-  kit.bind((view) => {
+  factory.bind((view) => {
     const { status } = view;
     if (status === drawn || !view.is(...FROZEN)) return;
     drawn = status;
@@ -35,7 +35,11 @@ function pins(kit: Kit): HTMLElement {
       const pin = node.appendChild(make("i", "pin"));
       pin.title = `${label} · ${formatTime(timeMs)}`;
       pin.style.setProperty("--at", String(fraction(status, tick)));
-      kit.listen(pin, "click", ({ remote }) => remote.can("seek") && kit.actions.seeker.seek(tick));
+      factory.listen(
+        pin,
+        "click",
+        ({ remote }) => remote.can("seek") && factory.actions.seeker.seek(tick),
+      );
     }
   });
   return node;
@@ -48,11 +52,11 @@ function valueText(view: View): string {
   return [view.say("positionText", values), ...here].join(", ");
 }
 
-function handle(kit: Kit): HTMLInputElement {
-  const { seeker } = kit.actions;
-  const node = kit.named("position", make("input", "handle"));
+function handle(factory: ControlFactory): HTMLInputElement {
+  const { seeker } = factory.actions;
+  const node = factory.named("position", make("input", "handle"));
   node.type = "range";
-  kit.bind((view) => {
+  factory.bind((view) => {
     setAttribute(node, "min", view.status.oldestTick);
     setAttribute(node, "max", view.status.headTick);
     setAttribute(node, "aria-valuetext", valueText(view));
@@ -71,38 +75,38 @@ function handle(kit: Kit): HTMLInputElement {
       window.addEventListener(type, end, { capture: true, signal: drag.signal });
     }
   });
-  kit.listen(node, "keydown", ({ status, tick }, event) => {
+  factory.listen(node, "keydown", ({ status, tick }, event) => {
     const way = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
     if (!way || !event.shiftKey) return;
     event.preventDefault();
     const second = Math.max(1, Math.round(1000 / msPerTick(status)));
     seeker.seek(clamp(tick + way * second, status.oldestTick, status.headTick));
   });
-  return kit.when((view) => view.remote.can("seek"), node);
+  return factory.when((view) => view.remote.can("seek"), node);
 }
 
 /** The same position for those who may only watch it. */
-function progress(kit: Kit): HTMLElement {
-  const node = kit.named("position", make("div", "needle"));
+function progress(factory: ControlFactory): HTMLElement {
+  const node = factory.named("position", make("div", "needle"));
   node.setAttribute("role", "progressbar");
-  kit.bind((view) => {
+  factory.bind((view) => {
     setAttribute(node, "aria-valuenow", Math.round(fraction(view.status, view.tick) * 100));
     setAttribute(node, "aria-valuetext", valueText(view));
   });
-  return kit.when((view) => !view.remote.can("seek"), node);
+  return factory.when((view) => !view.remote.can("seek"), node);
 }
 
 /** The timeline: what is kept, what a commit would drop, markers, the barrier and a proposal. */
-export function track(kit: Kit): HTMLElement {
+export function track(factory: ControlFactory): HTMLElement {
   const place = (
     className: string,
     tickOf: (status: Status) => number | undefined,
   ): HTMLElement => {
     const node = make("div", className);
-    kit.bind(({ status }) => {
+    factory.bind(({ status }) => {
       node.style.setProperty("--at", String(fraction(status, tickOf(status) ?? 0)));
     });
-    return kit.when(({ status }) => (tickOf(status) ?? -1) >= status.oldestTick, node);
+    return factory.when(({ status }) => (tickOf(status) ?? -1) >= status.oldestTick, node);
   };
   const rail = make(
     "div",
@@ -110,13 +114,13 @@ export function track(kit: Kit): HTMLElement {
     make("div", "kept"),
     place("barred", (status) => status.barrier?.tick),
     place("proposed", (status) => status.vote?.tick),
-    progress(kit),
+    progress(factory),
   );
-  const node = make("div", "track", rail, handle(kit), pins(kit));
-  kit.bind((view) => {
+  const node = make("div", "track", rail, handle(factory), pins(factory));
+  factory.bind((view) => {
     node.style.setProperty("--at", String(fraction(view.status, view.tick)));
     node.classList.toggle("live", !view.is("reviewing"));
     node.classList.toggle("seekable", view.remote.can("seek"));
   });
-  return kit.when((view) => view.is(...FROZEN), node);
+  return factory.when((view) => view.is(...FROZEN), node);
 }

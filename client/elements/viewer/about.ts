@@ -1,6 +1,6 @@
 import type { TapeInfo } from "doover/tape";
 import { formatTime } from "../../../shared/time.js";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { facts, make, withAttributes } from "./dom.js";
 import { section } from "./report.js";
 import type { Panel } from "./tabs.js";
@@ -52,12 +52,12 @@ function describe(info: TapeInfo): Node[] {
 }
 
 /** The Tape tab: what the tape says about itself. */
-export function about(deck: Deck): Panel {
+export function about(model: ViewerModel): Panel {
   const node = withAttributes(make("div", "scroll"), { tabindex: 0 });
-  deck.on("tape", () => {
-    if (!deck.tape) return;
-    node.replaceChildren(...describe(deck.tape.info));
-    deck.say("damage", damageOf(deck.tape.info));
+  model.on("tape", () => {
+    if (!model.tape) return;
+    node.replaceChildren(...describe(model.tape.info));
+    model.say("damage", damageOf(model.tape.info));
   });
   return { title: "Tape", node, refresh: () => undefined };
 }

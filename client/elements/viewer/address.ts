@@ -1,4 +1,4 @@
-import type { Deck, OpenOptions } from "./model.js";
+import type { ViewerModel, OpenOptions } from "./model.js";
 
 /** Reads `#tape=ID&take=1&tick=300`. A `marker` may stand in for the tick. */
 export function readAddress(): OpenOptions {
@@ -12,7 +12,7 @@ export function readAddress(): OpenOptions {
 }
 
 /** Puts the shown moment in the address, without adding to the history. */
-export function writeAddress({ id, take, player }: Deck, linkable: boolean): void {
+export function writeAddress({ id, take, player }: ViewerModel, linkable: boolean): void {
   const fields = new URLSearchParams();
   if (id !== undefined) fields.set("tape", id);
   if (take?.discarded) fields.set("take", String(take.take));

@@ -1,25 +1,25 @@
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { make } from "./dom.js";
 
 /** The ticks that the timeline spans: those of every take, so that all of them line up. */
-export function axisOf({ tape }: Deck): [first: number, last: number] {
+export function axisOf({ tape }: ViewerModel): [first: number, last: number] {
   const { firstTick = 0, headTick = 0, takes = [] } = tape?.info ?? {};
   return [firstTick, takes.reduce((most, take) => Math.max(most, take.headTick), headTick)];
 }
 
 /** Gives a tick's place along the timeline, from 0 to 1. */
-export function placer(deck: Deck): (tick: number) => number {
-  const [first, last] = axisOf(deck);
+export function placer(model: ViewerModel): (tick: number) => number {
+  const [first, last] = axisOf(model);
   return (tick) => Math.max(0, Math.min(1, (tick - first) / (last - first || 1)));
 }
 
 /** The tick under a pointer, and how many ticks a pixel is worth there. */
 export function tickUnder(
-  deck: Deck,
+  model: ViewerModel,
   lane: Element,
   { clientX }: MouseEvent,
 ): { tick: number; perPixel: number } {
-  const [first, last] = axisOf(deck);
+  const [first, last] = axisOf(model);
   const { left, width } = lane.getBoundingClientRect();
   const perPixel = (last - first) / width;
   return { tick: Math.round(first + (clientX - left) * perPixel), perPixel };

@@ -1,6 +1,6 @@
 import type { TapeEvent } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { plural } from "./values.js";
 
 const MOST_EVENTS = 50_000;
@@ -13,45 +13,45 @@ export class EventLog {
   reading = false;
   private movedAt = -Infinity;
 
-  constructor(private readonly deck: Deck) {
-    deck.on("take", () => void this.read());
-    deck.player.on("tick", () => {
-      if (deck.player.status === "paused") this.movedAt = performance.now();
+  constructor(private readonly model: ViewerModel) {
+    model.on("take", () => void this.read());
+    model.player.on("tick", () => {
+      if (model.player.status === "paused") this.movedAt = performance.now();
     });
   }
 
   private get inTheWay(): boolean {
-    return this.deck.player.loading || performance.now() - this.movedAt < CALM_MS;
+    return this.model.player.loading || performance.now() - this.movedAt < CALM_MS;
   }
 
   private async read(): Promise<void> {
-    const { deck } = this;
-    const { tape, signal, player, range } = deck;
+    const { model } = this;
+    const { tape, signal, player, range } = model;
     const [first, last] = range;
     const { take } = player;
     const piece = Math.max(500, Math.ceil((last - first) / 200));
     const events: TapeEvent[] = (this.events = []);
     this.reading = true;
-    deck.say("events");
+    model.say("events");
     for (let fromTick = first; tape && fromTick <= last; fromTick += piece) {
-      deck.emit("events");
+      model.emit("events");
       do await new Promise((resolve) => setTimeout(resolve, 10));
       while (this.inTheWay && !signal.aborted);
       const toTick = Math.min(last, fromTick + piece - 1);
       const limit = MOST_EVENTS - events.length;
       const found = await tape.events({ fromTick, toTick, take, limit }).catch((error: unknown) => {
         const lead = `The events of ticks ${fromTick} to ${toTick} cannot be read.`;
-        if (!signal.aborted) deck.say("events", `${lead} ${messageOf(error)}`);
+        if (!signal.aborted) model.say("events", `${lead} ${messageOf(error)}`);
         return [];
       });
       if (signal.aborted) return;
       for (const event of found) events.push(event);
       if (events.length < MOST_EVENTS) continue;
       const lead = `Only the first ${plural(MOST_EVENTS, "event")} are listed.`;
-      deck.say("events", `${lead} The Tick tab shows those of any tick.`);
+      model.say("events", `${lead} The Tick tab shows those of any tick.`);
       break;
     }
     this.reading = false;
-    deck.emit("events");
+    model.emit("events");
   }
 }

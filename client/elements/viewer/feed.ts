@@ -1,4 +1,4 @@
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { button, make, searchField, setText } from "./dom.js";
 import type { EventLog } from "./event-log.js";
 import type { Panel } from "./tabs.js";
@@ -17,7 +17,7 @@ const detailOf = ({ kind, data }: Item): string =>
   kind === "marker" ? kind : data == null ? "" : preview(data, false, 3);
 
 /** The Events tab: events, markers and errors in order, a page at a time around the shown tick. */
-export function feed(deck: Deck, log: EventLog): Panel {
+export function feed(model: ViewerModel, log: EventLog): Panel {
   const list = make("div", "scroll feed");
   const hint = make("p", "hint");
   let items: Item[] | undefined;
@@ -28,16 +28,16 @@ export function feed(deck: Deck, log: EventLog): Panel {
     stale();
     refresh();
   });
-  deck.on("events", stale);
+  model.on("events", stale);
 
   const gather = (): Item[] => {
-    const { take } = deck;
-    const kept = deck.tape?.info.errors ?? [];
+    const { take } = model;
+    const kept = model.tape?.info.errors ?? [];
     const errors = take?.discarded
       ? [...kept.filter(({ tick }) => tick <= take.fromTick), ...take.errors]
       : kept;
     const all: Item[] = [
-      ...deck.markers.map(({ tick, label }): Item => ({ kind: "marker", tick, name: label })),
+      ...model.markers.map(({ tick, label }): Item => ({ kind: "marker", tick, name: label })),
       ...errors.map(({ tick, name, message }): Item => ({
         kind: "error",
         tick,
@@ -60,7 +60,7 @@ export function feed(deck: Deck, log: EventLog): Panel {
       make("span", "key", clip(String(item.name))),
       make("span", "value", detailOf(item)),
     ];
-    const line = button(cells, () => deck.seek(item.tick), item.kind);
+    const line = button(cells, () => model.seek(item.tick), item.kind);
     line.dataset.tick = String(item.tick);
     return line;
   };
@@ -76,10 +76,10 @@ export function feed(deck: Deck, log: EventLog): Panel {
   };
 
   function refresh(): void {
-    if (items && tick === deck.player.tick) return;
+    if (items && tick === model.player.tick) return;
     const fresh = !items;
     const all = (items ??= gather());
-    tick = deck.player.tick;
+    tick = model.player.tick;
     const index = all.findLastIndex((item) => item.tick <= tick);
     const wanted = Math.floor(Math.max(0, index) / PAGE);
     if (fresh || wanted !== page) turnTo(wanted, all);

@@ -1,7 +1,7 @@
 import { extractGhosts, findPositions, type Ghost, type GhostPlayer, type Take } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatTime } from "../../../shared/time.js";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { button, iconButton, make, named, setText, withAttributes } from "./dom.js";
 import { colourOf } from "./painter.js";
 import { CROSS } from "./plot.js";
@@ -21,34 +21,34 @@ function principals(ghosts: Ghost[]): Ghost[] {
 }
 
 /** Lays what a discarded take lost over the shown one, and goes to where the two part. */
-async function layTake(deck: Deck, { take, discarded }: Take): Promise<void> {
-  const { tape, followed } = deck;
+async function layTake(model: ViewerModel, { take, discarded }: Take): Promise<void> {
+  const { tape, followed } = model;
   if (!tape || !discarded) return;
   const fromTick = discarded.toTick;
   try {
     const all = await extractGhosts(tape, { take, fromTick, path: followed?.key });
     const things = findPositions(await tape.stateAt(fromTick, { take }));
-    if (deck.tape !== tape) return;
+    if (model.tape !== tape) return;
     const ghosts = followed ? all.slice(0, 1) : principals(all);
-    deck.say("ghost", ghosts.length > 0 ? undefined : `Nothing moved in take ${take}.`);
+    model.say("ghost", ghosts.length > 0 ? undefined : `Nothing moved in take ${take}.`);
     for (const ghost of ghosts) {
       const label = `${clip(ghost.label, 16)}, take ${take}`;
-      const twin = deck.ghosts.players.find(
+      const twin = model.ghosts.players.find(
         (old) => old.label === label && old.ghost.source?.key === ghost.source?.key,
       );
       const thing = things.find(({ key }) => key === ghost.source?.key);
-      if (!twin) deck.ghosts.add(ghost, { label, tint: thing && colourOf(thing) });
+      if (!twin) model.ghosts.add(ghost, { label, tint: thing && colourOf(thing) });
     }
-    deck.emit("ghosts");
-    const { timeMs } = deck.player;
-    const inSight = deck.ghosts.update({ timeMs }).length > 0;
-    if (ghosts.length > 0 && !inSight) deck.seek(fromTick);
+    model.emit("ghosts");
+    const { timeMs } = model.player;
+    const inSight = model.ghosts.update({ timeMs }).length > 0;
+    if (ghosts.length > 0 && !inSight) model.seek(fromTick);
   } catch (error) {
-    deck.say("ghost", `Cannot make ghosts of take ${take}. ${messageOf(error)}`);
+    model.say("ghost", `Cannot make ghosts of take ${take}. ${messageOf(error)}`);
   }
 }
 
-function lineOf(deck: Deck, player: GhostPlayer): HTMLElement {
+function lineOf(model: ViewerModel, player: GhostPlayer): HTMLElement {
   const label = clip(player.label, 60);
   const { frames, durationMs } = player.ghost;
   const swatch = make("span", "swatch");
@@ -63,16 +63,16 @@ function lineOf(deck: Deck, player: GhostPlayer): HTMLElement {
   opacity.valueAsNumber = player.opacity;
   opacity.addEventListener("input", () => {
     player.opacity = opacity.valueAsNumber;
-    deck.wake();
+    model.wake();
   });
   const start = button("Start here", () => {
-    player.offset = frames[0].timeMs - deck.player.timeMs;
+    player.offset = frames[0].timeMs - model.player.timeMs;
     showSpan();
-    deck.wake();
+    model.wake();
   });
   const remove = iconButton(`Remove ${label}`, CROSS, () => {
-    deck.ghosts.remove(player);
-    deck.emit("ghosts");
+    model.ghosts.remove(player);
+    model.emit("ghosts");
   });
   return make(
     "li",
@@ -83,21 +83,21 @@ function lineOf(deck: Deck, player: GhostPlayer): HTMLElement {
 }
 
 /** The Ghosts tab. `chooseFile` asks for a file, as the header's button does. */
-export function ghostPanel(deck: Deck, chooseFile: () => void): Panel {
+export function ghostPanel(model: ViewerModel, chooseFile: () => void): Panel {
   const sources = make("div", "sources");
   const list = make("ul", "ghosts");
   const showGhosts = (): void => {
-    list.replaceChildren(...deck.ghosts.players.map((player) => lineOf(deck, player)));
-    deck.wake();
+    list.replaceChildren(...model.ghosts.players.map((player) => lineOf(model, player)));
+    model.wake();
   };
-  deck.on("ghosts", showGhosts);
-  deck.on("tape", () => {
-    const discarded = deck.tape?.info.takes.filter((take) => take.discarded) ?? [];
+  model.on("ghosts", showGhosts);
+  model.on("tape", () => {
+    const discarded = model.tape?.info.takes.filter((take) => take.discarded) ?? [];
     const takes = discarded.slice(-200).map((take) => {
       const node = button(`Lay take ${take.take} over`, async () => {
         if (node.ariaBusy === "true") return;
         node.ariaBusy = "true";
-        await layTake(deck, take);
+        await layTake(model, take);
         node.ariaBusy = null;
       });
       return node;

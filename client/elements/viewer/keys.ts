@@ -1,6 +1,6 @@
-import { SPEEDS, type Deck } from "./model.js";
+import { SPEEDS, type ViewerModel } from "./model.js";
 import { button, make, named } from "./dom.js";
-import type { Stage } from "./scene.js";
+import type { Scene } from "./scene.js";
 
 const PAN = 60;
 
@@ -17,10 +17,10 @@ export class Keys {
   readonly help = named("Keys", make("dialog", "help"));
   private readonly actions = new Map<string, (shift: boolean) => unknown>();
 
-  constructor(deck: Deck, stage: Stage, search: () => void) {
-    const skip = (sign: number) => (shift: boolean) => deck.skip(sign * (shift ? 10_000 : 1000));
+  constructor(model: ViewerModel, scene: Scene, search: () => void) {
+    const skip = (sign: number) => (shift: boolean) => model.skip(sign * (shift ? 10_000 : 1000));
     const shortcuts: Shortcut[] = [
-      { caps: ["Space"], does: "Play or pause", keys: { " ": () => deck.togglePlay() } },
+      { caps: ["Space"], does: "Play or pause", keys: { " ": () => model.togglePlay() } },
       {
         caps: ["←", "→"],
         does: "One second back or on; ten with Shift",
@@ -29,44 +29,44 @@ export class Keys {
       {
         caps: [",", "."],
         does: "One tick back or on",
-        keys: { ",": () => deck.step(-1), ".": () => deck.step(1) },
+        keys: { ",": () => model.step(-1), ".": () => model.step(1) },
       },
       {
         caps: ["↓", "↑"],
         does: "Slower or faster",
         keys: {
-          ArrowDown: () => deck.setSpeed(SPEEDS.findLast((speed) => speed < deck.player.speed)),
-          ArrowUp: () => deck.setSpeed(SPEEDS.find((speed) => speed > deck.player.speed)),
+          ArrowDown: () => model.setSpeed(SPEEDS.findLast((speed) => speed < model.player.speed)),
+          ArrowUp: () => model.setSpeed(SPEEDS.find((speed) => speed > model.player.speed)),
         },
       },
       {
         caps: ["Home", "End"],
         does: "The first or last tick",
-        keys: { Home: () => deck.seek(deck.range[0]), End: () => deck.seek(deck.range[1]) },
+        keys: { Home: () => model.seek(model.range[0]), End: () => model.seek(model.range[1]) },
       },
       {
         caps: ["[", "]"],
         does: "The marker before or after",
-        keys: { "[": () => deck.toMarker(-1), "]": () => deck.toMarker(1) },
+        keys: { "[": () => model.toMarker(-1), "]": () => model.toMarker(1) },
       },
       {
         caps: ["−", "+", "0"],
         does: "Zoom out, zoom in, or fit",
         keys: {
-          "-": () => stage.zoom(1 / 1.5),
-          "+": () => stage.zoom(1.5),
-          "=": () => stage.zoom(1.5),
-          "0": () => stage.fit(),
+          "-": () => scene.zoom(1 / 1.5),
+          "+": () => scene.zoom(1.5),
+          "=": () => scene.zoom(1.5),
+          "0": () => scene.fit(),
         },
       },
       {
         caps: ["W", "A", "S", "D"],
         does: "Pan",
         keys: {
-          w: () => stage.pan(0, PAN),
-          a: () => stage.pan(PAN, 0),
-          s: () => stage.pan(0, -PAN),
-          d: () => stage.pan(-PAN, 0),
+          w: () => scene.pan(0, PAN),
+          a: () => scene.pan(PAN, 0),
+          s: () => scene.pan(0, -PAN),
+          d: () => scene.pan(-PAN, 0),
         },
       },
       { caps: ["/"], does: "Search the state", keys: { "/": search } },

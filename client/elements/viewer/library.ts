@@ -3,7 +3,7 @@ import { messageOf } from "../../../shared/errors.js";
 import { nearest } from "../../../shared/suggest.js";
 import { formatTime } from "../../../shared/time.js";
 import { formatDate } from "./about.js";
-import type { Deck, OpenOptions } from "./model.js";
+import type { ViewerModel, OpenOptions } from "./model.js";
 import { button, make, named, searchField, setText } from "./dom.js";
 import { clip, fold } from "./values.js";
 
@@ -20,10 +20,10 @@ export class Library {
   private readonly hint = make("p", "hint");
   private readonly search = searchField("Search the tapes", () => this.render());
 
-  constructor(private readonly deck: Deck) {
+  constructor(private readonly model: ViewerModel) {
     const filter = make("div", "filter", this.search);
     this.node = named("Tapes", make("nav", "library", filter, this.list, this.hint));
-    deck.on("tape", () => this.markCurrent());
+    model.on("tape", () => this.markCurrent());
   }
 
   async load(base = this.base): Promise<void> {
@@ -36,9 +36,9 @@ export class Library {
         throw new Error("That address does not answer as tapeRoutes does.");
       if (base !== this.base) return;
       this.tapes = tapes as Listed[];
-      this.deck.say("list");
+      this.model.say("list");
     } catch (error) {
-      this.deck.say("list", `Cannot list the tapes. ${messageOf(error)}`);
+      this.model.say("list", `Cannot list the tapes. ${messageOf(error)}`);
     }
     this.render();
   }
@@ -51,11 +51,11 @@ export class Library {
       const ids = this.tapes.map((tape) => tape.id);
       const close = nearest(id, ids, 3);
       const advice = close.length > 0 ? `Try ${close.join(", ")}.` : "Choose one from the list.";
-      return this.deck.say("open", `There is no tape "${clip(id)}". ${advice}`);
+      return this.model.say("open", `There is no tape "${clip(id)}". ${advice}`);
     }
     const url = new URL(this.base, document.baseURI);
     url.pathname = url.pathname.replace(/\/?$/, "/") + `${encodeURIComponent(id)}.tape`;
-    await this.deck.open(url, { ...options, id }).catch(() => undefined);
+    await this.model.open(url, { ...options, id }).catch(() => undefined);
   }
 
   private render(): void {
@@ -82,7 +82,7 @@ export class Library {
 
   private markCurrent(): void {
     for (const line of this.list.querySelectorAll("button")) {
-      line.ariaCurrent = line.dataset.id === this.deck.id ? "true" : null;
+      line.ariaCurrent = line.dataset.id === this.model.id ? "true" : null;
     }
   }
 }

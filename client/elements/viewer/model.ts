@@ -29,7 +29,7 @@ export const SPEEDS = [0.25, 0.5, 1, 2, 4];
 const LONGEST_FRAME_MS = 250;
 
 /** What every part of the viewer looks at and acts on: one player, and what is picked out in it. */
-export class Deck {
+export class ViewerModel {
   readonly player = new TapePlayer();
   readonly ghosts = new GhostManager({ opacity: 0.7 });
   /** By topic, so that a fault which repeats is said once. */
@@ -164,13 +164,13 @@ export class Deck {
     this.wake();
   }
 
-  follow(thing: Deck["followed"]): void {
+  follow(thing: ViewerModel["followed"]): void {
     this.followed = thing;
     this.emit("followed");
     this.wake();
   }
 
-  plot(field: Deck["plotted"]): void {
+  plot(field: ViewerModel["plotted"]): void {
     this.plotted = field;
     this.emit("plotted");
   }

@@ -2,7 +2,7 @@ import type { Change, TapeEvent, TickReport } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatTime } from "../../../shared/time.js";
 import { formatPath } from "../../../shared/world/path.js";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { facts, make, withAttributes } from "./dom.js";
 import type { Panel } from "./tabs.js";
 import { clip, preview } from "./values.js";
@@ -56,12 +56,12 @@ function describe(report: TickReport): Node[] {
 }
 
 /** The Tick tab: what happened on the way to the shown tick. */
-export function tickReport(deck: Deck): Panel {
+export function tickReport(model: ViewerModel): Panel {
   const node = withAttributes(make("div", "scroll"), { tabindex: 0 });
   let shown: { signal?: AbortSignal; tick?: number } = {};
   const refresh = async (): Promise<void> => {
-    const { signal } = deck;
-    const { tape, tick, take } = deck.player;
+    const { signal } = model;
+    const { tape, tick, take } = model.player;
     if (!tape || (shown.signal === signal && shown.tick === tick)) return;
     shown = { signal, tick };
     const content = await tape

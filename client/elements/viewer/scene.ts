@@ -1,7 +1,7 @@
 import { findPositions, type Positioned } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { Camera, type Point } from "./camera.js";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { button, iconButton, make, menu, setAttribute, setText } from "./dom.js";
 import { throttled, toggle, withAttributes } from "./dom.js";
 import { watchGestures } from "./gestures.js";
@@ -16,7 +16,7 @@ const TAP_REACH = 24;
 const NOTHING = "Nothing at this tick has a position, such as x and y. The State tab has it all.";
 
 /** The picture of the shown tick, and the controls of its camera. */
-export class Stage {
+export class Scene {
   readonly node: HTMLElement;
   private readonly canvas = withAttributes(make("canvas"), { role: "img" });
   private readonly legend = make("span", "legend");
@@ -30,7 +30,7 @@ export class Stage {
     trails: this.switchFor("trails", "Trails"),
   };
   private readonly followMenu = menu("Follow", (key) =>
-    this.deck.follow(this.things.find((thing) => thing.key === key)),
+    this.model.follow(this.things.find((thing) => thing.key === key)),
   );
   private readonly listThings = throttled(200, () => this.fillFollowMenu());
   private ground = new Ground();
@@ -42,8 +42,8 @@ export class Stage {
   /** `given`, while it takes this tape and has not failed. */
   private renderer: ViewerRenderer | undefined;
 
-  constructor(private readonly deck: Deck) {
-    this.trails = new Trails(deck);
+  constructor(private readonly model: ViewerModel) {
+    this.trails = new Trails(model);
     const tools = make(
       "div",
       "tools",
@@ -58,46 +58,46 @@ export class Stage {
     watchGestures(this.canvas, {
       pan: (dx, dy) => this.pan(dx, dy),
       zoom: (factor, at) => this.zoom(factor, at),
-      tap: (at) => deck.follow(this.thingAt(at)),
+      tap: (at) => model.follow(this.thingAt(at)),
     });
-    new ResizeObserver(() => deck.wake()).observe(this.canvas);
-    deck.on("tape", () => {
+    new ResizeObserver(() => model.wake()).observe(this.canvas);
+    model.on("tape", () => {
       [this.ground, this.surveyed, this.groups] = [new Ground(), false, []];
       this.camera.fit();
       this.useRenderer(this.given);
     });
-    deck.on("frame", () => this.draw());
+    model.on("frame", () => this.draw());
   }
 
   useRenderer(renderer: ViewerRenderer | undefined): void {
-    const { tape, player } = this.deck;
+    const { tape, player } = this.model;
     this.given = this.renderer = renderer;
-    this.deck.say("renderer");
+    this.model.say("renderer");
     this.guarded(() => {
       if (tape && renderer?.accepts?.(player.state, tape.info) === false) this.renderer = undefined;
     });
-    this.deck.wake();
+    this.model.wake();
   }
 
   pan(dx: number, dy: number): void {
     this.camera.pan(dx, dy);
-    this.deck.follow(undefined);
+    this.model.follow(undefined);
   }
 
   zoom(factor: number, at?: Point): void {
     this.camera.zoomBy(factor, at);
-    this.deck.wake();
+    this.model.wake();
   }
 
   fit(): void {
     this.camera.fit();
-    this.deck.follow(undefined);
+    this.model.follow(undefined);
   }
 
-  private switchFor(name: keyof Stage["shows"], label: string): HTMLElement {
+  private switchFor(name: keyof Scene["shows"], label: string): HTMLElement {
     return toggle(label, true, (on) => {
       this.shows[name] = on;
-      this.deck.wake();
+      this.model.wake();
     });
   }
 
@@ -119,23 +119,23 @@ export class Stage {
     } catch (error) {
       this.renderer = undefined;
       const lead = "The game's renderer failed, so positions are drawn instead.";
-      this.deck.say("renderer", `${lead} ${clip(messageOf(error))}`);
-      this.deck.wake();
+      this.model.say("renderer", `${lead} ${clip(messageOf(error))}`);
+      this.model.wake();
     }
   }
 
   private draw(): void {
-    const { deck, camera, canvas, ground, shows } = this;
-    const { state, tick, timeMs, tape } = deck.player;
+    const { model, camera, canvas, ground, shows } = this;
+    const { state, tick, timeMs, tape } = model.player;
     const renderer = shows.game ? this.renderer : undefined;
     const things = (this.things = findPositions(state));
     ground.include(things);
     if (tape && !renderer?.bounds && !this.surveyed) {
       this.surveyed = true;
-      void ground.survey(tape).then(() => deck.wake());
+      void ground.survey(tape).then(() => model.wake());
     }
     this.describe(renderer !== undefined);
-    const followed = things.find(({ key }) => key === deck.followed?.key);
+    const followed = things.find(({ key }) => key === model.followed?.key);
     if (followed) camera.aim = ground.flat(followed);
     camera.bounds = renderer?.bounds ?? ground.bounds;
     camera.margin = renderer?.bounds ? 10 : 36;
@@ -160,7 +160,7 @@ export class Stage {
       painter.trails(things, this.trails);
     }
     if (!renderer) painter.things(things, this.groups);
-    for (const ghost of deck.ghosts.players) {
+    for (const ghost of model.ghosts.players) {
       const pose = ghost.update({ timeMs });
       if (pose.visible) painter.ghost(ghost, pose);
     }
@@ -188,7 +188,7 @@ export class Stage {
   }
 
   private fillFollowMenu(): void {
-    const { followed } = this.deck;
+    const { followed } = this.model;
     const { followMenu } = this;
     const things = this.things.slice(0, MOST_CHOICES);
     const absent = followed && !things.some(({ key }) => key === followed.key);
@@ -197,7 +197,7 @@ export class Stage {
     const same =
       choices.length === options.length && choices.every(({ key }, i) => options[i].value === key);
     // An open menu must hold still while the tape plays.
-    if (this.deck.player.status === "playing" && followMenu.matches(":focus")) return;
+    if (this.model.player.status === "playing" && followMenu.matches(":focus")) return;
     if (!same) {
       followMenu.replaceChildren(...choices.map((it) => new Option(clip(it.label, 40), it.key)));
     }

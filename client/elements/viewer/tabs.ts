@@ -1,4 +1,4 @@
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { button, make, named, throttled, withAttributes } from "./dom.js";
 
 /** One tab of the side panel. */
@@ -10,9 +10,12 @@ export interface Panel {
 }
 
 /** The side panel. Only the tab that shows does any work. */
-export function tabs(deck: Deck, panels: Panel[]): { node: HTMLElement; show(at: Panel): void } {
+export function tabs(
+  model: ViewerModel,
+  panels: Panel[],
+): { node: HTMLElement; show(at: Panel): void } {
   let [current] = panels;
-  const refresh = throttled(80, () => deck.tape && current.refresh());
+  const refresh = throttled(80, () => model.tape && current.refresh());
   const buttons = panels.map((panel) => button(panel.title, () => show(panel)));
   const show = (wanted: Panel): void => {
     current = wanted;
@@ -36,7 +39,7 @@ export function tabs(deck: Deck, panels: Panel[]): { node: HTMLElement; show(at:
     show(panels[index]);
     buttons[index].focus();
   });
-  for (const signal of ["frame", "events", "ghosts"] as const) deck.on(signal, refresh);
+  for (const signal of ["frame", "events", "ghosts"] as const) model.on(signal, refresh);
   show(current);
   const bodies = panels.map(({ node }) => node);
   return { node: make("div", "side", named("Inspect", list), ...bodies), show };

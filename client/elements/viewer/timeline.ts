@@ -1,7 +1,7 @@
 import type { Take } from "doover/tape";
 import { formatTime } from "../../../shared/time.js";
 import { axisOf, placer, row, stretch, tickUnder } from "./axis.js";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { button, drawing, make, named, setAttribute, throttled, withAttributes } from "./dom.js";
 import type { EventLog } from "./event-log.js";
 import { plot } from "./plot.js";
@@ -18,12 +18,15 @@ const TAKE_ROWS = 3;
 const MOST_TAKES = 200;
 
 /** A lane of upright strokes, which are one path however many there are. */
-function marksLane(deck: Deck, kind: string): { lane: HTMLElement; show(marks: Mark[]): void } {
+function marksLane(
+  model: ViewerModel,
+  kind: string,
+): { lane: HTMLElement; show(marks: Mark[]): void } {
   const { svg, path } = drawing("0 0 2000 1");
   const lane = make("div", `marks ${kind}`, svg);
   let shown: Mark[] = [];
   const under = (event: MouseEvent): Mark => {
-    const { tick, perPixel } = tickUnder(deck, lane, event);
+    const { tick, perPixel } = tickUnder(model, lane, event);
     let best = { tick, label: "" };
     let reach = SNAP * perPixel;
     for (const mark of shown) {
@@ -31,10 +34,10 @@ function marksLane(deck: Deck, kind: string): { lane: HTMLElement; show(marks: M
     }
     return best;
   };
-  lane.addEventListener("click", (event) => deck.seek(under(event).tick));
+  lane.addEventListener("click", (event) => model.seek(under(event).tick));
   lane.addEventListener("mousemove", (event) => (lane.title = clip(under(event).label)));
   const show = (marks: Mark[]): void => {
-    const place = placer(deck);
+    const place = placer(model);
     const places = new Set(marks.map(({ tick }) => Math.round(place(tick) * 2000)));
     setAttribute(path, "d", [...places].map((x) => `M${x} 0v1`).join(""));
     shown = marks;
@@ -43,18 +46,18 @@ function marksLane(deck: Deck, kind: string): { lane: HTMLElement; show(marks: M
 }
 
 /** The labels of those markers that have room for one. */
-function markerLabels(deck: Deck): HTMLElement[] {
-  const place = placer(deck);
-  return deck.markers.flatMap(({ tick, label }, index) => {
-    const [from, to] = [place(tick), place(deck.markers[index + 1]?.tick ?? Infinity)];
+function markerLabels(model: ViewerModel): HTMLElement[] {
+  const place = placer(model);
+  return model.markers.flatMap(({ tick, label }, index) => {
+    const [from, to] = [place(tick), place(model.markers[index + 1]?.tick ?? Infinity)];
     return to - from < 0.035 ? [] : stretch(make("span", "flag", clip(label)), from, to);
   });
 }
 
 /** A button for each discarded take, over the ticks that it lost. Those that overlap are stacked. */
-function takeButtons(deck: Deck, lane: HTMLElement): void {
-  const place = placer(deck);
-  const takes = deck.tape?.info.takes ?? [];
+function takeButtons(model: ViewerModel, lane: HTMLElement): void {
+  const place = placer(model);
+  const takes = model.tape?.info.takes ?? [];
   const ends: number[] = [];
   const buttonFor = ({ take, discarded, headTick }: Take): HTMLElement[] => {
     if (!discarded) return [];
@@ -62,8 +65,8 @@ function takeButtons(deck: Deck, lane: HTMLElement): void {
     const free = ends.findIndex((end) => end <= from);
     const level = free >= 0 ? free : ends.length < TAKE_ROWS ? ends.length : take % TAKE_ROWS;
     ends[level] = to;
-    const shown = take === deck.player.take;
-    const press = (): void => deck.showTake(shown ? takes[takes.length - 1].take : take);
+    const shown = take === model.player.take;
+    const press = (): void => model.showTake(shown ? takes[takes.length - 1].take : take);
     const by = discarded.by === null ? "" : ` by ${clip(String(discarded.by), 40)}`;
     const title = `Take ${take}, discarded${by}: ticks ${discarded.toTick} to ${headTick}`;
     const node = stretch(button(`Take ${take}`, press, "take"), from, to);
@@ -77,12 +80,12 @@ function takeButtons(deck: Deck, lane: HTMLElement): void {
 }
 
 /** The slider, and under it the tracks of markers, events, keyframes and do-overs. */
-export function timeline(deck: Deck, log: EventLog): HTMLElement {
-  const { player } = deck;
+export function timeline(model: ViewerModel, log: EventLog): HTMLElement {
+  const { player } = model;
   const slider = named("Position", withAttributes(make("input", "slider"), { type: "range" }));
   const rail = make("div", "rail");
   const [markers, events, keyframes] = ["markers", "events", "keyframes"].map((kind) =>
-    marksLane(deck, kind),
+    marksLane(model, kind),
   );
   const flags = markers.lane.appendChild(make("div"));
   const takes = make("div", "takes");
@@ -94,7 +97,7 @@ export function timeline(deck: Deck, log: EventLog): HTMLElement {
     row("Events", events.lane),
     row("Keyframes", keyframes.lane),
     row("Do-overs", takes),
-    plot(deck),
+    plot(model),
     make("div", "needles", make("div", "needle")),
   );
 
@@ -103,32 +106,32 @@ export function timeline(deck: Deck, log: EventLog): HTMLElement {
   for (const type of ["pointerup", "pointercancel", "blur"]) {
     slider.addEventListener(type, () => {
       held = false;
-      deck.wake();
+      model.wake();
     });
   }
-  slider.addEventListener("input", () => deck.seek(slider.valueAsNumber));
+  slider.addEventListener("input", () => model.seek(slider.valueAsNumber));
 
-  deck.on("take", () => {
-    const [min, max] = axisOf(deck);
-    const place = placer(deck);
+  model.on("take", () => {
+    const [min, max] = axisOf(model);
+    const place = placer(model);
     withAttributes(slider, { min, max });
-    const lost = (deck.tape?.info.lost ?? []).map(([from, to]) =>
+    const lost = (model.tape?.info.lost ?? []).map(([from, to]) =>
       stretch(make("div", "lost"), place(from), place(to)),
     );
-    const whole = stretch(make("div", "whole"), 0, place(deck.range[1]));
+    const whole = stretch(make("div", "whole"), 0, place(model.range[1]));
     rail.replaceChildren(whole, make("div", "played"), ...lost);
-    markers.show(deck.markers);
-    flags.replaceChildren(...markerLabels(deck));
-    const stored = deck.tape?.keyframes({ take: player.take }) ?? [];
+    markers.show(model.markers);
+    flags.replaceChildren(...markerLabels(model));
+    const stored = model.tape?.keyframes({ take: player.take }) ?? [];
     keyframes.show(stored.map((tick) => ({ tick, label: `Keyframe at tick ${tick}` })));
-    takeButtons(deck, takes);
+    takeButtons(model, takes);
   });
-  deck.on(
+  model.on(
     "events",
     throttled(250, () => events.show(log.events.map(({ tick, name }) => ({ tick, label: name })))),
   );
-  deck.on("frame", () => {
-    node.style.setProperty("--at", String(placer(deck)(player.tick)));
+  model.on("frame", () => {
+    node.style.setProperty("--at", String(placer(model)(player.tick)));
     if (!held && !player.loading) slider.value = String(player.tick);
     setAttribute(slider, "aria-valuetext", `${formatTime(player.timeMs)}, tick ${player.tick}`);
   });

@@ -1,5 +1,5 @@
 import { findPositions, type Pose, type Positioned } from "doover/tape";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 
 interface Sample {
   tick: number;
@@ -23,8 +23,8 @@ export class Trails {
   private tick = -1;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(private readonly deck: Deck) {
-    deck.on("take", () => {
+  constructor(private readonly model: ViewerModel) {
+    model.on("take", () => {
       this.samples = [];
       this.tick = -1;
     });
@@ -37,11 +37,11 @@ export class Trails {
 
   update(tick: number, things: Positioned[]): void {
     if (tick === this.tick) return;
-    const { durationMs = 0, headTick = 0, firstTick = 0 } = this.deck.tape?.info ?? {};
+    const { durationMs = 0, headTick = 0, firstTick = 0 } = this.model.tape?.info ?? {};
     const ticks = Math.max(4, Math.round((TRAIL_MS * (headTick - firstTick)) / durationMs) || 0);
     const reach = Math.min(240, ticks);
     const step = Math.ceil(reach / MOST_SAMPLES);
-    const playing = this.deck.player.status === "playing";
+    const playing = this.model.player.status === "playing";
     const follows = tick === this.tick + 1 && this.timer === undefined;
     this.tick = tick;
     this.samples = this.samples.filter((old) => old.tick < tick && old.tick >= tick - reach);
@@ -56,7 +56,7 @@ export class Trails {
   }
 
   private async refill(toTick: number, reach: number, step: number): Promise<void> {
-    const { tape, signal, player } = this.deck;
+    const { tape, signal, player } = this.model;
     const samples: Sample[] = [];
     const range = { fromTick: toTick - reach, toTick, step, take: player.take };
     for await (const { tick, state } of tape?.frames(range) ?? []) {
@@ -65,6 +65,6 @@ export class Trails {
     }
     this.samples = samples;
     this.timer = undefined;
-    this.deck.wake();
+    this.model.wake();
   }
 }

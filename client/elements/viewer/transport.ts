@@ -1,5 +1,5 @@
 import { formatTime } from "../../../shared/time.js";
-import { SPEEDS, type Deck } from "./model.js";
+import { SPEEDS, type ViewerModel } from "./model.js";
 import { iconButton, make, menu, setAttribute, setText, toggle } from "./dom.js";
 import { clip } from "./values.js";
 
@@ -13,19 +13,19 @@ const ICONS = {
 };
 
 /** Play, step, speed, loop and the choice of take, with the clock. */
-export function transport(deck: Deck): HTMLElement {
-  const { player } = deck;
-  const play = iconButton("Play", ICONS.play, () => deck.togglePlay());
+export function transport(model: ViewerModel): HTMLElement {
+  const { player } = model;
+  const play = iconButton("Play", ICONS.play, () => model.togglePlay());
   play.classList.add("primary");
-  const speed = menu("Speed", (value) => deck.setSpeed(Number(value)));
+  const speed = menu("Speed", (value) => model.setSpeed(Number(value)));
   speed.append(...SPEEDS.map((times) => new Option(`${times}×`, String(times))));
-  const takes = menu("Take", (value) => deck.showTake(Number(value)));
+  const takes = menu("Take", (value) => model.showTake(Number(value)));
   const [now, total, tick, marker] = ["now", "muted", "muted tick", "nearest"].map((name) =>
     make("span", name),
   );
 
-  deck.on("take", () => {
-    const all = deck.tape?.info.takes ?? [];
+  model.on("take", () => {
+    const all = model.tape?.info.takes ?? [];
     const options = all.map(
       ({ take, discarded }) =>
         new Option(`Take ${take}, ${discarded ? "discarded" : "kept"}`, String(take)),
@@ -33,11 +33,11 @@ export function transport(deck: Deck): HTMLElement {
     takes.replaceChildren(...options);
     takes.value = String(player.take);
     takes.hidden = all.length < 2;
-    const { firstTimeMs = 0, durationMs = 0 } = deck.tape?.info ?? {};
-    const endMs = deck.take?.discarded ? deck.take.headTimeMs : firstTimeMs + durationMs;
+    const { firstTimeMs = 0, durationMs = 0 } = model.tape?.info ?? {};
+    const endMs = model.take?.discarded ? model.take.headTimeMs : firstTimeMs + durationMs;
     setText(total, `/ ${formatTime(endMs)}`);
   });
-  deck.on("frame", () => {
+  model.on("frame", () => {
     const playing = player.status === "playing";
     for (const name of ["aria-label", "title"])
       setAttribute(play, name, playing ? "Pause" : "Play");
@@ -45,18 +45,18 @@ export function transport(deck: Deck): HTMLElement {
     if (speed.value !== String(player.speed)) speed.value = String(player.speed);
     setText(now, formatTime(player.timeMs));
     setText(tick, `tick ${player.tick}`);
-    const passed = deck.markers.findLast((other) => other.tick <= player.tick);
+    const passed = model.markers.findLast((other) => other.tick <= player.tick);
     setText(marker, clip(passed?.label ?? ""));
   });
 
   return make(
     "div",
     "transport",
-    iconButton("Go to the start", ICONS.start, () => deck.seek(deck.range[0])),
-    iconButton("Step back", ICONS.back, () => deck.step(-1)),
+    iconButton("Go to the start", ICONS.start, () => model.seek(model.range[0])),
+    iconButton("Step back", ICONS.back, () => model.step(-1)),
     play,
-    iconButton("Step forward", ICONS.forward, () => deck.step(1)),
-    iconButton("Go to the end", ICONS.end, () => deck.seek(deck.range[1])),
+    iconButton("Step forward", ICONS.forward, () => model.step(1)),
+    iconButton("Go to the end", ICONS.end, () => model.seek(model.range[1])),
     make("span", "clock", now, total, tick),
     marker,
     takes,

@@ -1,5 +1,5 @@
 import type { Change, Path } from "doover/tape";
-import type { Deck } from "./model.js";
+import type { ViewerModel } from "./model.js";
 import { make, named, searchField, setAttribute, setText, toggle, withAttributes } from "./dom.js";
 import { PAGE, searchRows, treeRows, type Row } from "./rows.js";
 import type { Panel } from "./tabs.js";
@@ -22,10 +22,10 @@ export class StateTree implements Panel {
   private rows: Row[] = [];
   private active = "";
 
-  constructor(private readonly deck: Deck) {
+  constructor(private readonly model: ViewerModel) {
     const unsynced = toggle("Unsynced", false, (on) => {
       this.world = on;
-      deck.wake();
+      model.wake();
     });
     unsynced.title = "Show the whole world, with what no client is sent";
     const tools = make("div", "filter", this.search, unsynced);
@@ -35,8 +35,8 @@ export class StateTree implements Panel {
       if (index >= 0) this.choose(this.rows[index]);
     });
     this.tree.addEventListener("keydown", (event) => this.press(event));
-    deck.on("tape", () => {
-      const { tape, state } = deck.player;
+    model.on("tape", () => {
+      const { tape, state } = model.player;
       unsynced.hidden = tape?.info.kind !== "room" || tape.info.public;
       setAttribute(unsynced, "aria-pressed", (this.world = false));
       this.shown.clear();
@@ -44,13 +44,13 @@ export class StateTree implements Panel {
         if (isBranch(value) && sizeOf(value) <= 8) this.shown.set(idOf([key]), PAGE);
       }
     });
-    deck.on("followed", () => deck.followed && !this.world && this.reveal(deck.followed.path));
-    deck.on("plotted", () => this.render());
+    model.on("followed", () => model.followed && !this.world && this.reveal(model.followed.path));
+    model.on("plotted", () => this.render());
   }
 
   async refresh(): Promise<void> {
     const { world } = this;
-    const { signal, player } = this.deck;
+    const { signal, player } = this.model;
     const { tape, tick, take } = player;
     const root = world ? player.world : player.state;
     // The first tick, and one that follows damage, have nothing to be compared with.
@@ -90,7 +90,7 @@ export class StateTree implements Panel {
     else if (open === false && this.search.value.trim()) return this.reveal(path);
     else if (open === false) this.shown.set(id, PAGE);
     else if (open) this.shown.delete(id);
-    else if (isPlottable(value)) this.deck.plot({ path, world: this.world });
+    else if (isPlottable(value)) this.model.plot({ path, world: this.world });
     this.activate(id);
   }
 
@@ -137,7 +137,7 @@ export class StateTree implements Panel {
   private fill(line: HTMLElement, { id, label, level, value, open, more }: Row): void {
     const change = this.changes.get(id);
     const [key, text, was] = line.children;
-    const plotted = this.deck.plotted && idOf(this.deck.plotted.path) === id;
+    const plotted = this.model.plotted && idOf(this.model.plotted.path) === id;
     const classes = [
       more ? "more" : isPlottable(value) ? "number" : typeof value,
       this.changes.has(id) && (change?.op ?? "within"),

@@ -2,34 +2,34 @@ import type { Room } from "@colyseus/core";
 import { parseCommand } from "../../../shared/commands.js";
 import { asDoOverError, type ErrorCode } from "../../../shared/errors.js";
 import type { ErrorMessage, Status, TapeSummary } from "../../../shared/protocol.js";
-import type { Controls } from "../../api/doover-api.js";
+import type { DoOverApi } from "../../api/doover-api.js";
 import { listRoom, track } from "../../api/recordings.js";
 import { isPromise } from "../../scheduling/task.js";
-import type { RoomHost } from "../room-host.js";
+import type { RoomRuntime } from "../room-runtime.js";
 import { wrap, type Method } from "../wrap.js";
 
 /** The method by which the matchmaker reaches a room's DoOver from any process. No client can call it. */
-export const DOOR = "__doover";
+export const ADMIN_METHOD = "__doover";
 
 /** A refusal is an answer too, because an error would lose its code on the way between processes. */
-export type DoorAnswer = { status: Status; tapes?: TapeSummary[] } | { error: ErrorMessage };
+export type AdminAnswer = { status: Status; tapes?: TapeSummary[] } | { error: ErrorMessage };
 
 /** A command for the room. One that was `refused` at the door only goes to the audit log. */
-export interface DoorCall {
+export interface AdminCall {
   /** Missing if the command could not be read. */
   text?: string;
   by: string;
   refused?: ErrorCode;
 }
 
-async function answer(controls: Controls, call?: DoorCall): Promise<DoorAnswer> {
+async function answer(controls: DoOverApi, call?: AdminCall): Promise<AdminAnswer> {
   if (!call) return { status: controls.status() };
   const { controller } = controls;
   const { text, by, refused } = call;
   try {
     if (refused) {
       const command = text === undefined ? undefined : parseCommand(text);
-      controller.machine.audit.refuse(command, { by }, refused);
+      controller.control.audit.refuse(command, { by }, refused);
       return { status: controls.status() };
     }
     const result = await controller.execute(parseCommand(text), { by });
@@ -43,13 +43,13 @@ async function answer(controls: Controls, call?: DoorCall): Promise<DoorAnswer> 
 }
 
 /** Makes a room known to the policies, to `recordings` and to the referee's door. */
-export function openDoor(room: Room, controls: Controls): void {
-  const { core, policies } = controls.controller;
-  const { roster } = (core.host as RoomHost).connections;
+export function openDoor(room: Room, controls: DoOverApi): void {
+  const { context, policies } = controls.controller;
+  const { roster } = (context.runtime as RoomRuntime).connections;
   track(controls);
   policies.members.seated = () => roster.values();
   // Not enumerable, so it is no field of the game's.
-  Object.defineProperty(room, DOOR, { value: answer.bind(undefined, controls) });
+  Object.defineProperty(room, ADMIN_METHOD, { value: answer.bind(undefined, controls) });
 
   let unlist: (() => void) | undefined;
   // A room may give itself another id while it is being created.

@@ -5,7 +5,7 @@ import { DoOverError, type ErrorCode } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import type { Command, Status } from "../../../shared/protocol.js";
 import { defaultLogger } from "../../control/reporter.js";
-import { DOOR, type DoorAnswer, type DoorCall } from "./room-rpc.js";
+import { ADMIN_METHOD, type AdminAnswer, type AdminCall } from "./room-rpc.js";
 
 /** A room with DoOver, as the list shows it. `status` is null if its process did not answer. */
 export interface LiveMatch {
@@ -44,31 +44,31 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
 };
 
 /** With no call it asks for the status, and a room without DoOver answers nothing. */
-const knock = (roomId: string, call?: DoorCall): Promise<DoorAnswer | null | undefined> =>
+const callRoom = (roomId: string, call?: AdminCall): Promise<AdminAnswer | null | undefined> =>
   matchMaker.remoteRoomCall(
     roomId,
-    DOOR as never,
+    ADMIN_METHOD as never,
     (call && [call]) as never,
     call && COMMAND_MS,
-  ) as Promise<DoorAnswer>;
+  ) as Promise<AdminAnswer>;
 
 async function listMatches(): Promise<LiveMatch[]> {
   const asked = (await matchMaker.query()).map(async ({ roomId, name, processId, clients }) => {
-    const answer = await knock(roomId).catch(() => ({ status: null }));
+    const answer = await callRoom(roomId).catch(() => ({ status: null }));
     if (!answer || !("status" in answer)) return [];
     return [{ roomId, roomName: name, processId, clients, status: answer.status }];
   });
   return (await Promise.all(asked)).flat();
 }
 
-async function runIn(roomId: string, call: DoorCall): Promise<DoorAnswer> {
+async function runIn(roomId: string, call: AdminCall): Promise<AdminAnswer> {
   const silent = (cause: unknown): never => {
     const message = `The room "${roomId}" did not answer. Check its status before you try again.`;
     throw new DoOverError("timeout", message, { cause });
   };
   const [listed] = await matchMaker.query({ roomId });
-  if (listed && (await knock(roomId).catch(silent)))
-    return (await knock(roomId, call).catch(silent)) as DoorAnswer;
+  if (listed && (await callRoom(roomId).catch(silent)))
+    return (await callRoom(roomId, call).catch(silent)) as AdminAnswer;
   throw new DoOverError("no_room", `There is no live match "${roomId}". \`rooms\` lists them.`);
 }
 
@@ -106,14 +106,14 @@ function roomIdIn(request: IncomingMessage): string {
 async function serve<Request extends IncomingMessage>(
   options: AdminRoutesOptions<Request>,
   request: Request,
-): Promise<DoorAnswer | LiveMatch[]> {
+): Promise<AdminAnswer | LiveMatch[]> {
   const admit = async (action?: { roomId: string; command: Command }): Promise<string> => {
     const answer: unknown = await options.authorize(request, action);
     const name: unknown = answer === true ? "admin" : (answer as { name?: unknown })?.name;
     if (typeof answer !== "function" && typeof name === "string" && name !== "") return name;
     throw new DoOverError("unauthorized", "You may not do this here. Check your token.");
   };
-  const call: DoorCall = { by: await admit() };
+  const call: AdminCall = { by: await admit() };
   const roomId = roomIdIn(request);
   if (request.method === "GET" && !roomId) return listMatches();
   if (request.method !== "POST" || !roomId)
@@ -145,7 +145,7 @@ export function adminRoutes<Request extends IncomingMessage = IncomingMessage>(
   }
   const { onError = (err) => defaultLogger().error({ err }, "The admin routes failed") } = options;
   return async (request, response) => {
-    const body = await serve(options, request).catch((error: unknown): DoorAnswer => {
+    const body = await serve(options, request).catch((error: unknown): AdminAnswer => {
       if (error instanceof DoOverError)
         return { error: { code: error.code, message: error.message } };
       onError(error);

@@ -1,11 +1,11 @@
 import { messageOf } from "../../../shared/errors.js";
-import type { Controller } from "../../control/command-runner.js";
-import { settle } from "../../scheduling/flush-microtasks.js";
+import type { CommandRunner } from "../../control/command-runner.js";
+import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import type { InputLog } from "./log.js";
 import type { Answer } from "./types.js";
-import type { Turns } from "../../control/callback-runner.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
 
 /** What `external` does: asks the outside world or, in a replay, the tape. */
 export type Ask = (name: string, work: () => unknown) => unknown;
@@ -30,11 +30,15 @@ function describeError(error: unknown): Answer["error"] {
 }
 
 /** Asks the outside world, and puts each answer on the tape at the tick at which it came. */
-export function recordingAsk(controller: Controller, turns: Turns, log: InputLog): Ask {
+export function recordingAsk(
+  controller: CommandRunner,
+  callbacks: CallbackRunner,
+  log: InputLog,
+): Ask {
   const calls = new CallCounter();
   return (name, work) => {
-    const { session } = controller.machine;
-    const [take, tick] = session ? [session.take, session.headTick + 1] : [1, 0];
+    const { live } = controller.control;
+    const [take, tick] = live ? [live.take, live.headTick + 1] : [1, 0];
     const asked: Answer["asked"] = [take, tick, calls.next(name, take, tick)];
     const gave = (value: unknown, later?: object): unknown => {
       log.answer((clean) => ({ name, value: clean(value, "external", name), ...later }));
@@ -46,7 +50,7 @@ export function recordingAsk(controller: Controller, turns: Turns, log: InputLog
     };
     let result: unknown;
     try {
-      result = outside(work);
+      result = onWallClock(work);
     } catch (error) {
       failed(error);
     }
@@ -56,7 +60,7 @@ export function recordingAsk(controller: Controller, turns: Turns, log: InputLog
       (tell: (outcome: unknown, later: object) => unknown) =>
       (outcome: unknown): unknown => {
         const leave = controller.visitHead();
-        void settle().then(() => (turns.finish(), leave()));
+        void flushMicrotasks().then(() => (callbacks.finish(), leave()));
         return tell(outcome, { asked });
       };
     return Promise.resolve(result).then(atHead(gave), atHead(failed));

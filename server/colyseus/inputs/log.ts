@@ -1,10 +1,10 @@
 import type { Client, Room } from "@colyseus/core";
 import { limits } from "../../../shared/limits.js";
 import { pack, unpack } from "../../../shared/tape/pack.js";
-import type { Controller } from "../../control/command-runner.js";
+import type { CommandRunner } from "../../control/command-runner.js";
 import { Redactor } from "../../graph/redact.js";
-import { outside } from "../../time/globals.js";
-import type { Answer, Entrant, Inputs, Present, Setup } from "./types.js";
+import { onWallClock } from "../../time/globals.js";
+import type { Answer, Entrant, Inputs, RecordedPlayer, Setup } from "./types.js";
 import { minusZerosIn } from "./minus-zeros.js";
 import type { Roster } from "../players/seats.js";
 
@@ -23,7 +23,7 @@ export function entrantOf(client: Client, options: unknown, clean: Clean): Entra
   };
 }
 
-export function presentIn(room: Room, roster: Roster, clean: Clean): Present[] {
+export function presentIn(room: Room, roster: Roster, clean: Clean): RecordedPlayer[] {
   return [...roster.values()].map(({ client, options, held, dropCode }) => ({
     ...entrantOf(client, options, clean),
     ...(held ? { held, code: dropCode } : { index: room.clients.indexOf(client) }),
@@ -42,29 +42,29 @@ export class InputLog {
 
   constructor(
     private readonly room: Room,
-    private readonly controller: Controller,
+    private readonly controller: CommandRunner,
     private readonly enabled: boolean,
   ) {
-    this.redactor = new Redactor(controller.core.settings.redact);
+    this.redactor = new Redactor(controller.context.settings.redact);
   }
 
   /** `describe` is called only if there is a tape. What it returns is encoded at once. */
   note<Name extends keyof Inputs>(name: Name, describe?: (clean: Clean) => Inputs[Name]): void {
-    const { session } = this.controller.machine;
-    if (!this.enabled || !session?.tape) return void (this.missed = true);
-    const { pendingMs } = this.controller.core.clock;
+    const { live } = this.controller.control;
+    if (!this.enabled || !live?.tape) return void (this.missed = true);
+    const { pendingMs } = this.controller.context.clock;
     const when = pendingMs > 0 && { ms: pendingMs };
     const leftOut = new Set<string>();
-    outside(() => {
+    onWallClock(() => {
       try {
         const data = describe?.((value, ...where) => this.redactor.clean(value, where, leftOut));
         const redacted = leftOut.size > 0 && { redacted: [...leftOut] };
         const minusZeros = minusZerosIn(data);
         const signs = minusZeros.length > 0 && { minusZeros };
-        session.recorder.note("input", name, { ...data, ...when, ...redacted, ...signs });
+        live.segmenter.note("input", name, { ...data, ...when, ...redacted, ...signs });
       } catch {
         // A client can send what is too big or too deep, and must not be able to fill the log with it.
-        session.note("input", "lost", { what: name, ...when });
+        live.note("input", "lost", { what: name, ...when });
       }
     });
   }
@@ -81,7 +81,7 @@ export class InputLog {
   }
 
   answer(describe: (clean: Clean) => Answer): void {
-    if (!this.creating || this.controller.machine.session) return this.note("answer", describe);
+    if (!this.creating || this.controller.control.live) return this.note("answer", describe);
     const answers = this.forSetup("answers", (clean) => [...this.answers, describe(clean)]);
     this.answers.push(...(answers?.slice(-1) ?? []));
   }
@@ -89,14 +89,14 @@ export class InputLog {
   /** What a replay starts from, if inputs are being kept. */
   setup(roster: Roster, loop: Setup["loop"]): Setup | undefined {
     if (!this.enabled) return undefined;
-    const { core, machine } = this.controller;
+    const { context, control } = this.controller;
     const present = this.forSetup("present", (clean) => presentIn(this.room, roster, clean));
     return {
-      seed: core.clock.state.seed,
+      seed: context.clock.state.seed,
       options: this.options,
       loop: loop && { fixed: loop.fixed, pace: loop.pace, subSteps: loop.subSteps },
       patchRate: this.room.patchRate,
-      late: this.missed || core.clock.elapsedMs > 0 || machine.tapeIds.size > 0,
+      late: this.missed || context.clock.elapsedMs > 0 || control.tapeIds.size > 0,
       present: present ?? [],
       answers: this.answers,
       redacted: [...this.leftOutOfSetup],

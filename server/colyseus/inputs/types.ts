@@ -9,7 +9,7 @@ export interface Entrant {
 }
 
 /** Someone who is in the room, or whose seat is being held since they dropped with `code`. */
-export interface Present extends Entrant {
+export interface RecordedPlayer extends Entrant {
   held?: boolean;
   code?: number;
   /** Their place in `room.clients`. */
@@ -47,7 +47,7 @@ export interface Inputs {
   leave: { client: string; code: number };
   reconnect: { client: string };
   expire: { client: string };
-  roster: { present: Present[] };
+  roster: { present: RecordedPlayer[] };
   answer: Answer;
   timers: object;
   beforePatch: object;
@@ -80,7 +80,7 @@ export type Setup = {
   patchRate: number | null;
   /** The room had already played, or been joined, when the recording began. */
   late: boolean;
-  present: Present[];
+  present: RecordedPlayer[];
   /** What `external` gave while the room was being created. */
   answers: Answer[];
   redacted: string[];

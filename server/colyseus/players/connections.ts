@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { CloseCode, Deferred, type Client, type Room } from "@colyseus/core";
 import { DoOverError, messageOf } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
-import type { Controller } from "../../control/command-runner.js";
+import type { CommandRunner } from "../../control/command-runner.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import {
   TIMED_OUT,
@@ -10,14 +10,14 @@ import {
   start,
   wait,
   within,
-  type Maybe,
+  type Awaitable,
   type Task,
 } from "../../scheduling/task.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import { keepOffTapes } from "./auth-redaction.js";
 import { entrantOf, presentIn, type InputLog } from "../inputs/log.js";
-import { enrol, newSeat, waitAgain, type Presence, type Roster, type Seat } from "./seats.js";
-import type { Turns } from "../../control/callback-runner.js";
+import { enrol, newSeat, waitAgain, type LivePlayer, type Roster, type Seat } from "./seats.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
 import { wrap } from "../wrap.js";
 
 type Hook = (client: Client, ...rest: unknown[]) => unknown;
@@ -45,8 +45,8 @@ export class Connections {
 
   constructor(
     private readonly room: Room,
-    private readonly controller: Controller,
-    private readonly turns: Turns,
+    private readonly controller: CommandRunner,
+    private readonly callbacks: CallbackRunner,
     private readonly gateway: Gateway<Client>,
     private readonly seats: Map<string, Seat>,
     private readonly identify: ((client: Client) => string) | undefined,
@@ -55,7 +55,7 @@ export class Connections {
     const replace = (name: HookName, hook: Hook): void =>
       wrap<Hook | undefined>(room, name, (original) => ((this.hooks[name] = original), hook));
     replace("onJoin", (client, options, auth) => this.join(client, options, auth));
-    replace("onReconnect", (client) => turns.atHead(() => this.hooks.onReconnect?.(client)));
+    replace("onReconnect", (client) => callbacks.atHead(() => this.hooks.onReconnect?.(client)));
     replace("onLeave", (client, code) => this.part("onLeave", client, code as number));
     // Colyseus goes by whether a room has this one at all.
     if (room.onDrop)
@@ -67,7 +67,7 @@ export class Connections {
         const answer = this.repeated.getStore();
         const reconnection = answer
           ? this.standIn(client, answer())
-          : outside(() => this.hold(client, original(client, seconds)));
+          : onWallClock(() => this.hold(client, original(client, seconds)));
         this.reconnections.add(reconnection);
         return reconnection;
       },
@@ -84,82 +84,86 @@ export class Connections {
   }
 
   /** After a commit: tells the game of everyone whose connection is not as it was at that tick. */
-  reconcile(): Maybe<void> {
+  reconcile(): Awaitable<void> {
     const { room, roster, seats } = this;
-    const isAsItWas = ([sessionId, { held }]: [string, Presence]): boolean =>
+    const isAsItWas = ([sessionId, { held }]: [string, LivePlayer]): boolean =>
       seats.get(sessionId)?.dropped === held && !seats.get(sessionId)?.joining;
     if (seats.size !== roster.size || ![...roster].every(isAsItWas))
       this.log.note("roster", (clean) => ({ present: presentIn(room, roster, clean) }));
-    this.turns.gathering = true;
-    return afterwards(start(this.catchUp()), () => (this.turns.gathering = false)) as Maybe<void>;
+    this.callbacks.gathering = true;
+    return afterwards(
+      start(this.catchUp()),
+      () => (this.callbacks.gathering = false),
+    ) as Awaitable<void>;
   }
 
   private join(client: Client, options: unknown, auth: unknown): unknown {
-    return this.turns.atHead(() => {
+    return this.callbacks.atHead(() => {
       this.log.note("join", (clean) => entrantOf(client, options, clean));
-      const presence: Presence = { client, identity: client.sessionId, options, held: false };
-      this.roster.set(client.sessionId, presence);
-      this.seats.set(client.sessionId, { ...newSeat(presence), joining: true });
+      const player: LivePlayer = { client, identity: client.sessionId, options, held: false };
+      this.roster.set(client.sessionId, player);
+      this.seats.set(client.sessionId, { ...newSeat(player), joining: true });
       enrol(this.roster, client);
       keepOffTapes(client.auth);
       // `identify` and `authorize` may read what the game's hook puts on the client.
-      const welcome = (): void => outside(() => this.welcome(presence));
+      const welcome = (): void => onWallClock(() => this.welcome(player));
       const result = this.hooks.onJoin?.(client, options, auth);
       return isPromise(result) ? result.then(welcome) : welcome();
     });
   }
 
-  private welcome(presence: Presence): void {
-    const { client } = presence;
-    if (this.roster.get(client.sessionId) !== presence) return;
+  private welcome(player: LivePlayer): void {
+    const { client } = player;
+    if (this.roster.get(client.sessionId) !== player) return;
     try {
-      presence.identity = String(this.identify?.(client) ?? client.sessionId);
+      player.identity = String(this.identify?.(client) ?? client.sessionId);
     } catch (cause) {
       const message = `\`identify\` threw, so the session id stands in: ${messageOf(cause)}`;
-      this.controller.core.reporter.fault(new DoOverError("listener_failed", message, { cause }));
+      this.controller.context.reporter.fault(
+        new DoOverError("listener_failed", message, { cause }),
+      );
     }
     const seat = this.seats.get(client.sessionId);
-    if (seat) Object.assign(seat, { identity: presence.identity, joining: false });
-    presence.welcomed = true;
-    this.controller.machine.session?.addPlayer(presence.identity);
-    this.connect(presence);
+    if (seat) Object.assign(seat, { identity: player.identity, joining: false });
+    player.welcomed = true;
+    this.controller.control.live?.addPlayer(player.identity);
+    this.connect(player);
   }
 
-  private connect(presence: Presence): void {
-    const { client, identity } = presence;
-    this.disconnect(presence);
-    presence.peer = {
+  private connect(player: LivePlayer): void {
+    const { client, identity } = player;
+    this.disconnect(player);
+    player.peer = {
       client,
       identity,
-      send: (type, payload) => outside(() => client.send(type, payload)),
+      send: (type, payload) => onWallClock(() => client.send(type, payload)),
     };
-    this.gateway.add(presence.peer);
+    this.gateway.add(player.peer);
   }
 
-  private disconnect(presence: Presence): void {
-    if (presence.peer) this.gateway.remove(presence.peer);
-    presence.peer = undefined;
+  private disconnect(player: LivePlayer): void {
+    if (player.peer) this.gateway.remove(player.peer);
+    player.peer = undefined;
   }
 
   private part(name: "onDrop" | "onLeave", client: Client, code: number): unknown {
-    const presence = this.roster.get(client.sessionId);
+    const player = this.roster.get(client.sessionId);
     // A kick by the game is no input: a replay of its code will kick again.
-    const isInput = !this.turns.running;
-    return this.turns.atHead((leaveEarly) => {
+    const isInput = !this.callbacks.running;
+    return this.callbacks.atHead((leaveEarly) => {
       if (isInput)
         this.log.note(name === "onDrop" ? "drop" : "leave", () => ({
           client: client.sessionId,
           code,
         }));
-      if (!presence) return this.hooks[name]?.(client, code);
-      if (presence.peer && code !== CloseCode.CONSENTED) this.gateway.dropped(presence.peer);
-      outside(() => this.disconnect(presence));
-      presence.dropCode = code;
-      const hook: Presence["hook"] = (presence.hook = { leaveEarly });
+      if (!player) return this.hooks[name]?.(client, code);
+      if (player.peer && code !== CloseCode.CONSENTED) this.gateway.dropped(player.peer);
+      onWallClock(() => this.disconnect(player));
+      player.dropCode = code;
+      const hook: LivePlayer["hook"] = (player.hook = { leaveEarly });
       const finish = (): void => {
-        if (presence.hook === hook) presence.hook = undefined;
-        if (name === "onLeave" && !presence.held && presence.client === client)
-          this.remove(presence);
+        if (player.hook === hook) player.hook = undefined;
+        if (name === "onLeave" && !player.held && player.client === client) this.remove(player);
       };
       try {
         return (hook.result = afterwards(this.hooks[name]?.(client, code), finish));
@@ -170,38 +174,38 @@ export class Connections {
     });
   }
 
-  private remove({ client: { sessionId } }: Presence): void {
+  private remove({ client: { sessionId } }: LivePlayer): void {
     this.roster.delete(sessionId);
     this.seats.delete(sessionId);
-    outside(() => this.gateway.refresh(null));
+    onWallClock(() => this.gateway.refresh(null));
   }
 
   /** A hook that waits for a reconnection must not keep the head on stage all that time. */
   hold(client: Client, reconnection: Deferred<Client>): Deferred<Client> {
-    const presence = this.roster.get(client.sessionId);
-    if (!presence || presence.held) return reconnection;
-    presence.held = true;
-    presence.reconnection = reconnection;
-    this.markSeat(presence);
-    if (presence.hook) queueMicrotask(presence.hook.leaveEarly);
+    const player = this.roster.get(client.sessionId);
+    if (!player || player.held) return reconnection;
+    player.held = true;
+    player.reconnection = reconnection;
+    this.markSeat(player);
+    if (player.hook) queueMicrotask(player.hook.leaveEarly);
     const settled = (returned?: Client): void => {
       // First, so that the head's view and user data are put on the new client, not the old.
-      if (returned) presence.client = returned;
+      if (returned) player.client = returned;
       const leave = this.controller.visitHead();
       this.log.note(returned ? "reconnect" : "expire", () => ({ client: client.sessionId }));
-      presence.held = false;
+      player.held = false;
       if (returned) {
         enrol(this.roster, returned);
-        this.connect(presence);
+        this.connect(player);
       }
-      this.markSeat(presence);
-      if (!returned && !presence.hook && !this.hooks.onDrop) this.remove(presence);
+      this.markSeat(player);
+      if (!returned && !player.hook && !this.hooks.onDrop) this.remove(player);
       // The game's own continuation comes next, and it too belongs at the head.
       const done = (): void => {
-        this.turns.finish();
+        this.callbacks.finish();
         leave();
       };
-      const running = presence.hook?.result;
+      const running = player.hook?.result;
       if (isPromise(running)) running.then(done, done);
       else setImmediate(done);
     };
@@ -220,7 +224,7 @@ export class Connections {
     });
   }
 
-  private markSeat({ client, held }: Presence): void {
+  private markSeat({ client, held }: LivePlayer): void {
     const seat = this.seats.get(client.sessionId);
     if (seat) Object.assign(seat, { client, dropped: held });
   }
@@ -239,27 +243,27 @@ export class Connections {
       yield* this.repeat(hooks.onLeave ? "onLeave" : "onDrop", gone, client, CloseCode.CONSENTED);
       seats.delete(sessionId);
     }
-    for (const [sessionId, presence] of [...roster]) {
-      const { client, held, options, dropCode } = presence;
+    for (const [sessionId, player] of [...roster]) {
+      const { client, held, options, dropCode } = player;
       const seat = seats.get(sessionId);
-      if (roster.get(sessionId) !== presence) continue;
+      if (roster.get(sessionId) !== player) continue;
       // A tick in the middle of an async `onJoin` has only the first half of it.
-      const isNew = !seat || (seat.joining && presence.welcomed === true);
+      const isNew = !seat || (seat.joining && player.welcomed === true);
       if (isNew) {
-        seats.set(sessionId, newSeat(presence));
+        seats.set(sessionId, newSeat(player));
         yield* this.repeat("onJoin", gone, client, options, client.auth);
       }
       if (held && !seat?.dropped) {
         // The first call is still waiting for them, and deals with whatever comes of it.
         // If they have just been joined again, though, it holds objects that are no longer theirs.
         const waiting = (): Promise<Client> =>
-          presence.comeback ?? (isNew ? waitAgain(presence) : new Promise(() => undefined));
+          player.comeback ?? (isNew ? waitAgain(player) : new Promise(() => undefined));
         yield* this.repeat(dropHook, waiting, client, dropCode);
       } else if (!held && seat?.dropped) {
         const back = (): Promise<Client> => Promise.resolve(client);
         yield* this.repeat(hooks.onReconnect ? "onReconnect" : dropHook, back, client, dropCode);
       }
-      this.markSeat(presence);
+      this.markSeat(player);
     }
     this.endRepeats();
   }
@@ -279,7 +283,7 @@ export class Connections {
     const released = new Promise<void>((resolve) => (this.stopWaiting = resolve));
     try {
       const result = this.repeated.run(answer, () =>
-        this.turns.aside(() => this.hooks[name]?.(client, ...rest)),
+        this.callbacks.runUntracked(() => this.hooks[name]?.(client, ...rest)),
       );
       if (!isPromise(result)) return;
       if (waitsForEver) return void result.then(undefined, () => undefined);
@@ -292,7 +296,9 @@ export class Connections {
         throw new Error("it did not finish");
     } catch (cause) {
       const message = `${name} failed when it was run again for ${client.sessionId} after the commit: ${messageOf(cause)}`;
-      this.controller.core.reporter.fault(new DoOverError("listener_failed", message, { cause }));
+      this.controller.context.reporter.fault(
+        new DoOverError("listener_failed", message, { cause }),
+      );
     }
   }
 }

@@ -10,8 +10,8 @@ import {
   type World,
 } from "../../../shared/world/node.js";
 import { opaqueAdapter } from "../../graph/classify.js";
-import type { Casting } from "../../rebuild/rebuilder.js";
-import type { Presence, Roster } from "./seats.js";
+import type { StandIns } from "../../rebuild/rebuilder.js";
+import type { LivePlayer, Roster } from "./seats.js";
 
 /** Stands for a player of the tape who is not here, so that the game's `onLeave` can be run for them. */
 export function absentClient(sessionId: string): Client {
@@ -46,24 +46,24 @@ interface TapedSeat {
 }
 
 /** Who gets a seat, best claim first: one who has refreshed the page has an abandoned seat too. */
-const CLAIMS: ((seat: TapedSeat, presence: Presence) => boolean)[] = [
+const CLAIMS: ((seat: TapedSeat, player: LivePlayer) => boolean)[] = [
   ({ sessionId }, { client }) => client.sessionId === sessionId,
   ({ field }, { identity }) => identity === field("identity") && field("dropped") !== true,
   ({ field }, { identity }) => identity === field("identity"),
 ];
 
 /** Gives the players who are here their own seats on a tape, by identity. */
-export class Caster {
+export class SeatMatcher {
   /** By the recorded world's ids, or by session id, so only good for one tape. */
-  private readonly standIns = new Map<number | string, object>();
+  private readonly made = new Map<number | string, object>();
 
   constructor(private readonly roster: Roster) {}
 
   forget(): void {
-    this.standIns.clear();
+    this.made.clear();
   }
 
-  cast(world: World, byName: Map<string, unknown>): Casting {
+  standInsFor(world: World, byName: Map<string, unknown>): StandIns {
     const seats = this.seatsIn(world);
     const clientOf = (sessionId: string): object =>
       seats.find((seat) => seat.sessionId === sessionId)?.here ??
@@ -73,15 +73,15 @@ export class Caster {
       if (session !== undefined) return clientOf(session);
       return name === RECONNECTION.type.name ? this.standIn(id, spentReconnection) : undefined;
     };
-    const casting: Casting = { renames: new Map(), byId: new Map(), byName, byType };
+    const standIns: StandIns = { renames: new Map(), byId: new Map(), byName, byType };
     for (const { sessionId, field, here } of seats) {
-      if (here && here.sessionId !== sessionId) casting.renames.set(sessionId, here.sessionId);
+      if (here && here.sessionId !== sessionId) standIns.renames.set(sessionId, here.sessionId);
       const [client, view] = [field("client"), field("stateView")];
-      if (client instanceof Ref) casting.byId.set(client.id, clientOf(sessionId));
+      if (client instanceof Ref) standIns.byId.set(client.id, clientOf(sessionId));
       const newView = (): object => new StateView(field("viewItems") !== undefined);
-      if (view instanceof Ref) casting.byId.set(view.id, this.standIn(view.id, newView));
+      if (view instanceof Ref) standIns.byId.set(view.id, this.standIn(view.id, newView));
     }
-    return casting;
+    return standIns;
   }
 
   private seatsIn(world: World): TapedSeat[] {
@@ -94,7 +94,7 @@ export class Caster {
     const unseated = [...this.roster.values()].sort((a, b) => Number(a.held) - Number(b.held));
     for (const claims of CLAIMS) {
       for (const seat of seats) {
-        const at = seat.here ? -1 : unseated.findIndex((presence) => claims(seat, presence));
+        const at = seat.here ? -1 : unseated.findIndex((player) => claims(seat, player));
         if (at >= 0) seat.here = unseated.splice(at, 1)[0].client;
       }
     }
@@ -102,7 +102,7 @@ export class Caster {
   }
 
   private standIn(key: number | string, make: () => object): object {
-    if (!this.standIns.has(key)) this.standIns.set(key, make());
-    return this.standIns.get(key) as object;
+    if (!this.made.has(key)) this.made.set(key, make());
+    return this.made.get(key) as object;
   }
 }

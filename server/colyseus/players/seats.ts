@@ -18,7 +18,7 @@ export interface Seat {
 }
 
 /** A player who is here now, or whose seat is being held. Never rewound (C5). */
-export interface Presence {
+export interface LivePlayer {
   client: Client;
   identity: string;
   readonly options: unknown;
@@ -39,7 +39,7 @@ export interface Presence {
 }
 
 /** Who is in a room, in order of joining. */
-export type Roster = Map<string, Presence>;
+export type Roster = Map<string, LivePlayer>;
 
 const rosters = new WeakMap<Client, Roster>();
 
@@ -57,20 +57,20 @@ export function rosterOf(client: Client): Roster | undefined {
   return rosters.get(client);
 }
 
-export function newSeat({ client, identity }: Presence): Seat {
+export function newSeat({ client, identity }: LivePlayer): Seat {
   const noView = { view: undefined, stateView: undefined, viewItems: undefined };
   return { identity, client, userData: client.userData, dropped: false, joining: false, ...noView };
 }
 
 /** Waits with the real reconnection. An earlier such wait belongs to a discarded take, and never ends. */
-export function waitAgain(presence: Presence): Promise<Client> {
+export function waitAgain(player: LivePlayer): Promise<Client> {
   const wait: Promise<Client> = new Promise((resolve, reject) => {
-    presence.reconnection?.promise.then(
-      (client) => presence.repeatedWait === wait && resolve(client),
-      (reason) => presence.repeatedWait === wait && reject(reason),
+    player.reconnection?.promise.then(
+      (client) => player.repeatedWait === wait && resolve(client),
+      (reason) => player.repeatedWait === wait && reject(reason),
     );
   });
-  return (presence.repeatedWait = wait);
+  return (player.repeatedWait = wait);
 }
 
 export const viewOf = (client: Client): View | undefined => client.view as View | undefined;

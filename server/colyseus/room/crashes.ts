@@ -1,9 +1,9 @@
 import { ServerError, type Room } from "@colyseus/core";
 import { messageOf } from "../../../shared/errors.js";
-import type { Controller } from "../../control/command-runner.js";
-import type { Session } from "../../history/live-history.js";
+import type { CommandRunner } from "../../control/command-runner.js";
+import type { LiveHistory } from "../../history/live-history.js";
 import { isPromise } from "../../scheduling/task.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import { wrap, type Method } from "../wrap.js";
 
 /** An exception in a game's code, on the way to `tick`. */
@@ -31,26 +31,30 @@ export const isCrash = (error: unknown): boolean =>
   error !== false && !(error instanceof ServerError);
 
 /** Puts the exceptions of a game's code on its tape, and saves the tape. */
-export function recordCrashes({ machine, lifecycle, core }: Controller): (error: unknown) => void {
-  const seen = new WeakMap<Session, Set<string>>();
+export function recordCrashes({
+  control,
+  lifecycle,
+  context,
+}: CommandRunner): (error: unknown) => void {
+  const seen = new WeakMap<LiveHistory, Set<string>>();
   return (error) => {
-    const { session } = machine;
-    if (!session?.tape || lifecycle.disposing) return;
-    const crash = crashOf(error, session.headTick + 1);
-    const known = seen.get(session) ?? new Set();
-    const key = `${session.take}/${crash.name}/${crash.message}`;
+    const { live } = control;
+    if (!live?.tape || lifecycle.disposing) return;
+    const crash = crashOf(error, live.headTick + 1);
+    const known = seen.get(live) ?? new Set();
+    const key = `${live.take}/${crash.name}/${crash.message}`;
     if (known.has(key) || known.size === MOST_CRASHES) return;
-    seen.set(session, known.add(key));
-    session.wanted = true;
-    const timeMs = session.headMs + core.clock.pendingMs;
-    outside(() => {
-      session.recorder.fact({ kind: "error", take: session.take, timeMs, ...crash });
+    seen.set(live, known.add(key));
+    live.wanted = true;
+    const timeMs = live.headMs + context.clock.pendingMs;
+    onWallClock(() => {
+      live.segmenter.fact({ kind: "error", take: live.take, timeMs, ...crash });
       // By then the tick that threw has been captured.
       queueMicrotask(() => {
-        if (machine.session !== session) return;
-        session.recorder.flush();
-        session.tape?.writeIndex();
-        lifecycle.save(session).catch((failure: unknown) => core.reporter.fault(failure));
+        if (control.live !== live) return;
+        live.segmenter.flush();
+        live.tape?.writeIndex();
+        lifecycle.save(live).catch((failure: unknown) => context.reporter.fault(failure));
       });
     });
   };

@@ -10,14 +10,14 @@ import { decode } from "@colyseus/schema";
 import { limits } from "../../../shared/limits.js";
 import { MESSAGE } from "../../../shared/protocol.js";
 import { unpack } from "msgpackr";
-import type { Controller } from "../../control/command-runner.js";
+import type { CommandRunner } from "../../control/command-runner.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { RECEIVE, clientInternals } from "../../schema/v5/internals.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import type { InputLog } from "../inputs/log.js";
-import type { Publisher } from "../sync/restore-publisher.js";
+import type { RestorePublisher } from "../sync/restore-publisher.js";
 import type { Roster } from "../players/seats.js";
-import type { Turns } from "../../control/callback-runner.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
 import { wrap, type Method } from "../wrap.js";
 
 type Receive = (client: Client, buffer: Uint8Array) => void;
@@ -63,17 +63,17 @@ function readPayload(bytes: Uint8Array): unknown {
 }
 
 export interface InboxParts {
-  controller: Controller;
+  controller: CommandRunner;
   gateway: Gateway<Client>;
-  turns: Turns;
-  publisher: Publisher;
+  callbacks: CallbackRunner;
+  publisher: RestorePublisher;
   roster: Roster;
   log: InputLog;
   allowWhileFrozen: (string | number)[];
 }
 
 /** Sorts what clients send: DoOver's own messages, the game's, and those that a pause holds off (C4). */
-export class Inbox {
+export class MessageRouter {
   private readonly allowed: Set<string>;
   /** When each client's second of `maxMessagesPerSecond` ends, on the wall clock. */
   private readonly secondEndsAt = new WeakMap<Client, number>();
@@ -86,14 +86,17 @@ export class Inbox {
     this.allowed = new Set(parts.allowWhileFrozen.map(String));
     wrap<Receive>(room, RECEIVE, (original) => {
       this.deliver = original;
-      return (client: Client, buffer: Uint8Array) => outside(() => this.receive(client, buffer));
+      return (client: Client, buffer: Uint8Array) =>
+        onWallClock(() => this.receive(client, buffer));
     });
     // Each handler is wrapped too, because only it returns the promise of an async one.
     const asTurn =
       (handler: Method): Method =>
       (...args) => {
         const run = (): unknown => handler(...args);
-        return parts.controller.machine.frozen ? parts.turns.atHead(run) : parts.turns.run(run);
+        return parts.controller.control.frozen
+          ? parts.callbacks.atHead(run)
+          : parts.callbacks.run(run);
       };
     for (const name of ["onMessage", "onMessageBytes"]) {
       wrap<(...args: unknown[]) => unknown>(room, name, (register) => (...args: unknown[]) => {
@@ -104,17 +107,17 @@ export class Inbox {
   }
 
   private receive(client: Client, buffer: Uint8Array): void {
-    const { controller, publisher, turns } = this.parts;
+    const { controller, publisher, callbacks } = this.parts;
     const code = buffer?.[0] & CODE_MASK;
     const envelope = openEnvelope(code, buffer);
     if (envelope?.type === MESSAGE.command || envelope?.type === MESSAGE.hello) {
       return this.command(client, envelope.type, buffer.subarray(envelope.offset));
     }
     // This frame asks for the whole state, which must not be the head's while that is on stage unseen.
-    if (code === Protocol.JOIN_ROOM && publisher.holding) {
-      return publisher.afterHold(() => this.receive(client, buffer));
+    if (code === Protocol.JOIN_ROOM && publisher.suspended) {
+      return publisher.whenResumed(() => this.receive(client, buffer));
     }
-    const { frozen } = controller.machine;
+    const { frozen } = controller.control;
     if (envelope && frozen && !this.allowed.has(String(envelope.type))) {
       if (envelope.requestId === undefined) return;
       const refusal = getMessageBytes[Protocol.ROOM_RESPONSE](
@@ -132,8 +135,8 @@ export class Inbox {
       this.note(client, code, envelope, buffer.subarray(envelope.offset));
       this.deliver(client, buffer);
     };
-    if (frozen) turns.atHead(deliver);
-    else turns.run(deliver);
+    if (frozen) callbacks.atHead(deliver);
+    else callbacks.run(deliver);
   }
 
   private note(client: Client, code: number, envelope: Envelope, body: Uint8Array): void {

@@ -1,13 +1,13 @@
 import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
-import type { Core } from "../../control/match-context.js";
+import type { MatchContext } from "../../control/match-context.js";
 import type { Delayed } from "../../schema/v5/internals.js";
 import { isResolver } from "../../time/clock.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import { wrap } from "../wrap.js";
 
 /** The journaled part of `room.clock`. */
-export interface ClockMachinery {
+export interface ClockRuntimeState {
   timers: Delayed[];
   /** The match clock's reading when `room.clock` was last started. */
   clockZeroMs: number;
@@ -21,8 +21,8 @@ export class RoomClock {
 
   constructor(
     room: Room,
-    private readonly core: Core,
-    private readonly machinery: ClockMachinery,
+    private readonly context: MatchContext,
+    private readonly runtimeState: ClockRuntimeState,
   ) {
     this.clock = room.clock;
     // A hook that sleeps in a pause would keep a player from joining, or the room from closing.
@@ -30,13 +30,13 @@ export class RoomClock {
       room.clock,
       "duration",
       (duration) => (ms: number) =>
-        core.clock.standsStill()
-          ? new Promise((resolve) => outside(() => setTimeout(resolve, ms)))
+        context.clock.standsStill()
+          ? new Promise((resolve) => onWallClock(() => setTimeout(resolve, ms)))
           : duration(ms),
     );
     wrap<() => void>(room.clock, "start", (start) => () => {
       start();
-      machinery.clockZeroMs = core.clock.elapsedMs;
+      runtimeState.clockZeroMs = context.clock.elapsedMs;
       this.show();
     });
   }
@@ -48,7 +48,7 @@ export class RoomClock {
   /** Lets match time pass. Timers are not run. */
   advance(deltaMs: number): void {
     const before = this.clock.elapsedTime;
-    this.core.clock.pendingMs += deltaMs;
+    this.context.clock.pendingMs += deltaMs;
     this.show();
     this.clock.deltaTime = this.clock.elapsedTime - before;
   }
@@ -56,13 +56,13 @@ export class RoomClock {
   /** Whether `runTimers` would run any of the game's code. */
   hasDueTimer(): boolean {
     const isDue = (timer: Delayed): boolean => this.isDue(timer);
-    return this.core.clock.due() !== undefined || this.timers.some(isDue);
+    return this.context.clock.due() !== undefined || this.timers.some(isDue);
   }
 
   /** Ages the timers by the last advance, and runs those that are due, in Colyseus's own order. */
   runTimers(onThrow: (error: unknown) => void): void {
     const { timers } = this;
-    const match = this.core.clock;
+    const match = this.context.clock;
     const { deltaTime } = this.clock;
     for (let i = timers.length - 1; i >= 0; i--) {
       const timer = timers[i];
@@ -83,22 +83,22 @@ export class RoomClock {
   /** Spent timers go now, so that their going is never a change of its own later. */
   beforeCapture(): void {
     const { timers } = this;
-    this.machinery.timers = timers;
+    this.runtimeState.timers = timers;
     for (let i = timers.length - 1; i >= 0; i--) {
       if (timers[i].active) continue;
-      if (timers[i].type === AWAITED_DURATION) this.core.clock.awaited.add(timers[i]);
+      if (timers[i].type === AWAITED_DURATION) this.context.clock.awaited.add(timers[i]);
       timers.splice(i, 1);
     }
   }
 
   afterRestore(): void {
-    Object.assign(this.clock, { delayed: this.machinery.timers });
+    Object.assign(this.clock, { delayed: this.runtimeState.timers });
     this.show();
   }
 
   /** After a commit: says so if a timer is pending again whose `await` has already gone on. */
   reportSpentAwaits(): void {
-    const { clock, reporter } = this.core;
+    const { clock, reporter } = this.context;
     const spent = [...this.timers, ...clock.state.timers].filter((timer) =>
       clock.awaited.has(timer),
     );
@@ -113,8 +113,8 @@ export class RoomClock {
 
   /** Colyseus's clock counts whole milliseconds. */
   private show(): void {
-    const match = this.core.clock;
-    this.clock.elapsedTime = Math.round(match.elapsedMs - this.machinery.clockZeroMs);
+    const match = this.context.clock;
+    this.clock.elapsedTime = Math.round(match.elapsedMs - this.runtimeState.clockZeroMs);
     this.clock.currentTime = match.now();
   }
 }

@@ -1,11 +1,11 @@
 import { TimedEventException, type Room, type StepContext } from "@colyseus/core";
 import { messageOf } from "../../../shared/errors.js";
-import type { Controller } from "../../control/command-runner.js";
+import type { CommandRunner } from "../../control/command-runner.js";
 import { clientInternals, internalsOf } from "../../schema/v5/internals.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import type { InputLog } from "../inputs/log.js";
 import type { RoomClock } from "./room-clock.js";
-import type { Turns } from "../../control/callback-runner.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
 import { wrap } from "../wrap.js";
 
 /** A call of `setTimestep` or `setFixedTimestep`. It is journaled, so a rewind can undo a later one. */
@@ -21,7 +21,7 @@ export interface LoopSetting {
 
 type SetTimestep = (callback?: (deltaMs: number) => unknown, delayMs?: number) => void;
 type SetFixedTimestep = (
-  step: (context: StepContext) => unknown,
+  step: (stepContext: StepContext) => unknown,
   rate?: number,
   options?: { subSteps?: number },
 ) => void;
@@ -32,7 +32,7 @@ export const MOST_CATCH_UP_STEPS = 5;
 const LONGEST_ALARM_MS = 1000;
 
 /** Runs the room's step loop, or its timers if it has none, on match time. */
-export class Loop {
+export class StepLoop {
   private installed: LoopSetting | undefined;
   private setTimestep!: SetTimestep;
   private setFixedTimestep!: SetFixedTimestep;
@@ -48,18 +48,18 @@ export class Loop {
 
   constructor(
     private readonly room: Room,
-    private readonly controller: Controller,
-    private readonly turns: Turns,
+    private readonly controller: CommandRunner,
+    private readonly callbacks: CallbackRunner,
     private readonly clock: RoomClock,
-    private readonly machinery: { loop: LoopSetting | undefined },
+    private readonly runtimeState: { loop: LoopSetting | undefined },
     private readonly log: InputLog,
   ) {
     this.wallMs = this.readWall();
     const set =
       (fixed: boolean): SetFixedTimestep =>
       (callback, pace, options) => {
-        const sinceMs = controller.core.clock.elapsedMs;
-        machinery.loop = { fixed, callback, pace, subSteps: options?.subSteps, sinceMs };
+        const sinceMs = controller.context.clock.elapsedMs;
+        runtimeState.loop = { fixed, callback, pace, subSteps: options?.subSteps, sinceMs };
         this.install();
       };
     wrap<SetTimestep>(
@@ -73,26 +73,27 @@ export class Loop {
       (original) => ((this.setFixedTimestep = original), set(true)),
     );
     wrap(room.clock, "tick", () => () => this.onClockTick());
-    controller.core.reporter.on("resumed", () => {
+    controller.context.reporter.on("resumed", () => {
       this.discardInputs();
       // Without a loop, nothing has looked at the wall since the last patch.
-      if (!turns.stepping) this.wallMs = this.readWall();
+      if (!callbacks.stepping) this.wallMs = this.readWall();
       this.setAlarm();
     });
-    controller.core.clock.onTimer = () => this.setAlarm();
+    controller.context.clock.onTimer = () => this.setAlarm();
   }
 
   /** Makes the running loop the one that the world says is set. */
   install(): void {
-    const { loop } = this.machinery;
-    if (this.controller.lifecycle.disposing && !this.turns.running) return;
+    const { loop } = this.runtimeState;
+    if (this.controller.lifecycle.disposing && !this.callbacks.running) return;
     const same = (key: keyof LoopSetting): boolean => loop?.[key] === this.installed?.[key];
     if ((["fixed", "callback", "pace", "subSteps", "sinceMs"] as const).every(same)) return;
     this.installed = loop && { ...loop };
     this.behindMs = 0;
-    this.turns.stepping = loop?.callback !== undefined;
-    outside(() => {
-      if (loop?.fixed) this.setFixedTimestep((context) => this.fixedStep(context), loop.pace, loop);
+    this.callbacks.stepping = loop?.callback !== undefined;
+    onWallClock(() => {
+      if (loop?.fixed)
+        this.setFixedTimestep((stepContext) => this.fixedStep(stepContext), loop.pace, loop);
       else this.setTimestep(loop?.callback && (() => this.variableStep()), loop?.pace);
       // With no interval left, Colyseus goes back to ticking the clock at each patch.
       if (!loop) internalsOf(this.room)._simulationInterval = undefined;
@@ -102,8 +103,8 @@ export class Loop {
 
   /** One step of the game, `deltaMs` long. `argument` is what its callback is given. */
   step(deltaMs: number, argument: number | StepContext): unknown {
-    return this.turns.step(() => {
-      const callback = this.machinery.loop?.callback;
+    return this.callbacks.step(() => {
+      const callback = this.runtimeState.loop?.callback;
       this.clock.advance(deltaMs);
       this.clock.runTimers(this.onTimerThrow);
       return callback?.(argument as never);
@@ -116,19 +117,19 @@ export class Loop {
     const runTimers = (): void => this.clock.runTimers(this.onTimerThrow);
     if (!this.clock.hasDueTimer()) return runTimers();
     this.log.note("timers");
-    this.turns.run(runTimers);
+    this.callbacks.run(runTimers);
   }
 
   private readWall(): number {
-    return outside(() => (this.room.clock as unknown as { now(): number }).now());
+    return onWallClock(() => (this.room.clock as unknown as { now(): number }).now());
   }
 
   /** Colyseus's loops read `deltaTime` right after this, to decide what to run. */
   private onClockTick(): void {
     // Some games still tick the clock themselves, inside their step.
-    if (this.turns.running) return;
+    if (this.callbacks.running) return;
     const now = this.readWall();
-    const { frozen } = this.controller.machine;
+    const { frozen } = this.controller.control;
     const passedMs = this.dictate ? this.dictate() : Math.max(0, now - this.wallMs);
     if (passedMs === undefined) return;
     const deltaMs = frozen ? 0 : passedMs;
@@ -137,22 +138,22 @@ export class Loop {
     this.behindMs += deltaMs;
     this.stepsInARow = 0;
     if (frozen) this.discardInputs();
-    else if (this.turns.stepping) this.owedMs += deltaMs;
+    else if (this.callbacks.stepping) this.owedMs += deltaMs;
     else this.pass(deltaMs);
     this.setAlarm();
   }
 
   /** With no step loop, patches are too far apart to run the match's own timers, and may have stopped. */
   private setAlarm(): void {
-    const { machine, core, lifecycle } = this.controller;
-    const { timers } = core.clock.state;
+    const { control, context, lifecycle } = this.controller;
+    const { timers } = context.clock.state;
     if (this.alarm) clearTimeout(this.alarm);
     this.alarm = undefined;
-    if (this.turns.stepping || timers.length === 0 || this.dictate || machine.frozen) return;
+    if (this.callbacks.stepping || timers.length === 0 || this.dictate || control.frozen) return;
     const dueMs = timers.reduce((first, timer) => Math.min(first, timer.dueMs), Infinity);
-    const delayMs = dueMs - core.clock.elapsedMs - (this.readWall() - this.wallMs);
+    const delayMs = dueMs - context.clock.elapsedMs - (this.readWall() - this.wallMs);
     const ring = (): void => void (lifecycle.disposing || this.onClockTick());
-    this.alarm = outside(() =>
+    this.alarm = onWallClock(() =>
       setTimeout(ring, Math.min(Math.max(1, delayMs), LONGEST_ALARM_MS)).unref(),
     );
   }
@@ -160,26 +161,26 @@ export class Loop {
   private variableStep(): unknown {
     const deltaMs = this.owedMs;
     this.owedMs = 0;
-    return this.controller.machine.frozen ? undefined : this.step(deltaMs, deltaMs);
+    return this.controller.control.frozen ? undefined : this.step(deltaMs, deltaMs);
   }
 
   /** Each fixed step is exactly one step of match time, so the wall's jitter never reaches the game. */
-  private fixedStep(context: StepContext): unknown {
-    const { machine, core } = this.controller;
-    const { loop } = this.machinery;
+  private fixedStep(stepContext: StepContext): unknown {
+    const { control, context } = this.controller;
+    const { loop } = this.runtimeState;
     this.owedMs = 0;
-    this.behindMs -= context.dtMs;
+    this.behindMs -= stepContext.dtMs;
     if (++this.stepsInARow === MOST_CATCH_UP_STEPS) {
       const droppedMs = Math.round(this.behindMs);
       if (droppedMs > 0) this.log.note("timeDropped", () => ({ droppedMs }));
       this.behindMs = 0;
     }
-    if (machine.frozen || !loop?.fixed) return undefined;
+    if (control.frozen || !loop?.fixed) return undefined;
     if (this.stepsInARow > 1) this.log.note("catchUp");
-    (context as { tick: number }).tick = Math.round(
-      (core.clock.elapsedMs - loop.sinceMs) / context.dtMs,
+    (stepContext as { tick: number }).tick = Math.round(
+      (context.clock.elapsedMs - loop.sinceMs) / stepContext.dtMs,
     );
-    return this.step(context.dtMs, context);
+    return this.step(stepContext.dtMs, stepContext);
   }
 
   /** Inputs are taken at the pace of the steps, so that clients go on measuring the same round trip (C4). */
@@ -191,9 +192,9 @@ export class Loop {
   }
 
   private readonly onTimerThrow = (error: unknown): void => {
-    this.turns.onThrow(error);
+    this.callbacks.onThrow(error);
     if (!this.room.onUncaughtException) {
-      if (this.turns.contained && !this.turns.running) return;
+      if (this.callbacks.contained && !this.callbacks.running) return;
       throw error;
     }
     this.room.onUncaughtException(

@@ -11,12 +11,17 @@ import {
   type Synced,
   type Tree,
 } from "../../schema/v5/internals.js";
-import { relink, resetDetached, reshapesSchema, typeCollections } from "../../schema/v5/change-trees.js";
+import {
+  relink,
+  resetDetached,
+  reshapesSchema,
+  typeCollections,
+} from "../../schema/v5/change-trees.js";
 import type { Write } from "../../graph/restore.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import { viewOf } from "../players/seats.js";
-import { hasBit, viewersOf, type Views } from "../../schema/v5/view-grants.js";
-import { identify } from "../../schema/v5/reuse-ref-ids.js";
+import { hasBit, viewersOf, type ViewGrants } from "../../schema/v5/view-grants.js";
+import { reuseRefIds } from "../../schema/v5/reuse-ref-ids.js";
 import { patchBetween } from "../../schema/v5/patch-writer.js";
 import { NO_VIEW, takeSnapshot, type Snapshot } from "../../schema/v5/snapshot.js";
 import { wrap } from "../wrap.js";
@@ -46,7 +51,7 @@ function isTrackable(write: Write): boolean {
 }
 
 /** Every element that a view sees counts as sent, since the patch that follows a restore sends it. */
-function settleStreams({ root }: Encoder): void {
+function markStreamsSent({ root }: Encoder): void {
   for (const { [$changes]: tree } of root.streamTrees) {
     const stream = collectionOf(tree.ref)._stream;
     if (!stream) continue;
@@ -74,17 +79,21 @@ function settleStreams({ root }: Encoder): void {
  * Tells clients what a restore changed. A change of values goes through Schema's tracking. Anything
  * more is written behind its back, and each client gets one patch made by comparing before with after.
  */
-export class Publisher {
-  private holds = 0;
+export class RestorePublisher {
+  private suspensions = 0;
   private told: Told | undefined;
   private readonly waiting: (() => void)[] = [];
 
   constructor(
     private readonly room: Room,
-    private readonly views: Views,
+    private readonly views: ViewGrants,
   ) {
     for (const name of ["broadcastPatch", "broadcastUnreliablePatch"]) {
-      wrap<() => boolean>(room, name, (broadcast) => () => !this.holding && outside(broadcast));
+      wrap<() => boolean>(
+        room,
+        name,
+        (broadcast) => () => !this.suspended && onWallClock(broadcast),
+      );
     }
     // Assigning `room.state` makes a new serializer, whose ids the clients that are here could not follow.
     wrap<(next: Serializer) => void>(room, "setSerializer", (use) => (next: Serializer) => {
@@ -99,21 +108,21 @@ export class Publisher {
   }
 
   /** Nothing may be sent: the live state is not what clients should see. */
-  get holding(): boolean {
-    return this.holds > 0;
+  get suspended(): boolean {
+    return this.suspensions > 0;
   }
 
   private get encoder(): Encoder | undefined {
     return internalsOf(this.room)._serializer.encoder;
   }
 
-  afterHold(work: () => void): void {
+  whenResumed(work: () => void): void {
     this.waiting.push(work);
   }
 
   /** `valuesOnly` says that no write touches the seats, the grants or which state the room has. */
   restore(writes: readonly Write[], valuesOnly: boolean, write: () => void): void {
-    if (!this.holding && valuesOnly && writes.every(isTrackable)) {
+    if (!this.suspended && valuesOnly && writes.every(isTrackable)) {
       try {
         return write();
       } finally {
@@ -134,7 +143,7 @@ export class Publisher {
   }
 
   /** Sends nothing until the result is called, and then only the net change. */
-  hold(): () => void {
+  suspendPatches(): () => void {
     const end = this.begin();
     return () => {
       try {
@@ -146,9 +155,9 @@ export class Publisher {
   }
 
   private swapState(encoder: Encoder, state: Synced): void {
-    const release = this.holding ? undefined : outside(() => this.hold());
+    const release = this.suspended ? undefined : onWallClock(() => this.suspendPatches());
     encoder.state = state;
-    if (release) outside(release);
+    if (release) onWallClock(release);
   }
 
   private flush(): void {
@@ -160,15 +169,15 @@ export class Publisher {
 
   private begin(): () => void {
     const { encoder } = this;
-    if (this.holds === 0 && encoder) {
+    if (this.suspensions === 0 && encoder) {
       this.flush();
       const joined = this.room.clients.filter((client) => client.state === ClientState.JOINED);
       const viewIds = new Map([...joined].map((client) => [client, viewIdOf(client)]));
       this.told = { encoder, snapshot: takeSnapshot(encoder.root, encoder.state), viewIds };
     }
-    this.holds++;
+    this.suspensions++;
     return () => {
-      if (--this.holds > 0) return;
+      if (--this.suspensions > 0) return;
       const { told } = this;
       this.told = undefined;
       if (told && told.encoder === this.encoder) this.send(told);
@@ -183,11 +192,11 @@ export class Publisher {
     const trees = relink(
       root,
       state,
-      told?.encoder === encoder ? (all) => identify(all, told.snapshot) : undefined,
+      told?.encoder === encoder ? (all) => reuseRefIds(all, told.snapshot) : undefined,
     );
     if (withViews && root.types.hasFilters) this.views.write(root, trees);
     for (const view of root.activeViews.values()) view.deref()?.changes.clear();
-    settleStreams(encoder);
+    markStreamsSent(encoder);
     // Encoding is what has Schema work out the filters of objects with several parents.
     if (root.pendingFilterRefresh.length > 0) {
       encoder.encode();

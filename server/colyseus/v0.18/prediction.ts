@@ -1,10 +1,10 @@
 import { Rewind, type Client, type Room } from "@colyseus/core";
-import type { Controller } from "../../control/command-runner.js";
+import type { CommandRunner } from "../../control/command-runner.js";
 import { clientInternals, internalsOf, type InputController } from "../../schema/v5/internals.js";
 import type { InputLog } from "../inputs/log.js";
 import type { InputState } from "../inputs/types.js";
 import type { Roster } from "../players/seats.js";
-import type { Turns } from "../../control/callback-runner.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
 import { wrap } from "../wrap.js";
 
 export const compensatesLag = (room: Room): boolean =>
@@ -12,8 +12,8 @@ export const compensatesLag = (room: Room): boolean =>
 
 /** Where each player's `defineInput` stream stands. */
 export function readInputStates(roster: Roster): InputState[] {
-  return [...roster].flatMap(([client, presence]) => {
-    const { _input: input, _inputBuffer: buffer } = clientInternals(presence.client);
+  return [...roster].flatMap(([client, player]) => {
+    const { _input: input, _inputBuffer: buffer } = clientInternals(player.client);
     if (!input) return [];
     return {
       client,
@@ -41,26 +41,27 @@ export function writeInputStates(roster: Roster, states: InputState[]): void {
 }
 
 /** Notes what prediction adds to a room's inputs: `defineInput`, and the samples of lag compensation. */
-export class InputTaps {
+export class PredictionLog {
   private tapped: InputController | undefined;
 
   constructor(
     private readonly room: Room,
-    private readonly controller: Controller,
-    turns: Turns,
+    private readonly controller: CommandRunner,
+    callbacks: CallbackRunner,
     roster: Roster,
     private readonly log: InputLog,
   ) {
     wrap<() => boolean>(room, "broadcastPatch", (broadcast) => () => {
-      if (turns.running || !compensatesLag(room)) return broadcast();
+      if (callbacks.running || !compensatesLag(room)) return broadcast();
       const lag = Rewind.get(room);
       const before = lag.lastRecordedAt;
       const changed = broadcast();
-      if (lag.lastRecordedAt !== before && !controller.machine.stage.away) log.note("lagSample");
+      if (lag.lastRecordedAt !== before && !controller.control.scrubber.isOffHead)
+        log.note("lagSample");
       return changed;
     });
     // Inputs that came during the pause were decoded and thrown away, and some of their fields remain.
-    controller.core.reporter.on("resumed", () => {
+    controller.context.reporter.on("resumed", () => {
       if (!this.tapped) return;
       log.note("resume", (clean) => ({
         inputs: readInputStates(roster).map((state) => ({
@@ -87,7 +88,7 @@ export class InputTaps {
         const values = input?.toJSON();
         capture(client, renderTime, reckonTime, seq);
         const isRepeat = seq !== undefined && taken() === before;
-        if (isRepeat || this.controller.machine.frozen) return;
+        if (isRepeat || this.controller.control.frozen) return;
         this.log.note("input", (clean) => ({
           client: client.sessionId,
           values: Object(clean(values, "inputs")),

@@ -1,7 +1,7 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Vote } from "../../../shared/protocol.js";
-import type { Commander, InTurn, Run } from "../caller.js";
-import type { Machine } from "../control-state.js";
+import type { Caller, Enqueue, Run } from "../caller.js";
+import type { ControlState } from "../control-state.js";
 import type { Task } from "../../scheduling/task.js";
 import type { Members } from "./members.js";
 import type { Pauses } from "./pauses.js";
@@ -23,12 +23,12 @@ export class Ballot {
   private open: Open | undefined;
 
   constructor(
-    private readonly machine: Machine,
+    private readonly control: ControlState,
     private readonly members: Members,
     private readonly pauses: Pauses,
-    private readonly inTurn: InTurn,
+    private readonly enqueue: Enqueue,
   ) {
-    machine.watchers.add(() => machine.phase.state !== "scrubbing" && this.close());
+    control.watchers.add(() => control.state !== "scrubbing" && this.close());
   }
 
   get isOpen(): boolean {
@@ -41,7 +41,7 @@ export class Ballot {
     const saying = (answer: boolean): string[] =>
       [...answers.keys()].filter((voter) => answers.get(voter) === answer);
     const voters = answers.size;
-    const share = this.machine.core.settings.vote?.majority ?? 0;
+    const share = this.control.context.settings.vote?.majority ?? 0;
     // Two thirds of three is two, whatever the last bit of the product.
     const needed = Math.max(Math.floor(voters / 2) + 1, Math.ceil(voters * share - 1e-9));
     const endsInMs = Math.max(0, Math.ceil(endsAt - performance.now()));
@@ -59,7 +59,7 @@ export class Ballot {
     this.count();
   }
 
-  cast({ member }: Commander, yes: boolean): void {
+  cast({ member }: Caller, yes: boolean): void {
     if (!this.open) {
       throw new DoOverError("wrong_state", "There is no vote now. Begin one with `propose 5`.");
     }
@@ -73,7 +73,7 @@ export class Ballot {
 
   /** Acts on the answers if they decide it, or if it is `expired`. */
   count(expired?: Open): void {
-    if (this.open) this.inTurn((run) => this.decide(run, expired));
+    if (this.open) this.enqueue((run) => this.decide(run, expired));
   }
 
   close(): void {
@@ -82,22 +82,22 @@ export class Ballot {
   }
 
   private *decide(run: Run, expired: Open | undefined): Task<void> {
-    const { open, machine } = this;
+    const { open, control } = this;
     if (!open) return;
     const here = new Set(this.members.players().map(({ identity }) => identity));
     for (const voter of open.answers.keys()) if (!here.has(voter)) open.answers.delete(voter);
     const { yes, no, needed, voters } = this.status() as Vote;
     const passed = yes.length >= needed;
-    if (!passed && voters - no.length >= needed && open !== expired) return machine.announce();
+    if (!passed && voters - no.length >= needed && open !== expired) return control.announce();
     this.close();
     const reason = `the vote ${passed ? "passed" : "failed"}, ${yes.length} of ${voters} for`;
     try {
       if (passed) yield* run({ name: "commit", args: [] }, reason, open.by);
     } finally {
       // Also when the commit was refused, as by a barrier that was set meanwhile.
-      if (machine.phase.state === "scrubbing") yield* run({ name: "cancel", args: [] }, reason);
-      const waits = passed && machine.core.settings.resumeWhenReady;
-      if (open.interrupted && !waits && machine.phase.state === "paused")
+      if (control.state === "scrubbing") yield* run({ name: "cancel", args: [] }, reason);
+      const waits = passed && control.context.settings.resumeWhenReady;
+      if (open.interrupted && !waits && control.state === "paused")
         yield* this.pauses.goOn(run, reason);
     }
   }

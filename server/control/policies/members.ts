@@ -1,6 +1,6 @@
 import { DoOverError, messageOf } from "../../../shared/errors.js";
-import type { Commander, Member } from "../caller.js";
-import type { Core } from "../match-context.js";
+import type { Caller, Member } from "../caller.js";
+import type { MatchContext } from "../match-context.js";
 
 export const ROLES = ["host", "referee", "player", "spectator"] as const;
 
@@ -20,8 +20,8 @@ export class Members {
   hasRoles: boolean;
   private readonly reported = new Set<string>();
 
-  constructor(private readonly core: Core) {
-    this.hasRoles = core.settings.role !== undefined;
+  constructor(private readonly context: MatchContext) {
+    this.hasRoles = context.settings.role !== undefined;
   }
 
   /** Lets the `authorize` helpers find this match from the client alone. */
@@ -43,13 +43,13 @@ export class Members {
   }
 
   /** Referees and server code are above quotas, votes and readiness. */
-  hasAuthority({ member }: Commander): boolean {
+  hasAuthority({ member }: Caller): boolean {
     return !member || this.givenRole(member.client) === "referee";
   }
 
   sideOf({ client, identity }: Member): string {
     try {
-      return String(this.core.settings.team?.(client as never) ?? identity);
+      return String(this.context.settings.team?.(client as never) ?? identity);
     } catch (error) {
       this.report(`\`team\` threw, so the player is a side alone: ${messageOf(error)}`);
       return identity;
@@ -59,7 +59,7 @@ export class Members {
   private host(): unknown {
     let first: unknown;
     for (const { client } of this.seated()) {
-      if (!this.core.settings.role) return client;
+      if (!this.context.settings.role) return client;
       const role = this.givenRole(client);
       if (role === "host") return client;
       if (role === "player") first ??= client;
@@ -69,7 +69,7 @@ export class Members {
 
   private givenRole(client: unknown): Role {
     try {
-      const role = this.core.settings.role?.(client as never) ?? "player";
+      const role = this.context.settings.role?.(client as never) ?? "player";
       if (ROLES.includes(role)) return role;
       throw new Error(`it gave "${String(role)}", not one of ${ROLES.join(", ")}`);
     } catch (error) {
@@ -83,6 +83,6 @@ export class Members {
     const [option] = message.split(" ");
     if (this.reported.has(option)) return;
     this.reported.add(option);
-    this.core.reporter.fault(new DoOverError("listener_failed", message));
+    this.context.reporter.fault(new DoOverError("listener_failed", message));
   }
 }

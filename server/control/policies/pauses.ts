@@ -1,7 +1,7 @@
 import { DoOverError } from "../../../shared/errors.js";
-import type { Commander, InTurn, Member, Run } from "../caller.js";
-import type { Machine } from "../control-state.js";
-import { isHeld } from "../states.js";
+import type { Caller, Enqueue, Member, Run } from "../caller.js";
+import type { ControlState } from "../control-state.js";
+import { isStopped } from "../states.js";
 import { wait, type Task } from "../../scheduling/task.js";
 import type { Members } from "./members.js";
 
@@ -24,13 +24,13 @@ export class Pauses {
   private current: Pause | undefined;
 
   constructor(
-    private readonly machine: Machine,
+    private readonly control: ControlState,
     private readonly members: Members,
-    private readonly inTurn: InTurn,
+    private readonly enqueue: Enqueue,
   ) {
-    machine.watchers.add(() => {
-      if (machine.phase.state === "idle") this.spent.clear();
-      if (!isHeld(machine.phase)) this.end();
+    control.watchers.add(() => {
+      if (control.state === "idle") this.spent.clear();
+      if (!isStopped(control.stateData)) this.end();
       // A match that is taken up from a tape begins paused.
       else if (!this.current) this.start(undefined);
       // The last of them may have come back during a scrub.
@@ -45,15 +45,15 @@ export class Pauses {
 
   /** Nothing, for someone to whom no quota applies. */
   left(member: Member): number | undefined {
-    const quota = this.machine.core.settings.pauseQuota;
+    const quota = this.control.context.settings.pauseQuota;
     if (!quota || this.members.hasAuthority({ by: member.identity, member })) return undefined;
     if (!this.members.plays(member)) return 0;
     return quota.count - (this.spent.get(this.members.sideOf(member)) ?? 0);
   }
 
   /** Play, or a countdown to it, is about to be stopped. Throws if the quota does not allow that. */
-  begin({ member, reason }: Commander): void {
-    const { pauseQuota, pauseOnDropSeconds } = this.machine.core.settings;
+  begin({ member, reason }: Caller): void {
+    const { pauseQuota, pauseOnDropSeconds } = this.control.context.settings;
     const left = member && this.left(member);
     if (!member || !pauseQuota || left === undefined) {
       this.start(reason === DROPPED ? pauseOnDropSeconds : undefined);
@@ -73,12 +73,12 @@ export class Pauses {
   }
 
   dropped(member: Member, isBack: () => boolean): void {
-    const { machine, away } = this;
-    const seconds = machine.core.settings.pauseOnDropSeconds;
+    const { control, away } = this;
+    const seconds = control.context.settings.pauseOnDropSeconds;
     if (seconds === undefined || !this.members.plays(member)) return;
     const current = (): Pause | undefined => this.current;
-    this.inTurn(function* (run) {
-      const { state } = machine.phase;
+    this.enqueue(function* (run) {
+      const { state } = control.stateData;
       if (isBack()) return;
       const pauses = (state === "recording" || state === "paused") && !current();
       if (pauses) yield* run({ name: "pause", args: [] }, DROPPED);
@@ -95,11 +95,11 @@ export class Pauses {
   }
 
   private endIfAllAreBack(): void {
-    const { machine, current } = this;
+    const { control, current } = this;
     const isOver = (): boolean =>
-      this.current === current && current?.awaited?.size === 0 && machine.phase.state === "paused";
-    if (machine.core.settings.resumeWhenReady || !isOver()) return;
-    this.inTurn(function* (run) {
+      this.current === current && current?.awaited?.size === 0 && control.state === "paused";
+    if (control.context.settings.resumeWhenReady || !isOver()) return;
+    this.enqueue(function* (run) {
       if (isOver()) yield* run({ name: "resume", args: [] }, "everyone is back");
     });
   }
@@ -113,16 +113,16 @@ export class Pauses {
     if (this.endOf(seconds, beganAt) <= now)
       return void (yield* run({ name: "resume", args: [] }, reason));
     this.start(seconds, beganAt).awaited = new Set(waiting.map(([identity]) => identity));
-    yield* wait(this.machine.announce());
+    yield* wait(this.control.announce());
   }
 
   private endOf(seconds: number | undefined, beganAt: number): number {
-    const longest = this.machine.core.settings.maxPauseSeconds ?? Infinity;
+    const longest = this.control.context.settings.maxPauseSeconds ?? Infinity;
     return beganAt + Math.min(seconds ?? Infinity, longest) * 1000;
   }
 
   private start(seconds: number | undefined, beganAt = performance.now()): Pause {
-    const { machine } = this;
+    const { control } = this;
     const endsAt = this.endOf(seconds, beganAt);
     this.clear();
     const pause: Pause = (this.current = { beganAt, endsAt });
@@ -130,9 +130,10 @@ export class Pauses {
     const isCurrent = (): boolean => this.current === pause;
     const goOn = this.goOn.bind(this);
     const end = (): void =>
-      this.inTurn(function* (run) {
+      this.enqueue(function* (run) {
         const reason = "the pause ran out";
-        if (isCurrent() && machine.stage.reel) yield* run({ name: "cancel", args: [] }, reason);
+        if (isCurrent() && control.scrubber.history)
+          yield* run({ name: "cancel", args: [] }, reason);
         if (isCurrent()) yield* goOn(run, reason);
       });
     pause.timer = setTimeout(end, Math.max(0, endsAt - performance.now()));

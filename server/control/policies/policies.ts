@@ -1,12 +1,12 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName, Status } from "../../../shared/protocol.js";
-import type { Commander, InTurn, Member } from "../caller.js";
-import type { Machine } from "../control-state.js";
+import type { Caller, Enqueue, Member } from "../caller.js";
+import type { ControlState } from "../control-state.js";
 import { findMarker, noSuchMarker } from "../markers.js";
-import { isHeld } from "../states.js";
-import type { Rewinds } from "../transitions.js";
+import { isStopped } from "../states.js";
+import type { Transitions } from "../transitions.js";
 import { isSeek } from "../seek-target.js";
-import type { Session } from "../../history/live-history.js";
+import type { LiveHistory } from "../../history/live-history.js";
 import { wait, type Task } from "../../scheduling/task.js";
 import { Ballot } from "./ballot.js";
 import { Members } from "./members.js";
@@ -35,14 +35,14 @@ export class Policies {
   armRefusal: string | undefined;
 
   constructor(
-    private readonly machine: Machine,
-    private readonly rewinds: Rewinds,
-    inTurn: InTurn,
+    private readonly control: ControlState,
+    private readonly transitions: Transitions,
+    enqueue: Enqueue,
   ) {
-    const members = (this.members = new Members(machine.core));
-    this.pauses = new Pauses(machine, members, inTurn);
-    this.ballot = new Ballot(machine, members, this.pauses, inTurn);
-    this.readiness = new Readiness(machine, members, inTurn);
+    const members = (this.members = new Members(control.context));
+    this.pauses = new Pauses(control, members, enqueue);
+    this.ballot = new Ballot(control, members, this.pauses, enqueue);
+    this.readiness = new Readiness(control, members, enqueue);
   }
 
   status(): Partial<Status> {
@@ -57,11 +57,11 @@ export class Policies {
 
   /** True if a client needs no permission, false if it does. Throws if no permission would do. */
   grants(name: CommandName, member: Member): boolean {
-    const { vote, resumeWhenReady } = this.machine.core.settings;
+    const { vote, resumeWhenReady } = this.control.context.settings;
     const isReferee = (): boolean => this.members.hasAuthority({ by: member.identity, member });
     this.checkOffered(name);
-    const { phase } = this.machine;
-    if (name === "discard" && phase.state === "ended" && phase.session.wasSaved) {
+    const { stateData } = this.control;
+    if (name === "discard" && stateData.state === "ended" && stateData.live.wasSaved) {
       const message =
         "This tape was saved during the match, so it is kept. Use `save` to finish it.";
       throw new DoOverError("unauthorized", message);
@@ -78,25 +78,25 @@ export class Policies {
   }
 
   /** Throws if a rule stands in the way of a command that is permitted. */
-  check(command: Command, commander: Commander): void {
-    if (commander.reason) return;
+  check(command: Command, caller: Caller): void {
+    if (caller.reason) return;
     this.checkOffered(command.name);
-    if (this.waitsForVote(command.name, commander)) {
+    if (this.waitsForVote(command.name, caller)) {
       const message = `Cannot ${command.name} now: a do-over is being voted on. Use \`vote yes\` or \`vote no\`.`;
       throw new DoOverError("wrong_state", message);
     }
   }
 
-  waitsForVote(name: CommandName, commander: Commander): boolean {
+  waitsForVote(name: CommandName, caller: Caller): boolean {
     if (!this.ballot.isOpen) return false;
     return (
-      name === "propose" || (UPSET_A_VOTE.includes(name) && !this.members.hasAuthority(commander))
+      name === "propose" || (UPSET_A_VOTE.includes(name) && !this.members.hasAuthority(caller))
     );
   }
 
   /** A command has been carried out. */
-  after(command: Command, commander: Commander): void {
-    if (commander.reason || !this.members.hasAuthority(commander)) return;
+  after(command: Command, caller: Caller): void {
+    if (caller.reason || !this.members.hasAuthority(caller)) return;
     if (UPSET_A_VOTE.includes(command.name)) this.ballot.close();
     if (isSeek(command) || command.name === "pause" || command.name === "load")
       this.pauses.takeOver();
@@ -110,38 +110,38 @@ export class Policies {
 
   /** Where a proposal would land. */
   targetOf(place: string | number | undefined): number {
-    const { stage } = this.machine;
-    const session = this.machine.session as Session;
-    if (typeof place === "number") return session.tickAt(session.headMs - place * 1000);
+    const { scrubber } = this.control;
+    const live = this.control.live as LiveHistory;
+    if (typeof place === "number") return live.tickAt(live.headMs - place * 1000);
     if (place === undefined) {
-      if (stage.reel) return stage.wantedTick;
+      if (scrubber.history) return scrubber.wantedTick;
       const message = "No rewind is being shown. Say from where: `propose 5` or `propose goal`.";
       throw new DoOverError("bad_argument", message);
     }
-    const marker = findMarker(session.markers, place);
-    if (!marker) throw noSuchMarker(session.markers, place);
+    const marker = findMarker(live.markers, place);
+    if (!marker) throw noSuchMarker(live.markers, place);
     return marker.tick;
   }
 
-  *propose(place: string | number | undefined, { by }: Commander): Task<void> {
-    const { machine } = this;
-    const session = machine.session as Session;
+  *propose(place: string | number | undefined, { by }: Caller): Task<void> {
+    const { control } = this;
+    const live = control.live as LiveHistory;
     const tick = this.targetOf(place);
-    session.checkBarrier(tick);
-    const interrupted = !isHeld(machine.phase);
-    machine.playback.halt();
-    this.rewinds.beginScrub(by);
-    machine.stage.request(tick);
-    const seconds = machine.core.settings.vote?.seconds ?? 0;
+    live.checkBarrier(tick);
+    const interrupted = !isStopped(control.stateData);
+    control.autoplay.halt();
+    this.transitions.beginScrub(by);
+    control.scrubber.request(tick);
+    const seconds = control.context.settings.vote?.seconds ?? 0;
     const forMs = Math.min(seconds * 1000, this.pauses.endsInMs ?? Infinity);
-    this.ballot.begin({ by, tick, timeMs: session.timeAt(tick), interrupted }, forMs);
+    this.ballot.begin({ by, tick, timeMs: live.timeAt(tick), interrupted }, forMs);
     try {
-      yield* wait(machine.settle());
+      yield* wait(control.showPending());
     } catch (error) {
       // Nobody may vote on a position that could not be shown.
       this.ballot.close();
-      yield* this.rewinds.cancel();
-      if (interrupted && machine.phase.state === "paused") this.rewinds.resume();
+      yield* this.transitions.cancel();
+      if (interrupted && control.state === "paused") this.transitions.resume();
       throw error;
     }
   }
@@ -149,7 +149,8 @@ export class Policies {
   private checkOffered(name: CommandName): void {
     if (name === "arm" && this.armRefusal) throw new DoOverError("wrong_state", this.armRefusal);
     const option = name === "ready" ? "resumeWhenReady" : "vote";
-    if (!["propose", "vote", "ready"].includes(name) || this.machine.core.settings[option]) return;
+    if (!["propose", "vote", "ready"].includes(name) || this.control.context.settings[option])
+      return;
     const message = `This match has no policy that uses \`${name}\`. The \`${option}\` option turns it on.`;
     throw new DoOverError("wrong_state", message);
   }

@@ -1,7 +1,7 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Status } from "../../../shared/protocol.js";
-import type { Commander, InTurn } from "../caller.js";
-import type { Machine } from "../control-state.js";
+import type { Caller, Enqueue } from "../caller.js";
+import type { ControlState } from "../control-state.js";
 import type { Members } from "./members.js";
 
 /** Resumes once every side has said that it is ready. */
@@ -9,17 +9,18 @@ export class Readiness {
   private readonly said = new Set<string>();
 
   constructor(
-    private readonly machine: Machine,
+    private readonly control: ControlState,
     private readonly members: Members,
-    private readonly inTurn: InTurn,
+    private readonly enqueue: Enqueue,
   ) {
     // Whoever was ready for one position has not agreed to another.
-    machine.watchers.add(() => this.said.clear());
+    control.watchers.add(() => this.said.clear());
   }
 
   status(): Status["ready"] {
-    const { phase, core } = this.machine;
-    if (!core.settings.resumeWhenReady || phase.state !== "paused" || phase.countdown) return;
+    const { stateData, context } = this.control;
+    if (!context.settings.resumeWhenReady || stateData.state !== "paused" || stateData.countdown)
+      return;
     const sides = [...new Set(this.members.players().map((one) => this.members.sideOf(one)))];
     return {
       ready: sides.filter((side) => this.said.has(side)),
@@ -27,7 +28,7 @@ export class Readiness {
     };
   }
 
-  say({ member }: Commander): void {
+  say({ member }: Caller): void {
     if (!member) {
       const message = "Only a player can be ready. Use `resume` to go on without waiting.";
       throw new DoOverError("unauthorized", message);
@@ -37,12 +38,12 @@ export class Readiness {
   }
 
   count(): void {
-    const { machine } = this;
+    const { control } = this;
     const status = (): Status["ready"] => this.status();
     if (!status()) return;
-    this.inTurn(function* (run) {
+    this.enqueue(function* (run) {
       const { ready = [], waiting = [] } = status() ?? {};
-      if (ready.length === 0 || waiting.length > 0) machine.announce();
+      if (ready.length === 0 || waiting.length > 0) control.announce();
       else yield* run({ name: "resume", args: [] }, "every side is ready");
     });
   }

@@ -2,7 +2,7 @@ import { CloseCode, Protocol, ProtocolModifier, getMessageBytes, type Room } fro
 import { Reflection, decode, encode, type Decoder } from "@colyseus/schema";
 import { unpack } from "msgpackr";
 import { DoOverError } from "../../../shared/errors.js";
-import { settle } from "../../scheduling/flush-microtasks.js";
+import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { clientInternals, hostingOf, internalsOf } from "../../schema/v5/internals.js";
 import { HeadlessClient, OPEN } from "./client.js";
 
@@ -151,6 +151,6 @@ export class HeadlessPlayer {
 
 /** The plugin finishes with a reconnection one turn of the event loop after the game has. */
 export async function settleConnections(): Promise<void> {
-  await settle();
+  await flushMicrotasks();
   await new Promise(setImmediate);
 }

@@ -9,16 +9,16 @@ import {
 } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
-import type { Controller } from "../../control/command-runner.js";
+import type { CommandRunner } from "../../control/command-runner.js";
 import { ROOM_SCHEMA, checkOptions } from "../../control/config/options.js";
-import { settle } from "../../scheduling/flush-microtasks.js";
+import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { within } from "../../scheduling/task.js";
 import { hostingOf } from "../../schema/v5/internals.js";
 import { isResolver } from "../../time/clock.js";
 import { HeadlessPlayer, settleConnections } from "./player.js";
 import { HeadlessTime, catchInterval } from "./time.js";
 import { DoOver, type DoOverOptions } from "../../colyseus/plugin.js";
-import type { RoomHost } from "../../colyseus/room-host.js";
+import type { RoomRuntime } from "../../colyseus/room-runtime.js";
 
 export interface HeadlessOptions {
   /** What `onCreate` is given. */
@@ -49,7 +49,7 @@ function pluginOf(room: Room, overrides: DoOverOptions | undefined): DoOver | un
   if (!own) return (room.plugins = { ...room.plugins, doover: new DoOver(overrides) }).doover;
   const checked = checkOptions<Record<string, unknown>>(ROOM_SCHEMA, overrides, "DoOver");
   const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
-  own.controller.core.override(Object.fromEntries(given.map(([key]) => [key, checked[key]])));
+  own.controller.context.override(Object.fromEntries(given.map(([key]) => [key, checked[key]])));
   return own;
 }
 
@@ -94,7 +94,7 @@ export class HeadlessRoom<R extends Room = Room> {
     // An id of its own keeps it apart from any real room, should this process also be a server.
     hosting._listing = initializeRoomCache({ roomId: `headless-${generateId()}`, unlisted: true });
     hosting._events.once("disconnect", () => (this.disposed = true));
-    if (this.plugin) this.host.loop.dictate = () => this.dictatedMs;
+    if (this.plugin) this.runtime.loop.dictate = () => this.dictatedMs;
   }
 
   get doover(): DoOver {
@@ -102,12 +102,12 @@ export class HeadlessRoom<R extends Room = Room> {
     throw new DoOverError("wrong_state", "This room has no DoOver plugin.");
   }
 
-  get controller(): Controller {
+  get controller(): CommandRunner {
     return this.doover.controller;
   }
 
-  get host(): RoomHost {
-    return this.controller.core.host as RoomHost;
+  get runtime(): RoomRuntime {
+    return this.controller.context.runtime as RoomRuntime;
   }
 
   async start(): Promise<void> {
@@ -134,7 +134,7 @@ export class HeadlessRoom<R extends Room = Room> {
       throw new DoOverError("limit", `The room is full: it takes ${this.room.maxClients} clients.`);
     }
     await this.waitFor("onJoin", player.enter());
-    await settle();
+    await flushMicrotasks();
     return player;
   }
 
@@ -153,7 +153,7 @@ export class HeadlessRoom<R extends Room = Room> {
   async run(steps: number, deltaMs?: number): Promise<void> {
     for (let i = 0; i < steps; i++) {
       this.step(deltaMs);
-      await settle();
+      await flushMicrotasks();
     }
   }
 
@@ -196,12 +196,12 @@ export class HeadlessRoom<R extends Room = Room> {
     const giveUpAt = performance.now() + limits.prepareMs;
     let isDone = false;
     done.finally(() => (isDone = true)).catch(() => undefined);
-    for (await settle(); !isDone; await settle()) {
+    for (await flushMicrotasks(); !isDone; await flushMicrotasks()) {
       if (performance.now() > giveUpAt) {
         const message = `${hook} had not finished after ${limits.prepareMs / 1000} s.`;
         throw new DoOverError("timeout", message);
       }
-      const matchTimers = this.plugin ? this.controller.core.clock.state.timers : [];
+      const matchTimers = this.plugin ? this.controller.context.clock.state.timers : [];
       const sleeps =
         matchTimers.some((timer) => isResolver(timer.callback)) ||
         this.room.clock.delayed.some((timer) => timer.active && isResolver(Object(timer).handler));

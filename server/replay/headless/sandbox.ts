@@ -11,7 +11,7 @@ export type RoomClass<R extends Room = Room> = new () => R;
  * A headless room that leaves no trace: no tape and no log, with `replaying` set throughout. What its
  * game throws goes to `onCrash`, and never ends the process.
  */
-export function quietRoom<R extends Room>(
+export function createSandboxRoom<R extends Room>(
   Class: RoomClass<R>,
   options: HeadlessOptions,
   onCrash: (error: unknown) => void,
@@ -26,25 +26,25 @@ export function quietRoom<R extends Room>(
     ...options.doover,
   };
   const headless = new HeadlessRoom(Class, { ...options, doover });
-  const { host, controller, room } = headless;
+  const { runtime, controller, room } = headless;
   // These policies wait for people, on the real clock.
-  Object.assign(controller.core.settings, {
+  Object.assign(controller.context.settings, {
     pauseOnDropSeconds: undefined,
     resumeWhenReady: false,
   });
-  controller.machine.replaying = () => true;
-  host.turns.contained = true;
-  host.onCrash = onCrash;
+  controller.control.replaying = () => true;
+  runtime.callbacks.contained = true;
+  runtime.onCrash = onCrash;
   // After a hold has run out, Colyseus calls this hook where nothing would catch what it throws.
   wrap<Method>(room, "onLeave", (onLeave) => (...args) => {
-    const result = attempt(() => onLeave(...args));
+    const result = ignoringThrow(() => onLeave(...args));
     return isPromise(result) ? result.then(undefined, () => undefined) : result;
   });
   return headless;
 }
 
 /** Runs game code whose exceptions have gone to `onCrash` by the time they get here. */
-export function attempt(work: () => unknown): unknown {
+export function ignoringThrow(work: () => unknown): unknown {
   try {
     return work();
   } catch {

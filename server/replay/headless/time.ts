@@ -1,6 +1,6 @@
 import type { Client, Deferred, Room } from "@colyseus/core";
 import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../../schema/v5/internals.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import { wrap, wrapSetter, type Method } from "../../colyseus/wrap.js";
 
 export interface Interval {
@@ -14,7 +14,7 @@ export function catchInterval(work: () => void): Interval | undefined {
   let caught: Interval | undefined;
   Reflect.set(globalThis, "setInterval", (fire: () => void, everyMs: number) => {
     caught = { fire, everyMs };
-    const handle = outside(() => real(fire, everyMs));
+    const handle = onWallClock(() => real(fire, everyMs));
     clearInterval(handle);
     return handle;
   });

@@ -1,12 +1,12 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import { nodeOf, valueAt, type World } from "../../../shared/world/node.js";
-import { Review } from "../../history/tape-history.js";
+import { TapeHistory } from "../../history/tape-history.js";
 import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
 import { applyWrites, planWrites, type Write } from "../../graph/restore.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Present, Setup } from "../../colyseus/inputs/types.js";
+import type { RecordedPlayer, Setup } from "../../colyseus/inputs/types.js";
 
 const MOST_LISTED = 10;
 
@@ -14,7 +14,7 @@ export const clockValue = (world: World, name: string): number =>
   Number(valueAt(world, ["match", name]));
 
 /** Who has a seat at a tape's first tick. A clip has the setup of the tape that it was cut from. */
-export function seatedIn(world: World, { present }: Setup): Present[] {
+export function seatedIn(world: World, { present }: Setup): RecordedPlayer[] {
   const seats = nodeOf(world, valueAt(world, ["room", "seats"]));
   return (seats?.keys ?? []).map((key, index) => {
     const known = present.find(({ client }) => client === key) ?? { options: {}, auth: true };
@@ -43,35 +43,35 @@ export async function rebuildFirstTick(
   file: TapeFile,
   own: Journal,
 ): Promise<void> {
-  const { core } = headless.controller;
-  const review = (await Review.prepare(core, file))(own);
-  const { world, timeMs, tick } = await review.frameAt(review.oldestTick);
-  await Promise.all(core.slices.prepare(world).values());
-  const writes = planWrites(world, "all", review.resolver);
-  const { problems } = review.resolver;
+  const { context } = headless.controller;
+  const loaded = (await TapeHistory.prepare(context, file))(own);
+  const { world, timeMs, tick } = await loaded.frameAt(loaded.oldestTick);
+  await Promise.all(context.slices.prepare(world).values());
+  const writes = planWrites(world, "all", loaded.resolver);
+  const { problems } = loaded.resolver;
   if (problems.length > 0) {
     throw new DoOverError(
       "cannot_rebuild",
-      `The room had already run when tape ${review.tapeId} began, and these cannot be rebuilt at tick ${tick}: ${problems.slice(0, MOST_LISTED).join("; ")}. A tape cannot hold closures: arm earlier, or use \`after\` and \`every\` for timers.`,
+      `The room had already run when tape ${loaded.tapeId} began, and these cannot be rebuilt at tick ${tick}: ${problems.slice(0, MOST_LISTED).join("; ")}. A tape cannot hold closures: arm earlier, or use \`after\` and \`every\` for timers.`,
     );
   }
-  Object.assign(core.clock, { tickMs: timeMs, pendingMs: 0 });
+  Object.assign(context.clock, { tickMs: timeMs, pendingMs: 0 });
   restoreIn(headless, writes);
 }
 
 /** Undoes whatever has changed since the replay's last tick. */
 export function restoreHead(headless: HeadlessRoom): void {
-  const { session } = headless.controller.machine;
-  if (!session) return;
-  const writes = planWrites(session.frameAt(session.headTick).world, "all", session.journal);
+  const { live } = headless.controller.control;
+  if (!live) return;
+  const writes = planWrites(live.frameAt(live.headTick).world, "all", live.journal);
   if (writes.length > 0) restoreIn(headless, writes);
-  session.closeFrames();
+  live.closeFrames();
 }
 
-function restoreIn({ host, controller }: HeadlessRoom, writes: Write[]): void {
-  host.restore(writes, () => {
+function restoreIn({ runtime, controller }: HeadlessRoom, writes: Write[]): void {
+  runtime.restore(writes, () => {
     applyWrites(writes);
-    controller.core.slices.restore();
+    controller.context.slices.restore();
   });
-  host.loop.install();
+  runtime.loop.install();
 }

@@ -1,54 +1,54 @@
 import { Rewind } from "@colyseus/core";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Answer, Input, Present } from "../../colyseus/inputs/types.js";
+import type { Answer, Input, RecordedPlayer } from "../../colyseus/inputs/types.js";
 import { writeInputStates } from "../../colyseus/v0.18/prediction.js";
-import type { Answers } from "./recorded-externals.js";
+import type { RecordedExternals } from "./recorded-externals.js";
 import { restoreHead } from "./first-tick.js";
-import type { Puppets } from "./replayed-players.js";
-import { attempt } from "../headless/sandbox.js";
+import type { ReplayedPlayers } from "./replayed-players.js";
+import { ignoringThrow } from "../headless/sandbox.js";
 
 /** Does to a headless room what each input of a tape did to the real one. */
-export class Performer {
+export class InputApplier {
   constructor(
     private readonly headless: HeadlessRoom,
     private readonly file: TapeFile,
-    private readonly puppets: Puppets,
-    private readonly answers: Answers,
+    private readonly players: ReplayedPlayers,
+    private readonly answers: RecordedExternals,
     private readonly remark: (note: string) => void,
   ) {}
 
   /** In a room with no step loop: lets time pass until this long after the last tick. */
   passUntil(ms: number, evenIfThere = false): void {
-    const { controller, host } = this.headless;
-    const deltaMs = ms - controller.core.clock.pendingMs;
-    if (deltaMs > 0 || evenIfThere) attempt(() => host.loop.pass(Math.max(0, deltaMs)));
+    const { controller, runtime } = this.headless;
+    const deltaMs = ms - controller.context.clock.pendingMs;
+    if (deltaMs > 0 || evenIfThere) ignoringThrow(() => runtime.loop.pass(Math.max(0, deltaMs)));
   }
 
-  perform({ name, data }: Input): unknown {
-    const { puppets } = this;
-    const { room, host, controller, time } = this.headless;
+  apply({ name, data }: Input): unknown {
+    const { players } = this;
+    const { room, runtime, controller, time } = this.headless;
     this.passUntil(data.ms ?? 0, name === "timers");
     for (const path of data.redacted ?? []) this.remark(`${path} was redacted from the tape.`);
     switch (name) {
       case "message": {
         const { client, type, payload, bytes, request } = data;
-        const player = puppets.get(client);
-        if (bytes) return attempt(() => player?.sendBytes(type, bytes));
-        if (request === undefined) return attempt(() => player?.send(type, payload));
-        return attempt(() => player?.request(type, payload, request));
+        const player = players.get(client);
+        if (bytes) return ignoringThrow(() => player?.sendBytes(type, bytes));
+        if (request === undefined) return ignoringThrow(() => player?.send(type, payload));
+        return ignoringThrow(() => player?.request(type, payload, request));
       }
       case "input":
-        return puppets
+        return players
           .get(data.client)
           ?.input(data.values, data.renderTime, data.reckonTime, data.seq);
       case "join":
-        return puppets.join(data);
+        return players.join(data);
       case "drop":
       case "leave":
-        return puppets.part(name, data.client, data.code);
+        return players.part(name, data.client, data.code);
       case "reconnect":
-        return puppets.reconnect(data.client);
+        return players.reconnect(data.client);
       case "expire":
         return time.expire(data.client);
       case "roster":
@@ -56,15 +56,15 @@ export class Performer {
       case "answer":
         return this.answer(data);
       case "beforePatch":
-        return void attempt(() => room.onBeforePatch?.(room.state));
+        return void ignoringThrow(() => room.onBeforePatch?.(room.state));
       case "lagSample":
         return Rewind.get(room).record(room.clock.elapsedTime, room.patchRate || undefined);
       case "lagReset":
-        return host.afterRewind();
+        return runtime.afterRewind();
       case "resume":
-        return writeInputStates(host.connections.roster, data.inputs);
+        return writeInputStates(runtime.connections.roster, data.inputs);
       case "reseed":
-        return controller.core.clock.reseed(data.seed);
+        return controller.context.clock.reseed(data.seed);
       case "lost":
         return this.remark(
           `An input (${data.what}) was too big, too deep or unreadable for the tape.`,
@@ -72,15 +72,15 @@ export class Performer {
     }
   }
 
-  private async commit(present: Present[]): Promise<void> {
-    const { headless, puppets } = this;
-    const { state } = headless.controller.core.clock;
+  private async commit(present: RecordedPlayer[]): Promise<void> {
+    const { headless, players } = this;
+    const { state } = headless.controller.context.clock;
     const { seed, draws } = state;
-    if (await puppets.dropAsDiscarded(present)) restoreHead(headless);
+    if (await players.dropAsDiscarded(present)) restoreHead(headless);
     // The commit may just have reseeded it.
     Object.assign(state, { seed, draws });
-    await puppets.rearrange(present);
-    void headless.host.connections.reconcile();
+    await players.rearrange(present);
+    void headless.runtime.connections.reconcile();
   }
 
   private answer(answer: Answer): void {

@@ -22,7 +22,7 @@ export function setupOf(file: TapeFile): Setup {
 }
 
 /** A tape's inputs and tick lengths, read as a replay gets to them. */
-export class Script {
+export class InputReader {
   private readonly notes: AsyncGenerator<Note>;
   private readonly byTick = new Map<number, Input[]>();
   private readTo = -1;

@@ -13,7 +13,7 @@ function outcomeOf({ value, error }: Answer): unknown {
 }
 
 /** Hands a game's `external` calls what they gave when the tape was made. */
-export class Answers {
+export class RecordedExternals {
   private readonly calls = new CallCounter();
   private readonly waiting: Waiting[] = [];
   private readonly used = new WeakSet<Answer>();

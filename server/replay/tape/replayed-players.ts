@@ -1,12 +1,12 @@
 import { ClientState, Room, type Client } from "@colyseus/core";
-import { settle } from "../../scheduling/flush-microtasks.js";
+import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { TIMED_OUT, within } from "../../scheduling/task.js";
 import { hostingOf, internalsOf } from "../../schema/v5/internals.js";
 import type { HeadlessClient } from "../headless/client.js";
 import { noAuthContext, type HeadlessPlayer } from "../headless/player.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Entrant, Present } from "../../colyseus/inputs/types.js";
-import { enrol, type Presence } from "../../colyseus/players/seats.js";
+import type { Entrant, RecordedPlayer } from "../../colyseus/inputs/types.js";
+import { enrol, type LivePlayer } from "../../colyseus/players/seats.js";
 
 /** Gives a replayed player their `client.auth`, which no tape holds. */
 export type AuthSource = (options: unknown, sessionId: string) => unknown;
@@ -18,7 +18,7 @@ const ignore = (): void => undefined;
  * The players of a tape, who come and go when it says. Nothing here waits for the game's hooks, which
  * may themselves be waiting for something later on the tape.
  */
-export class Puppets {
+export class ReplayedPlayers {
   private readonly room: Room;
   private readonly onAuth: ((client: Client, options: unknown) => unknown) | undefined;
 
@@ -67,37 +67,37 @@ export class Puppets {
    * Starts the drop hooks that a discarded take left waiting, which go on when their wait ends. It says
    * whether there were any, in which case what they have done so far must be undone, as the commit did.
    */
-  async dropAsDiscarded(present: Present[]): Promise<boolean> {
-    const { turns, connections } = this.headless.host;
+  async dropAsDiscarded(present: RecordedPlayer[]): Promise<boolean> {
+    const { callbacks, connections } = this.headless.runtime;
     const dropped = present.filter((one) => one.held && !connections.roster.get(one.client)?.held);
-    turns.gathering = true;
+    callbacks.gathering = true;
     for (const one of dropped) {
-      if (!connections.roster.has(one.client)) await this.join(one).then(settle);
+      if (!connections.roster.has(one.client)) await this.join(one).then(flushMicrotasks);
       this.part("drop", one.client, one.code);
-      await settle();
+      await flushMicrotasks();
     }
-    turns.gathering = false;
+    callbacks.gathering = false;
     return dropped.length > 0;
   }
 
   /** Makes these the room's connections without a word to the game, as a commit finds them (C5). */
-  async rearrange(present: Present[]): Promise<void> {
+  async rearrange(present: RecordedPlayer[]): Promise<void> {
     const { room } = this;
-    const { roster } = this.headless.host.connections;
+    const { roster } = this.headless.runtime.connections;
     const before = new Map(roster);
     const stays = new Map(present.map((one) => [one.client, one]));
-    for (const [sessionId, presence] of before) {
-      if (presence.held && !stays.get(sessionId)?.held) this.abandonHold(presence);
+    for (const [sessionId, livePlayer] of before) {
+      if (livePlayer.held && !stays.get(sessionId)?.held) this.abandonHold(livePlayer);
       if (stays.has(sessionId)) continue;
-      room.clients.delete(presence.client);
+      room.clients.delete(livePlayer.client);
       internalsOf(room)._inputController?.release(sessionId);
     }
     roster.clear();
     for (const one of present) {
-      const presence = before.get(one.client) ?? (await this.newPresence(one));
-      roster.set(one.client, presence);
-      enrol(roster, presence.client);
-      if (one.held && !presence.held) this.hold(presence, one.code);
+      const livePlayer = before.get(one.client) ?? (await this.newPresence(one));
+      roster.set(one.client, livePlayer);
+      enrol(roster, livePlayer.client);
+      if (one.held && !livePlayer.held) this.hold(livePlayer, one.code);
     }
     const connected = present.filter((one) => !one.held);
     connected.sort((a, b) => (a.index ?? 0) - (b.index ?? 0));
@@ -125,7 +125,7 @@ export class Puppets {
     return gave || {};
   }
 
-  private async newPresence(one: Present): Promise<Presence> {
+  private async newPresence(one: RecordedPlayer): Promise<LivePlayer> {
     const { client } = await this.make(one);
     const inputs = internalsOf(this.room)._inputController;
     Object.assign(client, { reconnectionToken: one.client, _enqueuedMessages: undefined });
@@ -137,25 +137,25 @@ export class Puppets {
   }
 
   /** The wait was ended in a discarded take, so here it never ends. */
-  private abandonHold(presence: Presence): void {
-    const { sessionId, reconnectionToken } = presence.client;
+  private abandonHold(livePlayer: LivePlayer): void {
+    const { sessionId, reconnectionToken } = livePlayer.client;
     delete hostingOf(this.room)._reconnections[reconnectionToken];
     delete hostingOf(this.room)._reservedSeats[sessionId];
     this.headless.time.holds.delete(sessionId);
-    Object.assign(presence, { held: false, hook: undefined, comeback: undefined });
+    Object.assign(livePlayer, { held: false, hook: undefined, comeback: undefined });
   }
 
   /** The drop was in a discarded take, so the hook that is run again has to do the waiting. */
-  private hold(presence: Presence, code: number | undefined): void {
+  private hold(livePlayer: LivePlayer, code: number | undefined): void {
     const { room, headless } = this;
-    const client = presence.client as HeadlessClient;
-    const seat = headless.host.machinery.seats.get(client.sessionId);
+    const client = livePlayer.client as HeadlessClient;
+    const seat = headless.runtime.runtimeState.seats.get(client.sessionId);
     const reconnection = headless.time.hold(client, "manual");
     room.clients.delete(client);
     client.state = ClientState.LEAVING;
-    void headless.host.connections.hold(client, reconnection);
+    void headless.runtime.connections.hold(client, reconnection);
     if (seat) seat.dropped = false;
-    Object.assign(presence, { dropCode: code, comeback: reconnection.promise });
+    Object.assign(livePlayer, { dropCode: code, comeback: reconnection.promise });
     reconnection.promise.catch(
       () => room.onDrop && queueMicrotask(() => room.onLeave?.(client, code)),
     );

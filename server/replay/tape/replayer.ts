@@ -7,8 +7,8 @@ import type { Tape } from "../../../shared/playback/tape.js";
 import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
-import type { Session } from "../../history/live-history.js";
-import { settle } from "../../scheduling/flush-microtasks.js";
+import type { LiveHistory } from "../../history/live-history.js";
+import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
 import { internalsOf } from "../../schema/v5/internals.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
@@ -17,13 +17,19 @@ import { crashOf } from "../../colyseus/room/crashes.js";
 import type { HeadlessRoom } from "../headless/room.js";
 import type { Answer, Setup } from "../../colyseus/inputs/types.js";
 import { wrap } from "../../colyseus/wrap.js";
-import { Answers } from "./recorded-externals.js";
+import { RecordedExternals } from "./recorded-externals.js";
 import { compareRooms } from "./compare.js";
-import { checkSameGame, clockValue, rebuildFirstTick, restoreHead, seatedIn } from "./first-tick.js";
-import { Performer } from "./input-applier.js";
-import { Puppets, type AuthSource } from "./replayed-players.js";
-import { attempt, quietRoom, type RoomClass } from "../headless/sandbox.js";
-import { Script, setupOf } from "./input-reader.js";
+import {
+  checkSameGame,
+  clockValue,
+  rebuildFirstTick,
+  restoreHead,
+  seatedIn,
+} from "./first-tick.js";
+import { InputApplier } from "./input-applier.js";
+import { ReplayedPlayers, type AuthSource } from "./replayed-players.js";
+import { ignoringThrow, createSandboxRoom, type RoomClass } from "../headless/sandbox.js";
+import { InputReader, setupOf } from "./input-reader.js";
 
 const MOST_END_DIFFERENCES = 50;
 const MOST_NOTES = 100;
@@ -53,12 +59,12 @@ export class Replayer<R extends Room = Room> {
   /** The last tick that has been made. Below the first, while the room is being created. */
   tick = -1;
   private readonly setup: Setup;
-  private readonly script: Script;
+  private readonly reader: InputReader;
   private readonly cursor: Cursor<TapePart>;
-  private readonly puppets: Puppets;
-  private readonly performer: Performer;
+  private readonly players: ReplayedPlayers;
+  private readonly applier: InputApplier;
   private readonly branchTicks: Set<number>;
-  private session!: Session;
+  private live!: LiveHistory;
   private due: Due | undefined;
   private crashed = false;
   private finished = false;
@@ -71,7 +77,7 @@ export class Replayer<R extends Room = Room> {
     const { file, info } = tape;
     const setup = (this.setup = setupOf(file));
     [this.firstTick, this.lastTick] = file.timeline().stretches()[0];
-    this.script = new Script(file, this.firstTick + 1);
+    this.reader = new InputReader(file, this.firstTick + 1);
     this.cursor = new Cursor(file.timeline());
     const commits = file.branches
       .slice(1)
@@ -86,12 +92,16 @@ export class Replayer<R extends Room = Room> {
     const given = { ...Object(unpack(pack(setup.options, "The options"))), ...options.options };
     // The window only serves to read the world, so it keeps as little as it can.
     const doover = { seed: setup.seed, windowSeconds: 1 };
-    const headless = quietRoom(Class, { roomId, roomName, options: given, doover }, this.onCrash);
-    const answers = new Answers(this.remark);
+    const headless = createSandboxRoom(
+      Class,
+      { roomId, roomName, options: given, doover },
+      this.onCrash,
+    );
+    const answers = new RecordedExternals(this.remark);
     this.headless = headless;
-    this.puppets = new Puppets(headless, options.auth, this.remark);
-    this.performer = new Performer(headless, file, this.puppets, answers, this.remark);
-    headless.host.ask = (name) => answers.ask(name, this.tick + 1, this.answersDue());
+    this.players = new ReplayedPlayers(headless, options.auth, this.remark);
+    this.applier = new InputApplier(headless, file, this.players, answers, this.remark);
+    headless.runtime.ask = (name) => answers.ask(name, this.tick + 1, this.answersDue());
     // What pauses and do-overs did to the match is on the tape already.
     headless.controller.obeys = ({ name }) => name === "mark" || name === "list";
     wrap(headless.controller.lifecycle, "capture", () => (always: boolean) => this.offer(always));
@@ -99,16 +109,16 @@ export class Replayer<R extends Room = Room> {
 
   /** The replayed world, as of the last tick. */
   get world(): Nodes {
-    return liveWorld(this.session.journal);
+    return liveWorld(this.live.journal);
   }
 
   /** Creates the room, and brings it to the tape's first tick. */
   async open(): Promise<void> {
     const { headless, setup, cursor, firstTick, tape } = this;
-    const { core, machine, lifecycle } = headless.controller;
-    const { clock } = core;
+    const { context, control, lifecycle } = headless.controller;
+    const { clock } = context;
     await tape.file.seek(cursor, firstTick);
-    await this.script.readAhead(firstTick);
+    await this.reader.readAhead(firstTick);
     for (const name of ["epochMs", "performanceMs"] as const)
       clock.state[name] = clockValue(cursor.world, name);
     for (const path of setup.redacted) this.remark(`${path} was left off the tape.`);
@@ -124,11 +134,11 @@ export class Replayer<R extends Room = Room> {
     await headless.start();
     await this.seatPlayers();
     const originMs = clockValue(cursor.world, "originMs");
-    headless.host.clock.advance(originMs + cursor.timeMs - clock.elapsedMs);
+    headless.runtime.clock.advance(originMs + cursor.timeMs - clock.elapsedMs);
     await this.matchFirstTick();
     lifecycle.arm();
     Object.assign(clock, { tickMs: cursor.timeMs, pendingMs: 0 }).state.originMs = originMs;
-    this.session = machine.session as Session;
+    this.live = control.live as LiveHistory;
     this.tick = firstTick;
     this.listenForEvents();
     this.compare();
@@ -149,7 +159,7 @@ export class Replayer<R extends Room = Room> {
 
   /** What the game throws on its way out is no part of the result. */
   dispose(): Promise<void> {
-    this.headless.host.onCrash = () => undefined;
+    this.headless.runtime.onCrash = () => undefined;
     this.headless.controller.obeys = () => true;
     return this.headless.abandon();
   }
@@ -157,17 +167,17 @@ export class Replayer<R extends Room = Room> {
   private async seatPlayers(): Promise<void> {
     const seated = seatedIn(this.cursor.world, this.setup);
     for (const one of seated) {
-      await this.puppets.join(one);
-      await settle();
+      await this.players.join(one);
+      await flushMicrotasks();
     }
-    if (seated.length > 0) await this.puppets.rearrange(seated);
+    if (seated.length > 0) await this.players.rearrange(seated);
     // These joins stand for others, in a room that was not as it is now.
     this.result.threw = null;
   }
 
   private async matchFirstTick(): Promise<void> {
     const { headless, cursor, firstTick, tape } = this;
-    const own = headless.controller.core.beginJournal();
+    const own = headless.controller.context.beginJournal();
     try {
       checkSameGame(tape.file, cursor.world, own, this.Class.name);
       if (!this.setup.late && !tape.info.parent && firstTick === 0) return;
@@ -177,28 +187,28 @@ export class Replayer<R extends Room = Room> {
         : "The room had already run when the recording began";
       this.remark(`${why}, so tick ${firstTick} was rebuilt from the tape, not replayed.`);
     } finally {
-      own.registry.clear();
+      own.trackers.clear();
     }
   }
 
   private async playTick(end: number): Promise<void> {
-    const { script, headless, performer } = this;
+    const { reader, headless, applier } = this;
     const tick = this.tick + 1;
-    await script.readAhead(tick);
-    const lengthMs = await script.lengthOf(tick);
-    const all = script.inputsAt(tick);
+    await reader.readAhead(tick);
+    const lengthMs = await reader.lengthOf(tick);
+    const all = reader.inputsAt(tick);
     const inputs = all.filter(({ name }) => name !== "tick");
     const due = { isStep: inputs.length === all.length, lengthMs };
     await this.leaveTick();
     for (const [i, input] of inputs.entries()) {
       if (i === inputs.length - 1 && !due.isStep) this.due = due;
-      const work = performer.perform(input);
+      const work = applier.apply(input);
       if (isPromise(work)) await work;
-      await settle();
+      await flushMicrotasks();
     }
     if (this.tick < tick) this.due = due;
     if (due.isStep) this.step(lengthMs);
-    else if (this.tick < tick) performer.passUntil(lengthMs);
+    else if (this.tick < tick) applier.passUntil(lengthMs);
     // Today's code may change nothing where the recorded code did. There is a tick all the same.
     if (this.tick < tick) this.capture(true, !due.isStep);
     const worlds = this.catchUp(end, lengthMs);
@@ -219,11 +229,11 @@ export class Replayer<R extends Room = Room> {
   private catchUp(end: number, lengthMs: number): Nodes[] {
     const worlds: Nodes[] = [];
     const goesOn = (): boolean =>
-      this.tick < end && this.script.catchesUp(this.tick + 1) && !this.branchTicks.has(this.tick);
+      this.tick < end && this.reader.catchesUp(this.tick + 1) && !this.branchTicks.has(this.tick);
     while (goesOn() && !this.crashed) {
       const { tick } = this;
-      if (this.result.divergedAt === null) worlds.push(snapshotOf(this.session.journal));
-      for (const input of this.script.inputsAt(tick + 1)) void this.performer.perform(input);
+      if (this.result.divergedAt === null) worlds.push(snapshotOf(this.live.journal));
+      for (const input of this.reader.inputsAt(tick + 1)) void this.applier.apply(input);
       this.due = { isStep: true, lengthMs };
       this.step(lengthMs);
       if (this.tick === tick) this.capture(true, false);
@@ -233,32 +243,32 @@ export class Replayer<R extends Room = Room> {
 
   /** Lets async code go on. Where a do-over came back to this tick, what that code did was undone. */
   private async leaveTick(): Promise<void> {
-    await settle();
+    await flushMicrotasks();
     if (this.branchTicks.has(this.tick)) restoreHead(this.headless);
   }
 
   private step(lengthMs: number): void {
     const { headless } = this;
-    const { loop } = headless.host.machinery;
-    const sinceMs = headless.controller.core.clock.pendingMs;
+    const { loop } = headless.runtime.runtimeState;
+    const sinceMs = headless.controller.context.clock.pendingMs;
     const deltaMs = loop?.fixed ? headless.time.loop?.everyMs : undefined;
-    attempt(() => headless.advance(deltaMs ?? lengthMs - sinceMs));
+    ignoringThrow(() => headless.advance(deltaMs ?? lengthMs - sinceMs));
   }
 
   /** The room would record a tick now. It is taken if the tape has one here too. */
   private offer(always: boolean): void {
     const { due } = this;
     if (!due || due.isStep !== always) return;
-    const { pendingMs } = this.headless.controller.core.clock;
+    const { pendingMs } = this.headless.controller.context.clock;
     if (always || Math.abs(pendingMs - due.lengthMs) < TIME_SLACK_MS) this.capture(always, false);
   }
 
   private capture(always: boolean, thorough: boolean): void {
-    const { session, due } = this;
-    const before = session.headTick;
-    if (due && !due.isStep) this.headless.controller.core.clock.pendingMs = due.lengthMs;
-    session.capture(always, thorough);
-    if (session.headTick === before) return;
+    const { live, due } = this;
+    const before = live.headTick;
+    if (due && !due.isStep) this.headless.controller.context.clock.pendingMs = due.lengthMs;
+    live.capture(always, thorough);
+    if (live.headTick === before) return;
     this.due = undefined;
     this.result.frames = ++this.tick - this.firstTick;
   }
@@ -289,26 +299,26 @@ export class Replayer<R extends Room = Room> {
     result.endDiff = this.differences(MOST_END_DIFFERENCES);
     result.endMatches = result.endDiff.length === 0;
     // What came after the last tick made no other, but may be just what threw.
-    await this.script.readAhead(lastTick + 1);
+    await this.reader.readAhead(lastTick + 1);
     await this.leaveTick();
-    for (const input of this.crashed ? [] : this.script.inputsAt(lastTick + 1)) {
-      await this.performer.perform(input);
-      await settle();
+    for (const input of this.crashed ? [] : this.reader.inputsAt(lastTick + 1)) {
+      await this.applier.apply(input);
+      await flushMicrotasks();
     }
   }
 
   private answersDue(): Answer[] {
     if (this.tick < 0) return this.setup.answers;
-    const inputs = this.script.inputsAt(this.tick + 1);
+    const inputs = this.reader.inputsAt(this.tick + 1);
     return inputs.flatMap((input) => (input.name === "answer" ? input.data : []));
   }
 
   private listenForEvents(): void {
     const { onEvent } = this.options;
     if (!onEvent) return;
-    this.session.note = (kind, name, data) => {
+    this.live.note = (kind, name, data) => {
       if (kind !== "event") return;
-      const copy = attempt(() => unpack(pack(data, name)));
+      const copy = ignoringThrow(() => unpack(pack(data, name)));
       onEvent({ tick: this.tick + 1, name, data: copy });
     };
   }

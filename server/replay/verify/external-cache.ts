@@ -1,5 +1,5 @@
 import { limits } from "../../../shared/limits.js";
-import { settle } from "../../scheduling/flush-microtasks.js";
+import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { isPromise, within } from "../../scheduling/task.js";
 import { CallCounter } from "../../colyseus/inputs/external-calls.js";
 import type { HeadlessRoom } from "../headless/room.js";
@@ -25,15 +25,15 @@ function remember(work: () => unknown, keep: (again: () => unknown) => void): un
 }
 
 /** Has `external` ask once for each call, and give the same answer whenever its tick is run again. */
-export class AnswerMemory {
+export class ExternalCache {
   private readonly asking = new Set<PromiseLike<unknown>>();
 
-  constructor({ host, controller }: HeadlessRoom, tick: () => number) {
-    const { ask } = host;
+  constructor({ runtime, controller }: HeadlessRoom, tick: () => number) {
+    const { ask } = runtime;
     const answers = new Map<string, () => unknown>();
     const calls = new CallCounter();
-    host.ask = (name, work) => {
-      const nth = calls.next(name, controller.machine.session?.take ?? 1, tick());
+    runtime.ask = (name, work) => {
+      const nth = calls.next(name, controller.control.live?.take ?? 1, tick());
       const key = `${tick()}/${nth}/${name}`;
       const first = (): unknown => remember(work, (again) => answers.set(key, again));
       const result = ask(name, answers.get(key) ?? first);
@@ -44,7 +44,7 @@ export class AnswerMemory {
 
   /** Waits for every answer and what follows from it, so that both land in the same tick each time. */
   async settled(): Promise<void> {
-    for (await settle(); this.asking.size > 0; await settle()) {
+    for (await flushMicrotasks(); this.asking.size > 0; await flushMicrotasks()) {
       const asking = [...this.asking];
       this.asking.clear();
       await within(limits.prepareMs, Promise.allSettled(asking));

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import type { MatchClock } from "../../time/clock.js";
-import { outside } from "../../time/globals.js";
+import { onWallClock } from "../../time/globals.js";
 import type { Escape } from "./types.js";
 
 /** DoOver's own folders, wherever they are installed. Its demo is a game like any other. */
@@ -50,7 +50,7 @@ function blame(): { file: string; line: number } | undefined {
  * Stands where the match's clock would under `captureGlobals`, and so hears each call that a room
  * without it makes. Its time is the simulated wall's, which no rewind takes back.
  */
-export class EscapeWatch {
+export class NondeterminismWatch {
   private readonly bySite = new Map<string, Escape | undefined>();
   private readonly byLine = new Map<string, Escape>();
   private readonly timers: NodeJS.Timeout[] = [];
@@ -63,18 +63,18 @@ export class EscapeWatch {
       timers: [],
       get performanceMs(): number {
         const isGame = heard("performance.now");
-        return isGame ? performanceMs + wallMs() : outside(() => performance.now());
+        return isGame ? performanceMs + wallMs() : onWallClock(() => performance.now());
       },
     };
     const standIn = {
       state,
       elapsedMs: 0,
       standsStill: () => false,
-      now: () => (heard("Date") ? epochMs + Math.round(wallMs()) : outside(() => Date.now())),
-      random: () => (heard("Math.random"), outside(() => Math.random())),
+      now: () => (heard("Date") ? epochMs + Math.round(wallMs()) : onWallClock(() => Date.now())),
+      random: () => (heard("Math.random"), onWallClock(() => Math.random())),
       schedule: (callback: () => void, delayMs: number, args: [], repeats: boolean) => {
         const isGame = heard(repeats ? "setInterval" : "setTimeout");
-        const timer = outside(() =>
+        const timer = onWallClock(() =>
           (repeats ? setInterval : setTimeout)(callback, delayMs, ...args),
         );
         if (isGame) this.timers.push(timer);

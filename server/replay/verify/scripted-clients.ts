@@ -3,7 +3,7 @@ import { randomAt } from "../../time/random.js";
 import type { Drive, DrivenClient } from "./types.js";
 import type { HeadlessPlayer } from "../headless/player.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import { attempt } from "../headless/sandbox.js";
+import { ignoringThrow } from "../headless/sandbox.js";
 
 /** Far more numbers than a driver draws in one tick. */
 const DRAWS_PER_TICK = 2 ** 20;
@@ -12,7 +12,7 @@ const DRAWS_PER_TICK = 2 ** 20;
  * Calls the author's `drive`. When a tick is run again, what the clients sent the first time takes the
  * place of whatever they send now, so a driver that keeps state of its own still gives the same inputs.
  */
-export class Drivers<R extends Room> {
+export class ScriptedClients<R extends Room> {
   readonly clients: DrivenClient[] = [];
   /** Someone has joined, dropped, come back or left since this was last unset. */
   connectionsChanged = false;
@@ -42,7 +42,7 @@ export class Drivers<R extends Room> {
     const { clients, headless } = this;
     const join = again ? async (): Promise<DrivenClient> => clients[clients.length - 1] : this.join;
     await this.drive?.({ room: headless.room, clients, tick, random, join });
-    if (again) for (const send of this.sending) attempt(send);
+    if (again) for (const send of this.sending) ignoringThrow(send);
   }
 
   forget(tick: number): void {
@@ -59,7 +59,7 @@ export class Drivers<R extends Room> {
         const now = this.repeating ? this.sending.shift() : send;
         // Only a message runs the game's code, which reports its own exceptions.
         if (now && method === (player.input as unknown)) now();
-        else if (now) attempt(now);
+        else if (now) ignoringThrow(now);
       };
     const changes = (method: () => Promise<void>) => async (): Promise<void> => {
       if (this.repeating) return;

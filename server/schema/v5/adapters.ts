@@ -15,7 +15,13 @@ import {
   type SchemaInstance,
 } from "./internals.js";
 import { differs, type Adapter, type Scanner, type Tracker } from "../../graph/tracker.js";
-import { readMap, sameValues, scanList, scanMap, writeMap } from "../../graph/adapters/collections.js";
+import {
+  readMap,
+  sameValues,
+  scanList,
+  scanMap,
+  writeMap,
+} from "../../graph/adapters/collections.js";
 import { compiling } from "../../graph/adapters/compile.js";
 import { readFields, scanFields, writeFields } from "../../graph/adapters/objects.js";
 

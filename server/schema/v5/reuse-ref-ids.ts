@@ -40,7 +40,7 @@ function keepIndexes(collection: Collection, known: WireNode | undefined): void 
  * another of its class stood takes over that id, so that clients' callbacks on it go on firing (S13).
  * A collection goes only by where it stands, because a client cannot follow one that moves.
  */
-export function identify(trees: Set<Tree>, before: Snapshot): void {
+export function reuseRefIds(trees: Set<Tree>, before: Snapshot): void {
   const [top] = trees;
   const known = new Map<Tree, WireNode>([[top, before.values().next().value as WireNode]]);
   for (const node of before.values()) {

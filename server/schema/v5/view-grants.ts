@@ -49,7 +49,7 @@ interface Memo {
 }
 
 /** Journals what each client's `StateView` may see, which Schema keeps as bits on its own trees. */
-export class Views {
+export class ViewGrants {
   private memos = new WeakMap<Tree, Memo>();
   private views = new Map<number, View>();
   private signature = "";

@@ -22,10 +22,10 @@ async function play(server: TestServer, kind: ReturnType<typeof realWorlds>[numb
   };
 
   let us = 0;
-  const { lifecycle, machine } = doover.controller;
+  const { lifecycle, control } = doover.controller;
   for (const [owner, name] of [
     [lifecycle, "capture"],
-    [machine.session.recorder.pipeline, "step"],
+    [control.live.segmenter.sealQueue, "step"],
   ]) {
     const work = owner[name].bind(owner);
     owner[name] = (...args: unknown[]) => {

@@ -324,7 +324,7 @@ describe("W9: the window", () => {
       { shots: [] as object[], n: 0 },
       { windowBytes: 400_000 },
     );
-    const { registry } = recording.controller.machine.session!.journal;
+    const { trackers } = recording.controller.control.live!.journal;
     let most = 0;
     play(4000, (tick) => {
       world.n++;
@@ -336,7 +336,7 @@ describe("W9: the window", () => {
     expect(oldestTick).toBeLessThan(3900);
     expect([world.n, world.shots.length]).toEqual([oldestTick, 10]);
     expect(most).toBeLessThan(480_000);
-    expect(registry.withId(100)).toBeUndefined();
+    expect(trackers.withId(100)).toBeUndefined();
   });
 });
 

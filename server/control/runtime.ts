@@ -2,19 +2,19 @@ import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { World } from "../../shared/world/node.js";
 import type { CustomAdapters } from "../graph/classify.js";
 import type { Journal } from "../graph/journal.js";
-import type { Casting } from "../rebuild/rebuilder.js";
+import type { StandIns } from "../rebuild/rebuilder.js";
 import { relinkOwnEncoders } from "../schema/v5/change-trees.js";
 import type { Write } from "../graph/restore.js";
-import type { Maybe } from "../scheduling/task.js";
+import type { Awaitable } from "../scheduling/task.js";
 
 /** Where a match runs: a Colyseus room, or any loop over any world. */
-export interface Host {
+export interface Runtime {
   /** The game's part of the recorded root. */
   readonly world: object;
   /** The host's own part of it. */
-  readonly machinery?: object;
+  readonly runtimeState?: object;
   /** What has the methods that timers name. */
-  readonly target: object;
+  readonly timerOwner: object;
   readonly custom?: CustomAdapters;
   /** What a new tape says about where it was made. It throws if this cannot be recorded. */
   describe(): Pick<TapeHeader, "kind" | "roomId" | "roomName" | "setup">;
@@ -28,15 +28,20 @@ export interface Host {
   /** What takes the place of something held by reference once a rewind is committed. */
   successorOf?(held: object): object | undefined;
   /** Keeps restores from the clients until the returned function sends them the net change. */
-  hold?(): () => void;
+  suspendPatches?(): () => void;
   /** The shown position has become the present. */
-  committed?(): Maybe<void>;
+  committed?(): Awaitable<void>;
   /** How a tape from another room maps onto this one at some tick. */
-  cast?(world: World): Casting;
+  standInsFor?(world: World): StandIns;
   /** Classes that a rebuild may need, besides those in the `classes` option. */
   classes?(): object[];
 }
 
-export function plainHost(world: object): Host {
-  return { world, target: world, describe: () => ({ kind: "world" }), restore: relinkOwnEncoders };
+export function plainRuntime(world: object): Runtime {
+  return {
+    world,
+    timerOwner: world,
+    describe: () => ({ kind: "world" }),
+    restore: relinkOwnEncoders,
+  };
 }
