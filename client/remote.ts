@@ -1,4 +1,5 @@
-import { asDoOverError, DoOverError } from "../shared/errors.js";
+import { Emitter } from "../shared/emitter.js";
+import { DoOverError, asDoOverError } from "../shared/errors.js";
 import { limits } from "../shared/limits.js";
 import {
   MESSAGE,
@@ -87,7 +88,9 @@ function idleStatus(): Status {
 export class Remote {
   readonly #room: RoomLike;
   readonly #pending = new Map<number, Pending>();
-  readonly #listeners = new Set<{ name: string; listener: (value: never) => void }>();
+  readonly #events = new Emitter<RemoteEvents>((error, name) =>
+    console.error(`A DoOver "${name}" listener failed:`, error),
+  );
   readonly #unsubscribes: unknown[];
   #last: StatusMessage = { status: idleStatus(), you: "", can: [], nowMs: Date.now() };
   #heardAt = performance.now();
@@ -98,8 +101,8 @@ export class Remote {
     this.#unsubscribes = [
       this.#listen<StatusMessage>(MESSAGE.status, (message) => this.#update(message)),
       this.#listen<ReplyMessage>(MESSAGE.reply, (reply) => this.#settle(reply)),
-      this.#listen<ErrorMessage>(MESSAGE.error, (error) => this.#emit("error", error)),
-      this.#listen<ClipMessage>(MESSAGE.clip, (clip) => this.#emit("clip", clip)),
+      this.#listen<ErrorMessage>(MESSAGE.error, (error) => this.#events.emit("error", error)),
+      this.#listen<ClipMessage>(MESSAGE.clip, (clip) => this.#events.emit("clip", clip)),
     ];
     room.onLeave?.(() => this.close());
     room.onDrop?.(() => this.#lose("dropped"));
@@ -185,15 +188,13 @@ export class Remote {
     name: Name,
     listener: (value: RemoteEvents[Name]) => void,
   ): () => void {
-    const entry = { name, listener };
-    this.#listeners.add(entry);
-    return () => void this.#listeners.delete(entry);
+    return this.#events.on(name, (value) => listener(value));
   }
 
   /** Stops listening to the room, without leaving it. Pending commands reject. */
   close(): void {
     this.#lose("closed");
-    this.#listeners.clear();
+    this.#events.clear();
     for (const unsubscribe of this.#unsubscribes.splice(0)) {
       if (typeof unsubscribe === "function") unsubscribe();
     }
@@ -215,7 +216,7 @@ export class Remote {
     if (this.#link === "closed") return;
     this.#link = link;
     for (const id of this.#pending.keys()) this.#take(id)?.reject(disconnected());
-    this.#emit("status", this.status);
+    this.#events.emit("status", this.status);
   }
 
   #take(id: number): Pending | undefined {
@@ -248,19 +249,8 @@ export class Remote {
     this.#heardAt = performance.now();
     // The SDK's estimate of the server's clock ran on through the pause.
     if (resumed) (this.#room.clock as { reset?(): void } | undefined)?.reset?.();
-    this.#emit("status", message.status);
-    if (resumed) this.#emit("resumed", message.status);
-  }
-
-  #emit<Name extends keyof RemoteEvents>(name: Name, value: RemoteEvents[Name]): void {
-    for (const entry of [...this.#listeners]) {
-      if (entry.name !== name || !this.#listeners.has(entry)) continue;
-      try {
-        entry.listener(value as never);
-      } catch (error) {
-        console.error(`A DoOver "${name}" listener failed:`, error);
-      }
-    }
+    this.#events.emit("status", message.status);
+    if (resumed) this.#events.emit("resumed", message.status);
   }
 }
 

@@ -1,12 +1,15 @@
-type Listener = (payload: never) => void;
+type Listener = (payload: never) => unknown;
 
-/** Typed listeners by name. One that throws does not keep the others from being called. */
+/** Typed listeners by name. One that throws or rejects does not keep the others from being called. */
 export class Emitter<Events> {
   private readonly byName = new Map<keyof Events, Set<Listener>>();
 
   constructor(private readonly failed: (error: unknown, name: keyof Events) => void) {}
 
-  on<Name extends keyof Events>(name: Name, listener: (payload: Events[Name]) => void): () => void {
+  on<Name extends keyof Events>(
+    name: Name,
+    listener: (payload: Events[Name]) => unknown,
+  ): () => void {
     const listeners = this.byName.get(name) ?? new Set();
     this.byName.set(name, listeners.add(listener));
     return () => void listeners.delete(listener);
@@ -16,10 +19,16 @@ export class Emitter<Events> {
     return (this.byName.get(name)?.size ?? 0) > 0;
   }
 
+  clear(): void {
+    for (const listeners of this.byName.values()) listeners.clear();
+  }
+
   emit<Name extends keyof Events>(name: Name, payload: Events[Name]): void {
-    for (const listener of [...(this.byName.get(name) ?? [])]) {
+    const listeners = this.byName.get(name);
+    for (const listener of [...(listeners ?? [])]) {
       try {
-        listener(payload as never);
+        const result = listeners?.has(listener) && listener(payload as never);
+        if (result instanceof Promise) result.catch((error: unknown) => this.failed(error, name));
       } catch (error) {
         this.failed(error, name);
       }

@@ -2,36 +2,36 @@ import "../platform.js";
 import { checkCommand, parseCommand } from "../../shared/commands.js";
 import { DoOverError } from "../../shared/errors.js";
 import type { Command, CommandName, Status, TapeSummary } from "../../shared/protocol.js";
+import type { Settings } from "../control/config/options.js";
+import type { Events } from "../control/reporter.js";
+import { costliestPaths } from "../graph/diagnostics.js";
 import { keepOutOfWorlds } from "../graph/opaque.js";
 import type { Slice } from "../graph/slices.js";
-import { costliestPaths } from "../graph/diagnostics.js";
+import type { Stats } from "../history/capture-meter.js";
 import { onWallClock } from "../time/globals.js";
 import type { MatchTimer } from "../time/timer.js";
-import { CommandRunner } from "../control/command-runner.js";
-import { MatchContext } from "../control/match-context.js";
-import type { Events } from "../control/reporter.js";
-import type { Stats } from "../history/capture-meter.js";
-import type { Settings } from "../control/config/options.js";
+import { assemble, type MatchParts } from "./assemble.js";
 
 /** What a `Recording` and the `DoOver` plugin can both do. Commands reject with a `DoOverError`. */
 export class DoOverApi {
   /** @internal */
-  readonly controller: CommandRunner;
+  readonly parts: MatchParts;
 
   /** @internal */
   constructor(settings: Settings) {
-    this.controller = new CommandRunner(new MatchContext(settings));
+    this.parts = assemble(settings as Settings<unknown>);
     keepOutOfWorlds(this);
   }
 
   /** True while paused, scrubbing or reviewing: no step or match timer runs. */
   get frozen(): boolean {
-    return this.controller.control.frozen;
+    return this.parts.control.frozen;
   }
 
   /** True in hooks that are run again after a commit, and in a replay. Guard side effects with it. */
   get replaying(): boolean {
-    return this.controller.control.replaying();
+    const { mode, runtime } = this.parts.context;
+    return mode.replaying ?? runtime?.replaying ?? false;
   }
 
   /** Begins a recording. Tick 0 is the world as it stands now. */
@@ -90,7 +90,7 @@ export class DoOverApi {
   }
 
   status(): Status {
-    return this.controller.control.status();
+    return this.parts.control.status();
   }
 
   /** Resolves once the tape is safe in the store. After `stop`, it also closes the tape. */
@@ -127,7 +127,7 @@ export class DoOverApi {
   run(text: "list"): Promise<TapeSummary[]>;
   run(text: string): Promise<Status>;
   run(text: string): Promise<Status | TapeSummary[]> {
-    return this.submit(() => this.controller.execute(parseCommand(text)));
+    return this.submit(() => this.parts.runner.execute(parseCommand(text)));
   }
 
   /** Marks the present as a position that no commit may go back past: after a payout, say. */
@@ -135,18 +135,18 @@ export class DoOverApi {
     return this.submit(() => {
       if (typeof label !== "string" || label.trim() === "")
         throw new DoOverError("bad_argument", 'A barrier needs a label: `barrier("payout")`.');
-      return this.controller.barrier(checkCommand("mark", [label]).args[0] as string);
+      return this.parts.runner.barrier(checkCommand("mark", [label]).args[0] as string);
     });
   }
 
   /** The match's `Date.now()`. It stands still in a pause, and goes back with a rewind. */
   now(): number {
-    return this.controller.context.clock.now();
+    return this.parts.context.clock.now();
   }
 
   /** The match's `Math.random()`, from its seed. */
   random(): number {
-    return this.controller.context.clock.random();
+    return this.parts.context.clock.random();
   }
 
   /** Runs `work` on the real clock, timers and random numbers, in spite of `captureGlobals`. */
@@ -156,19 +156,19 @@ export class DoOverApi {
 
   /** Calls a method of the room, or of the world, after some match time. Unlike a closure, it survives on a tape. */
   after(delayMs: number, method: string, ...args: unknown[]): MatchTimer {
-    return this.controller.context.clock.schedule(method, delayMs, args, false);
+    return this.parts.context.clock.schedule(method, delayMs, args, false);
   }
 
   /** Like `after`, again and again. */
   every(intervalMs: number, method: string, ...args: unknown[]): MatchTimer {
-    return this.controller.context.clock.schedule(method, intervalMs, args, true);
+    return this.parts.context.clock.schedule(method, intervalMs, args, true);
   }
 
   /** Puts an event on the tape, at the tick that is being made. `data` is copied. */
   event(name: string, data?: unknown): void {
     if (typeof name !== "string" || name === "")
       throw new DoOverError("bad_argument", "An event needs a name.");
-    const { live } = this.controller.control;
+    const { live } = this.parts.control;
     onWallClock(() => live?.note("event", name, data));
   }
 
@@ -178,20 +178,18 @@ export class DoOverApi {
     try {
       return work();
     } finally {
-      onWallClock(() =>
-        this.controller.control.live?.addSpan(String(name), performance.now() - began),
-      );
+      onWallClock(() => this.parts.control.live?.addSpan(String(name), performance.now() - began));
     }
   }
 
   /** Adds state that DoOver cannot reach to the world. */
   slice<Value>(name: string, slice: Slice<Value>): void {
-    this.controller.context.slices.add(name, slice as Slice);
+    this.parts.context.slices.add(name, slice as Slice);
   }
 
   /** Says that an object, and all under it, does not change unless `changed` is called. It is then not compared. */
   still<T extends object>(object: T): T {
-    const { context, control } = this.controller;
+    const { context, control } = this.parts;
     context.stills.add(checkObject(object, "still"));
     control.live?.journal.still(object);
     return object;
@@ -200,12 +198,12 @@ export class DoOverApi {
   /** Says that a still object, or one under it, changed in this tick. */
   changed(object: object): void {
     checkObject(object, "changed");
-    this.controller.control.live?.journal.changed(object);
+    this.parts.control.live?.journal.changed(object);
   }
 
   /** What the recording costs. All zero when there is none. */
   stats(): Stats {
-    const { live } = this.controller.control;
+    const { live } = this.parts.control;
     return {
       captureMs: live?.meter.meanMs ?? 0,
       objects: live?.journal.trackers.live.size ?? 0,
@@ -220,18 +218,18 @@ export class DoOverApi {
     name: Name,
     listener: (payload: Events[Name]) => unknown,
   ): () => void {
-    return this.controller.context.reporter.on(name, listener);
+    return this.parts.context.reporter.on(name, listener);
   }
 
   private command<Result>(name: CommandName, ...args: unknown[]): Promise<Result> {
     return this.submit(() =>
-      this.controller.execute(checkCommand(name, args) as Command),
+      this.parts.runner.execute(checkCommand(name, args) as Command),
     ) as Promise<Result>;
   }
 
   /** A refusal that nobody awaits, such as `mark` after the match, is logged and must not end the process. */
   private submit<Result>(work: () => Promise<Result>): Promise<Result> {
-    const { context } = this.controller;
+    const { context } = this.parts;
     const result = new Promise<Result>((resolve) => {
       if (context.runtime) return resolve(work());
       throw new DoOverError(

@@ -1,13 +1,13 @@
 import { DoOverError } from "../../shared/errors.js";
-import { DoOverApi } from "./doover-api.js";
-import { Gateway, type Peer } from "../gateway/gateway.js";
-import { plainRuntime } from "../control/runtime.js";
 import {
   RECORDING_SCHEMA,
   checkOptions,
   type CommonOptions,
   type Settings,
 } from "../control/config/options.js";
+import type { Peer } from "../gateway/gateway.js";
+import { relinkOwnEncoders } from "../schema/v5/change-trees.js";
+import { DoOverApi } from "./doover-api.js";
 import { track } from "./recordings.js";
 
 /** A client of a `Recording`, on any transport. */
@@ -32,13 +32,18 @@ export interface RecordingOptions<Client = RecordingClient> extends CommonOption
 
 /** A rewind for any loop over any world. Call `capture` after each step, unless `frozen`. */
 export class Recording<Client extends RecordingClient = RecordingClient> extends DoOverApi {
-  private readonly gateway: Gateway<Client>;
-
   constructor(options: RecordingOptions<Client>) {
     const settings = checkOptions<Settings<Client>>(RECORDING_SCHEMA, options, "Recording");
     super(settings);
-    this.controller.context.runtime = plainRuntime(options.world);
-    this.gateway = new Gateway(this.controller, settings);
+    const { world } = options;
+    const { context, gateway } = this.parts;
+    context.attach({}, () => ({
+      world,
+      timerOwner: world,
+      describe: () => ({ kind: "world" }),
+      members: () => gateway.members(),
+      restore: relinkOwnEncoders,
+    }));
     track(this);
   }
 
@@ -50,27 +55,31 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
         `A tick cannot last ${String(deltaMs)} ms. Give \`capture\` its length.`,
       );
     }
-    const { control, lifecycle, context } = this.controller;
-    const { clock } = context;
-    if (control.frozen) return;
-    clock.pendingMs += deltaMs;
-    control.queue.block();
-    try {
-      for (let timer = clock.due(); timer; timer = clock.due()) clock.fire(timer);
-    } finally {
-      lifecycle.capture(true);
-      control.queue.unblock();
-    }
+    const { match } = this.parts;
+
+    if (match.frozen) return;
+    match.clock.pendingMs += deltaMs;
+    match.runAtomically(this.tick);
   }
+
+  /** Made once, so that an idle tick allocates nothing. */
+  private readonly tick = (): void => {
+    const { match } = this.parts;
+    try {
+      for (let timer = match.clock.due(); timer; timer = match.clock.due()) match.clock.fire(timer);
+    } finally {
+      match.capture("step");
+    }
+  };
 
   /** Serves one client, whose `connect()` and `<doover-bar>` then work as they do with Colyseus. */
   connect(client: Client): Connection {
-    const { gateway, controller } = this;
+    const { gateway, match } = this.parts;
     const send = (type: string, payload: unknown): void => {
       try {
         client.send(type, payload);
       } catch (error) {
-        controller.context.reporter.log(
+        match.reporter.log(
           "debug",
           { err: error, client: client.id },
           "A client could not be sent to",
@@ -78,7 +87,7 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
       }
     };
     const peer: Peer<Client> = { client, identity: String(client.id), send };
-    controller.control.live?.addPlayer(peer.identity);
+    match.addPlayer(peer.identity);
     gateway.add(peer);
     return {
       receive(type, payload) {

@@ -10,20 +10,20 @@ const live = new Set<DoOverApi>();
 const frozen = new Set<DoOverApi>();
 
 /** Keeps the sets true. A match that is not under way is in neither, so nothing here holds on to it. */
-export function track(controls: DoOverApi): void {
-  const { control } = controls.controller;
+export function track(doover: DoOverApi): void {
+  const { control } = doover.parts;
   control.watchers.add(() => {
     const { stateData } = control;
     const isLive = control.live && !(stateData.state === "reviewing" && stateData.from === "idle");
-    live[isLive ? "add" : "delete"](controls);
-    frozen[control.frozen ? "add" : "delete"](controls);
+    live[isLive ? "add" : "delete"](doover);
+    frozen[control.frozen ? "add" : "delete"](doover);
   });
 }
 
 /** Lists a room under its id, and returns what takes it off. */
-export function listRoom(roomId: string, controls: DoOverApi): () => void {
-  byRoom.set(roomId, controls);
-  return () => void (byRoom.get(roomId) === controls && byRoom.delete(roomId));
+export function listRoom(roomId: string, doover: DoOverApi): () => void {
+  byRoom.set(roomId, doover);
+  return () => void (byRoom.get(roomId) === doover && byRoom.delete(roomId));
 }
 
 /** The matches of this process. */
@@ -42,14 +42,14 @@ export const recordings = {
 
   /** Ends a recording, given itself or its room's id. A review in its room is cancelled first. */
   async stop(recording: Recorded | string): Promise<Status> {
-    const controls = typeof recording === "string" ? byRoom.get(recording) : recording;
-    if (typeof controls?.stop !== "function") {
+    const doover = typeof recording === "string" ? byRoom.get(recording) : recording;
+    if (typeof doover?.stop !== "function") {
       const given = typeof recording === "string" ? `the room "${recording}"` : String(recording);
       const message = `This process has no recording for ${given}. Give one of \`recordings.active()\`.`;
       throw new DoOverError("no_room", message);
     }
-    if (live.has(controls as DoOverApi) && controls.status().state === "reviewing")
-      await controls.cancel();
-    return controls.stop();
+    if (live.has(doover as DoOverApi) && doover.status().state === "reviewing")
+      await doover.cancel();
+    return doover.stop();
   },
 };

@@ -1,7 +1,7 @@
 import type { Client } from "@colyseus/core";
 import type { Authorize } from "../control/config/options.js";
 import { membersOf } from "../control/policies/members.js";
-import { rosterOf } from "./players/seats.js";
+import { rosterOf } from "./players/roster.js";
 
 /** Lets only the host command: the first to join, for as long as their seat is held, then the next. */
 export function hostOnly(): Authorize<Client> {

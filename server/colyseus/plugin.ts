@@ -1,6 +1,8 @@
 import type { Client, Room, RoomPlugin } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
+import type { MatchParts } from "../api/assemble.js";
 import { DoOverApi } from "../api/doover-api.js";
+import { listRoom, track } from "../api/recordings.js";
 import {
   ROOM_SCHEMA,
   checkOptions,
@@ -8,18 +10,24 @@ import {
   type RoomOnlyOptions,
   type RoomSettings,
 } from "../control/config/options.js";
-import { openDoor } from "./admin/room-rpc.js";
-import { install } from "./room/lifecycle-hooks.js";
+import type { RunMode } from "../control/run-mode.js";
 import { sendKillcam, type KillcamOptions } from "./killcam.js";
-import type { RoomRuntime } from "./room-runtime.js";
+import { RoomRuntime } from "./room-runtime.js";
 
 export interface DoOverOptions extends CommonOptions<Client>, RoomOnlyOptions<Client> {}
 
 /** `RoomPlugin` is only a type to Colyseus: it has no behaviour to inherit. */
-const PluginControls = DoOverApi as unknown as new (settings: object) => DoOverApi & RoomPlugin;
+const PluginApi = DoOverApi as unknown as new (settings: object) => DoOverApi & RoomPlugin;
+
+const modes = new WeakMap<Room, RunMode>();
+
+/** Has a room that is not set up yet run otherwise than live, as in a replay. */
+export function setRunMode(room: Room, mode: RunMode): void {
+  modes.set(room, mode);
+}
 
 /** Gives a Colyseus room a rewind: `plugins = definePlugins([new DoOver({ authorize: hostOnly() })])`. */
-export class DoOver extends PluginControls {
+export class DoOver extends PluginApi {
   override readonly pluginName = "doover" as const;
 
   constructor(options: DoOverOptions = {}) {
@@ -38,8 +46,13 @@ export class DoOver extends PluginControls {
           );
         }
         attached = room;
-        install(room, this.controller, settings);
-        openDoor(room, this);
+        const { context, match, gateway } = this.parts as MatchParts<Client>;
+        const list = (): (() => void) => listRoom(room.roomId, this);
+        context.attach(
+          modes.get(room) ?? {},
+          () => new RoomRuntime(room, match, gateway, settings, list),
+        );
+        track(this);
       },
     });
   }
@@ -54,7 +67,7 @@ export class DoOver extends PluginControls {
         '`external` takes a name and a function: external("coins", () => db.coins(id)).';
       throw new DoOverError("bad_argument", message);
     }
-    const runtime = this.controller.context.runtime as RoomRuntime | undefined;
+    const runtime = this.parts.context.runtime as RoomRuntime | undefined;
     if (runtime) return runtime.ask(name, work) as T;
     const message = "The plugin has no room yet. Call `external` from `onCreate` on.";
     throw new DoOverError("wrong_state", message);
@@ -62,9 +75,11 @@ export class DoOver extends PluginControls {
 
   /** Sends one client a clip of the last seconds, holding only what that client may see. The match goes on. */
   killcam(client: Client, options: KillcamOptions = {}): Promise<void> {
-    const { reporter } = this.controller.context;
-    const sent = sendKillcam(this.controller, client, options);
-    sent.catch((error: unknown) => reporter.log("warn", { err: error }, "No killcam was sent"));
+    const { match } = this.parts;
+    const sent = sendKillcam(match, client, options);
+    sent.catch((error: unknown) =>
+      match.reporter.log("warn", { err: error }, "No killcam was sent"),
+    );
     return sent;
   }
 }

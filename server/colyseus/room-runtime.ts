@@ -6,40 +6,49 @@ import {
   SetSchema,
   StreamSchema,
 } from "@colyseus/schema";
+import type { Command } from "../../shared/protocol.js";
 import type { World } from "../../shared/world/node.js";
-import type { CommandRunner } from "../control/command-runner.js";
-import { Gateway } from "../gateway/gateway.js";
-import type { Runtime } from "../control/runtime.js";
+import { CallbackRunner } from "../control/callback-runner.js";
+import type { Member } from "../control/caller.js";
 import type { RoomSettings } from "../control/config/options.js";
-import type { Awaitable } from "../scheduling/task.js";
+import type { MatchPort } from "../control/match-port.js";
+import type { Ask } from "../control/run-mode.js";
+import type { Runtime } from "../control/runtime.js";
+import type { Gateway } from "../gateway/gateway.js";
 import { opaqueAdapter } from "../graph/classify.js";
+import { classReason } from "../graph/opaque.js";
+import type { Write } from "../graph/restore.js";
+import type { Adapter } from "../graph/tracker.js";
+import type { StandIns } from "../rebuild/rebuilder.js";
+import type { Awaitable } from "../scheduling/task.js";
+import { schemaModel } from "../schema/model.js";
+import { ViewGrants, type Grants } from "../schema/v5/view-grants.js";
+import { serveAdminCalls } from "./admin/room-rpc.js";
+import { wrap, type Method } from "./driver/wrap.js";
+import { recordingAsk } from "./inputs/external-calls.js";
+import { InputLog } from "./inputs/log.js";
+import { isAuthObject } from "./players/auth-redaction.js";
+import { Connections } from "./players/connections.js";
+import { presentIn } from "./players/recorded-players.js";
+import { currentClient } from "./players/roster.js";
+import { RECONNECTION, SeatMatcher } from "./players/seat-matcher.js";
+import { readClients, writeClients, type Seat } from "./players/seats.js";
+import { isCrash, watchTimers } from "./room/crashes.js";
+import { isCreatingRoom, isPlatformCall } from "./room/foreign-calls.js";
+import { wrapLifecycle } from "./room/lifecycle-hooks.js";
+import { MessageRouter } from "./room/message-router.js";
+import { RoomClock, type ClockRuntimeState } from "./room/room-clock.js";
+import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room/room-world.js";
+import { StepLoop, type LoopSetting } from "./room/step-loop.js";
+import { RestorePublisher } from "./sync/restore-publisher.js";
 import {
   checkRoom,
   clientInternals,
   dropLagHistory,
   internalsOf,
   type LagCompensation,
-} from "../schema/v5/internals.js";
-import { classReason } from "../graph/opaque.js";
-import type { StandIns } from "../rebuild/rebuilder.js";
-import type { Write } from "../graph/restore.js";
-import type { Adapter } from "../graph/tracker.js";
-import { isAuthObject } from "./players/auth-redaction.js";
-import { SeatMatcher, RECONNECTION } from "./players/seat-matcher.js";
-import { Connections } from "./players/connections.js";
-import { isCrash, recordCrashes, watchTimers } from "./room/crashes.js";
-import { recordingAsk, type Ask } from "./inputs/external-calls.js";
-import { MessageRouter } from "./room/message-router.js";
-import { InputLog } from "./inputs/log.js";
+} from "./v0.18/internals.js";
 import { PredictionLog, compensatesLag } from "./v0.18/prediction.js";
-import { StepLoop, type LoopSetting } from "./room/step-loop.js";
-import { RestorePublisher } from "./sync/restore-publisher.js";
-import { RoomClock, type ClockRuntimeState } from "./room/room-clock.js";
-import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room/room-world.js";
-import { currentClient, readClients, writeClients, type Seat } from "./players/seats.js";
-import { CallbackRunner } from "../control/callback-runner.js";
-import { ViewGrants, type Grants } from "../schema/v5/view-grants.js";
-import { wrap, type Method } from "./wrap.js";
 
 /** The room's own part of the recorded root. docs/tape-format.md describes it. */
 interface RoomRuntimeState extends ClockRuntimeState {
@@ -48,7 +57,7 @@ interface RoomRuntimeState extends ClockRuntimeState {
   readonly grants: Grants;
 }
 
-/** Fits the controller to one Colyseus room. */
+/** Runs a match in one Colyseus room: makes the parts that wrap the room, and wires them together. */
 export class RoomRuntime implements Runtime {
   readonly world: RoomWorld;
   readonly runtimeState: RoomRuntimeState = {
@@ -58,54 +67,53 @@ export class RoomRuntime implements Runtime {
     seats: new Map(),
     grants: new Map(),
   };
-  readonly gateway: Gateway<Client>;
+
   readonly callbacks: CallbackRunner;
   readonly loop: StepLoop;
   readonly connections: Connections;
   readonly clock: RoomClock;
   readonly log: InputLog;
-  /** A replay or a check takes these two over. */
-  ask: Ask;
-  onCrash: (error: unknown) => void;
+  readonly ask: Ask;
   private readonly views: ViewGrants;
   private readonly publisher: RestorePublisher;
   private readonly seatMatcher: SeatMatcher;
+  private isCreated = false;
 
   constructor(
     readonly timerOwner: Room,
-    controller: CommandRunner,
+    match: MatchPort,
+    gateway: Gateway<Client>,
     settings: RoomSettings<Client>,
+    list: () => () => void,
   ) {
     const { runtimeState } = this;
-    const { context } = controller;
+    const { mode } = match;
     const room = timerOwner;
-    const gateway = (this.gateway = new Gateway(controller, settings));
-    const globals = settings.captureGlobals ? context.clock : undefined;
-    const callbacks = (this.callbacks = new CallbackRunner(controller, globals));
-    const log = (this.log = new InputLog(room, controller, settings.recordInputs));
-    this.ask = recordingAsk(controller, callbacks, log);
-    this.clock = new RoomClock(room, context, runtimeState);
-    this.loop = new StepLoop(room, controller, callbacks, this.clock, runtimeState, log);
+    const globals = settings.captureGlobals ? match.clock : mode.globals;
+    const callbacks = (this.callbacks = new CallbackRunner(match, globals, (error) => {
+      if (isCrash(error) && !this.replaying) match.recordCrash(error);
+    }));
+    const log = (this.log = new InputLog(room, match, settings.recordInputs, settings.redact));
+    const ask = recordingAsk(match, callbacks, log);
+    this.ask = (name, work) => (mode.ask ? mode.ask(name, work, ask) : ask(name, work));
+    this.clock = new RoomClock(room, match, runtimeState);
+    this.loop = new StepLoop(room, match, callbacks, this.clock, runtimeState, log);
     this.connections = new Connections(
       room,
-      controller,
+      match,
       callbacks,
       gateway,
       runtimeState.seats,
       settings.identify,
       log,
     );
-    const taps = new PredictionLog(room, controller, callbacks, this.connections.roster, log);
+    const taps = new PredictionLog(room, match, callbacks, this.connections.roster, log);
     wrap<Method>(
       room,
       "onJoin",
       (join) =>
         (...args) => (taps.attach(), join(...args)),
     );
-    callbacks.onThrow = (error) => {
-      if (isCrash(error) && !this.connections.replaying) this.onCrash(error);
-    };
-    this.onCrash = recordCrashes(controller);
     watchTimers(room, callbacks.onThrow);
     this.views = new ViewGrants(runtimeState.grants, runtimeState.seats);
     const publisher = (this.publisher = new RestorePublisher(room, this.views));
@@ -113,7 +121,7 @@ export class RoomRuntime implements Runtime {
     this.seatMatcher = new SeatMatcher(roster);
     this.world = new RoomWorld(room);
     new MessageRouter(room, {
-      controller,
+      match,
       gateway,
       callbacks,
       publisher,
@@ -121,24 +129,41 @@ export class RoomRuntime implements Runtime {
       log,
       allowWhileFrozen: settings.allowWhileFrozen,
     });
-    controller.control.replaying = () => this.connections.replaying;
-    controller.onGameCommand = ({ name }) => {
-      callbacks.onCommand(name);
-      this.connections.onCommand();
+    const onCreated = (): unknown[] => {
+      this.isCreated = true;
+      return [...this.world.noteFirstFields(), runtimeState.loop?.callback];
     };
-    context.clock.standsStill = () => controller.control.frozen || controller.lifecycle.disposing;
-    context.reporter.on("rewindCancelled", () => {
+    wrapLifecycle(room, { match, callbacks, log, settings, onCreated, list });
+    serveAdminCalls(room, match);
+    match.reporter.on("rewindCancelled", () => {
       this.afterRewind();
       // Someone may have come or gone while the head could not be restored.
       void this.connections.reconcile();
     });
   }
 
+  get replaying(): boolean {
+    return this.connections.replaying;
+  }
+
+  members(): Iterable<Member> {
+    return this.connections.roster.values();
+  }
+
+  isForeignCall(callers: NodeJS.CallSite[]): boolean {
+    return isPlatformCall(callers) || (this.isCreated && isCreatingRoom(callers));
+  }
+
+  onGameCommand({ name }: Command): void {
+    this.callbacks.onCommand(name);
+    this.connections.onCommand();
+  }
+
   readonly custom = (object: object): Adapter | string | undefined => {
     if (object === this.world) return roomWorldAdapter;
     if (isTimer(object)) return timerAdapter;
     if (this.connections.reconnections.has(object)) return RECONNECTION;
-    if (Object.hasOwn(object, "sessionId") && classReason(object) === "Client")
+    if (Object.hasOwn(object, "sessionId") && classReason(object, schemaModel) === "Client")
       return opaqueAdapter("Client", "Client", { session: (object as Client).sessionId });
     const inputs = internalsOf(this.timerOwner)._inputController;
     if (!inputs) return undefined;
@@ -152,7 +177,10 @@ export class RoomRuntime implements Runtime {
   describe(): ReturnType<Runtime["describe"]> {
     const { timerOwner: room } = this;
     checkRoom(room);
-    const setup = this.log.setup(this.connections.roster, this.runtimeState.loop);
+    const setup = this.log.setup(
+      (clean) => presentIn(room, this.connections.roster, clean),
+      this.runtimeState.loop,
+    );
     return { kind: "room", roomId: room.roomId, roomName: room.roomName, setup };
   }
 

@@ -2,10 +2,11 @@ import type { ErrorCode } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Command } from "../../shared/protocol.js";
 import type { AuditEntry } from "../../shared/tape/facts.js";
-import type { Caller } from "./caller.js";
-import type { ControlState } from "./control-state.js";
-import { isSeek } from "./seek-target.js";
+import type { Log } from "../history/context.js";
 import type { LiveHistory } from "../history/live-history.js";
+import type { Scrubber } from "./scrubber.js";
+import { isSeek } from "./seek-target.js";
+import type { StateData } from "./states.js";
 
 /** A run of like commands ends after this much quiet, or at this age. */
 const QUIET_MS = 1000;
@@ -13,6 +14,18 @@ const LONGEST_RUN_MS = 30_000;
 const MOST_RUNS = 256;
 /** Besides seeks and refusals, what a client can repeat without end and to no effect. */
 const REPEATABLE = ["status", "list", "speed", "play", "vote", "ready"];
+
+/** Who gave a command, and why if it was a policy. */
+interface Signer {
+  readonly by: string;
+  readonly reason?: string;
+}
+
+/** Where the match stands. */
+interface Audited {
+  readonly stateData: StateData;
+  readonly scrubber: Scrubber;
+}
 
 interface Run {
   name: string;
@@ -42,15 +55,18 @@ function summaryOf({ entry, count }: Run): AuditEntry {
 /** Tells the log and the tape of every command. Drags and floods become one entry each. */
 export class Audit {
   /** The command that is running, until it has its entry. */
-  private current: { command: Command; caller: Caller; fromTick: number } | undefined;
+  private current: { command: Command; caller: Signer; fromTick: number } | undefined;
   private readonly runs = new Map<string, Run>();
   private runsBeganAt = 0;
   private timer: NodeJS.Timeout | undefined;
   private readonly books = new WeakMap<LiveHistory, Book>();
 
-  constructor(private readonly control: ControlState) {}
+  constructor(
+    private readonly control: Audited,
+    private readonly reporter: Log,
+  ) {}
 
-  begin(command: Command, caller: Caller): void {
+  begin(command: Command, caller: Signer): void {
     // A commit does not move the shown position, but it takes the match from its head to there.
     const head = command.name === "commit" ? this.control.scrubber.history?.headTick : undefined;
     this.current = { command, caller, fromTick: head ?? this.tick };
@@ -64,7 +80,7 @@ export class Audit {
   }
 
   /** With no command, it could not be read. */
-  refuse(command: Command | undefined, caller: Caller, code: ErrorCode): void {
+  refuse(command: Command | undefined, caller: Signer, code: ErrorCode): void {
     if (this.current?.command === command) this.current = undefined;
     this.add(command, caller, this.tick, code);
   }
@@ -90,7 +106,7 @@ export class Audit {
 
   private add(
     command: Command | undefined,
-    { by, reason }: Caller,
+    { by, reason }: Signer,
     fromTick: number,
     refused: ErrorCode | undefined,
   ): void {
@@ -149,7 +165,7 @@ export class Audit {
 
   private store(live: LiveHistory, entry: AuditEntry): void {
     // An ended tape is complete as it stands, and stays so until it is closed.
-    if (this.control.state === "ended") this.bookOf(live).late.push(entry);
+    if (this.control.stateData.state === "ended") this.bookOf(live).late.push(entry);
     else live.segmenter.fact({ kind: "audit", ...entry });
   }
 
@@ -160,6 +176,6 @@ export class Audit {
   }
 
   private log(entry: AuditEntry): void {
-    this.control.context.reporter.log("info", { audit: entry }, "audit");
+    this.reporter.log("info", { audit: entry }, "audit");
   }
 }

@@ -1,14 +1,14 @@
 import type { CommandName } from "../../shared/protocol.js";
-import type { CommandRunner } from "./command-runner.js";
 import { isPromise } from "../scheduling/task.js";
 import type { MatchClock } from "../time/clock.js";
 import { inMatch, onWallClock } from "../time/globals.js";
+import type { MatchPort } from "./match-port.js";
 
 /** How long a seek waits for an async handler, which may be waiting for the frozen clock itself. */
 const HANDLER_PATIENCE_MS = 2000;
 
 /** Commands that wait for the head to be free. */
-const NEED_THE_STAGE: CommandName[] = [
+const NEED_THE_HEAD: CommandName[] = [
   "back",
   "step",
   "to",
@@ -22,22 +22,20 @@ const NEED_THE_STAGE: CommandName[] = [
 
 /** Runs the game's callbacks: on match time, with commands held back until each has finished. */
 export class CallbackRunner {
-  /** Whether a step loop makes the ticks. Without one, each turn that changes the world does (T4). */
+  /** Whether a step loop makes the ticks. Without one, each callback that changes the world does (T4). */
   stepping = false;
-  /** Hears what the game's code throws, which then goes on its way. */
-  onThrow: (error: unknown) => void = () => undefined;
-  /** Set in a replay or a check, where a rejection is a result and must not end the process. */
-  contained = false;
-  /** Set while several turns make one tick, which no rewind may split. */
+  /** Set while several callbacks make one tick, which no rewind may split. */
   gathering = false;
   private depth = 0;
-  /** The running turn has given a command that it may be about to await, so nothing can wait for it. */
+  /** The running callback has given a command that it may be about to await, so nothing can wait for it. */
   private yields = false;
 
   constructor(
-    private readonly controller: CommandRunner,
+    private readonly match: MatchPort,
     /** What `Date`, `Math.random` and the global timers answer to in the game's code, if not the wall. */
     public globals: MatchClock | undefined,
+    /** Hears what the game's code throws, which then goes on its way. */
+    readonly onThrow: (error: unknown) => void,
   ) {}
 
   get running(): boolean {
@@ -47,10 +45,9 @@ export class CallbackRunner {
   /** A message, a hook or a timer. It is followed to the end of any promise that it returns. */
   run<T>(work: () => T): T {
     const result = this.runUntracked(work);
-    if (!isPromise(result) || this.yields || this.controller.control.scrubber.isOffHead)
-      return result;
+    if (!isPromise(result) || this.yields || this.match.isOffHead) return result;
     // What it does after its `await` belongs to the head, so a seek waits for it.
-    const leave = this.controller.visitHead(HANDLER_PATIENCE_MS);
+    const leave = this.match.visitHead(HANDLER_PATIENCE_MS);
     return this.contain(Promise.resolve(result).finally(leave)) as T;
   }
 
@@ -61,7 +58,7 @@ export class CallbackRunner {
   }
 
   onCommand(name: CommandName): void {
-    if (this.running) this.yields ||= NEED_THE_STAGE.includes(name);
+    if (this.running) this.yields ||= NEED_THE_HEAD.includes(name);
     else if (name === "mark") this.finish();
   }
 
@@ -73,7 +70,7 @@ export class CallbackRunner {
 
   /** Like `run`, against the head even while a position is shown (C5). */
   atHead<T>(work: (leaveEarly: () => void) => T): T {
-    const leave = this.controller.visitHead();
+    const leave = this.match.visitHead();
     let result: T;
     try {
       result = this.runUntracked(() => work(leave));
@@ -87,10 +84,10 @@ export class CallbackRunner {
     return result;
   }
 
-  /** For game code that ran outside any turn, such as the end of an async one. */
+  /** For game code that ran outside any callback, such as the end of an async one. */
   finish(): void {
     if (this.stepping || this.gathering || this.depth > 0) return;
-    onWallClock(() => this.controller.lifecycle.capture(false));
+    onWallClock(() => this.match.capture("change"));
   }
 
   private follow(result: PromiseLike<unknown>, then?: () => void): Promise<unknown> {
@@ -102,27 +99,27 @@ export class CallbackRunner {
   }
 
   private contain(result: Promise<unknown>): Promise<unknown> {
-    if (this.contained) result.catch(() => undefined);
+    if (this.match.mode.containsErrors) result.catch(() => undefined);
     return result;
   }
 
   private enter<T>(work: () => T, isStep: boolean): T {
-    const { control, lifecycle } = this.controller;
+    const { match } = this;
     const began = isStep ? performance.now() : 0;
-    control.queue.block();
-    if (this.depth++ === 0) this.yields = false;
-    try {
-      return this.globals ? inMatch(this.globals, work) : onWallClock(work);
-    } catch (error) {
-      this.onThrow(error);
-      throw error;
-    } finally {
-      this.depth--;
-      if (isStep) {
-        control.live?.noteStep(performance.now() - began);
-        lifecycle.capture(true);
-      } else this.finish();
-      control.queue.unblock();
-    }
+    return match.runAtomically(() => {
+      if (this.depth++ === 0) this.yields = false;
+      try {
+        return this.globals ? inMatch(this.globals, work) : onWallClock(work);
+      } catch (error) {
+        this.onThrow(error);
+        throw error;
+      } finally {
+        this.depth--;
+        if (isStep) {
+          match.noteStep(performance.now() - began);
+          match.capture("step");
+        } else this.finish();
+      }
+    });
   }
 }

@@ -1,5 +1,5 @@
 import type { Command } from "../../shared/protocol.js";
-import type { MayRead } from "../history/tape-history.js";
+import type { MayRead } from "../history/tape-access.js";
 import type { Awaitable, Task } from "../scheduling/task.js";
 
 /** Who `by` and `pausedBy` name when game code gave the command. */
@@ -11,17 +11,25 @@ export interface Member {
   readonly identity: string;
 }
 
-/** Who gives a command. Server code has only a name. */
-export interface Caller {
-  readonly by: string;
-  /** Set for a client, to whom the policies then apply. */
-  readonly member?: Member;
-  /** Set when a policy or a `Match` gives the command: why it does. */
-  readonly reason?: string;
-  /** Throws unless the command is allowed. Such a commander's seeks are also coalesced. */
-  permit?(command: Command): Awaitable<void>;
-  readonly mayRead?: MayRead;
-}
+/** Who gives a command. `by` is their name in the status and the audit log. */
+export type Caller =
+  | { readonly kind: "server"; readonly by: string }
+  /** A policy or a `Match`, which says why. */
+  | { readonly kind: "policy"; readonly by: string; readonly reason: string }
+  | {
+      readonly kind: "client";
+      readonly by: string;
+      readonly member: Member;
+      /** Throws unless the command is allowed. */
+      permit(command: Command): Awaitable<void>;
+      readonly mayRead: MayRead;
+    };
+
+export const GAME_CODE: Caller = { kind: "server", by: SERVER };
+
+/** The policies apply only to a caller who is a member. */
+export const memberOf = (caller: Caller): Member | undefined =>
+  caller.kind === "client" ? caller.member : undefined;
 
 /** Runs a command on DoOver's own account. */
 export type Run = (command: Command, reason: string, by?: string) => Task<unknown>;

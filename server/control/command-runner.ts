@@ -1,58 +1,67 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import type { Command, Status, TapeSummary } from "../../shared/protocol.js";
-import { SERVER, type Caller, type Enqueue } from "./caller.js";
-import type { MatchContext } from "./match-context.js";
-import { RecordingLifecycle } from "./recording-lifecycle.js";
-import { ControlState } from "./control-state.js";
-import { checkState } from "./states.js";
-import { Policies } from "./policies/policies.js";
 import type { History } from "../history/history.js";
-import { readableTapes } from "../history/tape-history.js";
-import { Transitions } from "./transitions.js";
-import { isSeek, targetOf, type Seek } from "./seek-target.js";
 import type { LiveHistory } from "../history/live-history.js";
-import { watchShutdown } from "./shutdown.js";
+import { readableTapes } from "../history/tape-access.js";
 import { isPromise, wait, type Awaitable, type Task } from "../scheduling/task.js";
 import { Throttle } from "../scheduling/throttle.js";
-import { visitHead } from "./head-visit.js";
+import { GAME_CODE, SERVER, type Caller, type Enqueue } from "./caller.js";
+import type { ControlState } from "./control-state.js";
+import type { MatchContext } from "./match-context.js";
+import type { RecordingLifecycle } from "./recording-lifecycle.js";
+import { isSeek, targetOf, type Seek } from "./seek-target.js";
+import { checkState } from "./states.js";
+import type { Transitions } from "./transitions.js";
 
 export type Result = Status | TapeSummary[];
 
-/** Takes commands from anywhere, and runs them in turn. */
+/** What the runner asks of the rules of a match. `policies/` implements it. */
+export interface CommandRules {
+  /** Throws if a rule stands in the way of a command that is permitted. */
+  check(command: Command, caller: Caller): void;
+  /** A command has been carried out. */
+  after(command: Command, caller: Caller): void;
+  /** Where a proposal would land. */
+  targetOf(place: string | number | undefined): number;
+  propose(place: string | number | undefined, caller: Caller): Task<void>;
+  vote(yes: boolean, caller: Caller): void;
+  ready(caller: Caller): void;
+}
+
+/** Where a seek lands, and the position that it was worked out from. */ interface Landing {
+  tick: number;
+  from?: number;
+}
+
+/** Runs commands one at a time: has each authorized, checks it against the state, audits it and carries it out. */
 export class CommandRunner {
-  readonly control: ControlState;
-  readonly lifecycle: RecordingLifecycle;
-  readonly policies: Policies;
-  /** A replay has the other commands succeed and do nothing. */
-  obeys: (command: Command) => boolean = () => true;
-  /** Hears of a command from server code as it is given, while the caller is still on the stack. */
-  onGameCommand: (command: Command) => void = () => undefined;
-  private readonly transitions: Transitions;
-  private readonly throttle: Throttle;
-  /** Whose command is running. */
-  private caller: Caller = { by: SERVER };
+  private readonly context: MatchContext;
+  /** Paces the restores that clients ask for, so that a drag cannot hold up other rooms. */
+  private readonly throttle = new Throttle(() => this.control.showPending());
   private disposed = false;
 
-  constructor(readonly context: MatchContext) {
-    this.control = new ControlState(context);
-    this.lifecycle = new RecordingLifecycle(this.control);
-    this.transitions = new Transitions(this.control, this.lifecycle);
-    this.throttle = new Throttle(() => this.control.showPending());
-    const policies = (this.policies = new Policies(this.control, this.transitions, this.enqueue));
-    this.control.policyStatus = () => policies.status();
-    this.control.beforePause = () => policies.pauses.begin(this.caller);
-    watchShutdown(this.control);
+  constructor(
+    private readonly control: ControlState,
+    private readonly lifecycle: RecordingLifecycle,
+    private readonly transitions: Transitions,
+    private readonly policies: CommandRules,
+  ) {
+    this.context = control.context;
   }
 
   readonly enqueue: Enqueue = (work) => {
     if (this.lifecycle.disposing) return;
     this.control.queue
-      .add(() => work((command, reason, by = SERVER) => this.perform(command, { by, reason })))
+      .add(() =>
+        work((command, reason, by = SERVER) =>
+          this.perform(command, { kind: "policy", by, reason }),
+        ),
+      )
       .catch((error: unknown) => this.context.reporter.fault(error));
   };
 
-  execute(command: Command, caller: Caller = { by: SERVER }): Promise<Result> {
-    if (!caller.permit) this.onGameCommand(command);
+  execute(command: Command, caller: Caller = GAME_CODE): Promise<Result> {
+    if (caller.kind === "server") this.context.runtime.onGameCommand?.(command);
     return this.control.queue.add(() => this.perform(command, caller));
   }
 
@@ -62,17 +71,13 @@ export class CommandRunner {
     return control.queue.add(function* () {
       checkState("mark", control.state, "set a barrier");
       // What the game has just done, such as a payout, has to lie before the barrier.
-      lifecycle.capture(false);
+      lifecycle.capture("change");
       control.live?.mark(label, control.live.headTick, true);
       control.audit.begin({ name: "mark", args: [label] }, { by: SERVER, reason: "barrier" });
       control.audit.end();
       yield* wait(control.announce());
       return control.status();
     });
-  }
-
-  visitHead(patienceMs?: number): () => void {
-    return visitHead(this.control, this.lifecycle, patienceMs);
   }
 
   /** Cancels any scrub and stops, for good. Only the fate of the tape can be decided afterwards. */
@@ -105,19 +110,22 @@ export class CommandRunner {
       control.audit.refuse(given, caller, error.code);
       return error;
     };
-    if (!this.obeys(given)) return control.status();
-    this.caller = caller;
+    if (this.context.mode.obeys?.(given) === false) return control.status();
     try {
       if (this.disposed && !["save", "discard", "status", "list"].includes(given.name)) {
         throw new DoOverError("wrong_state", "The room has been disposed.");
       }
-      if (caller.permit) yield* wait(caller.permit({ ...given, ...(yield* this.landing(given)) }));
+      const landing = caller.kind === "client" ? yield* this.tryLanding(given) : undefined;
+      if (caller.kind === "client")
+        yield* wait(caller.permit({ ...given, ...(landing && { targetTick: landing.tick }) }));
       this.policies.check(given, caller);
       if (given.name === "arm" && this.context.settings.save === "always") this.lifecycle.moveOn();
       checkState(given.name, control.state);
       control.audit.begin(given, caller);
       if (given.name !== "status" && given.name !== "list") control.by = by;
-      const result = yield* this.dispatch(given, caller);
+      const result = yield* isSeek(given)
+        ? this.seek(given, caller, landing)
+        : this.dispatch(given, caller);
       control.audit.end();
       if (!isSeek(given)) this.policies.after(given, caller);
       if (isPromise(result)) result.then(undefined, refused);
@@ -126,48 +134,49 @@ export class CommandRunner {
       control.by = before;
       throw refused(error);
     } finally {
-      if (control.by !== before || !caller.permit || !isSeek(given)) control.announce();
+      if (control.by !== before || caller.kind !== "client" || !isSeek(given)) control.announce();
     }
   }
 
   /** Where a command would land, for whoever authorizes it. */
-  private *landing(command: Command): Task<{ targetTick?: number }> {
-    const { scrubber } = this.control;
-    if (command.name === "commit" && scrubber.history) return { targetTick: scrubber.wantedTick };
+  private *tryLanding(command: Command): Task<Landing | undefined> {
+    const { scrubber, live } = this.control;
+
+    if (command.name === "commit" && scrubber.history) return { tick: scrubber.wantedTick };
     try {
-      if (command.name === "propose")
-        return { targetTick: this.policies.targetOf(command.args[0]) };
-      return isSeek(command) && this.control.live
-        ? { targetTick: yield* this.targetOf(command) }
-        : {};
+      if (command.name === "propose") return { tick: this.policies.targetOf(command.args[0]) };
+      return isSeek(command) && live ? yield* this.landingOf(command) : undefined;
     } catch {
       // It is refused again, with the reason, if the client is allowed to know.
-      return {};
+      return undefined;
     }
   }
 
-  private targetOf(command: Seek): Task<number> {
-    const { scrubber, live } = this.control;
-    const history = scrubber.history ?? (live as LiveHistory);
-    return targetOf(command, history, scrubber.history ? scrubber.wantedTick : history.headTick);
+  private *landingOf(command: Seek): Task<Landing> {
+    const { scrubber } = this.control;
+    const live = this.control.live as LiveHistory;
+    const from = scrubber.history ? scrubber.wantedTick : live.headTick;
+    return { from, tick: yield* targetOf(command, scrubber.history ?? live, from) };
   }
 
   /** What it returns, if anything, is the command's result in place of the status. */
-  private *dispatch(command: Command, caller: Caller): Task<Awaitable<Result> | void> {
+  private *dispatch(
+    command: Exclude<Command, Seek>,
+    caller: Caller,
+  ): Task<Awaitable<Result> | void> {
     const { control, lifecycle, transitions, context } = this;
-    const { by, mayRead = () => true } = caller;
-    if (isSeek(command)) return yield* this.seek(command, caller);
+    const mayRead = caller.kind === "client" ? caller.mayRead : (): boolean => true;
     switch (command.name) {
       case "arm":
         return lifecycle.arm();
       case "stop":
         return yield* this.stop();
       case "pause":
-        return transitions.pause(by);
+        return transitions.pause(caller);
       case "resume":
         return transitions.resume();
       case "commit":
-        return yield* transitions.commit(by);
+        return yield* transitions.commit(caller.by);
       case "cancel":
         return yield* transitions.cancel();
       case "mark":
@@ -175,14 +184,14 @@ export class CommandRunner {
       case "status":
         return;
       case "save":
-        if (control.live) lifecycle.capture(false);
+        if (control.live) lifecycle.capture("change");
         return lifecycle.save((control.stateData as { live: LiveHistory }).live, command.args[0]);
       case "discard":
         return lifecycle.discard();
       case "list":
         return readableTapes(context.store, mayRead);
       case "load":
-        return yield* transitions.load(command.args[0], by, mayRead);
+        return yield* transitions.load(command.args[0], caller, mayRead);
       case "play":
         return control.autoplay.play(control.scrubber.history as History);
       case "speed":
@@ -191,32 +200,35 @@ export class CommandRunner {
       case "propose":
         return yield* this.policies.propose(command.args[0], caller);
       case "vote":
-        return this.policies.ballot.cast(caller, command.args[0]);
+        return this.policies.vote(command.args[0], caller);
       case "ready":
-        return this.policies.readiness.say(caller);
+        return this.policies.ready(caller);
     }
   }
 
-  private *seek(command: Seek, caller: Caller): Task<Awaitable<Status>> {
+  private *seek(
+    command: Seek,
+    caller: Caller,
+    landing: Landing | undefined,
+  ): Task<Awaitable<Status>> {
     const { control } = this;
     // Found first, so that a seek to an unknown marker does not pause the match.
-    let tick = yield* this.targetOf(command);
-    if (!control.scrubber.history) {
-      this.transitions.beginScrub(caller.by);
-      tick = yield* this.targetOf(command);
-    }
-    control.scrubber.request(tick);
+    landing ??= yield* this.landingOf(command);
+    this.transitions.beginScrub(caller);
+    // Play may have gone on while `authorize` was asked, and a pause records what has just changed.
+    if (landing.from !== control.scrubber.wantedTick) landing = yield* this.landingOf(command);
+    control.scrubber.request(landing.tick);
     // Before the seek is shown, so that no status has a vote on some other position.
     this.policies.after(command, caller);
-    const shown = caller.permit ? this.throttle.run() : control.showPending();
+    const shown = caller.kind === "client" ? this.throttle.run() : control.showPending();
     return isPromise(shown) ? shown.then(() => control.status()) : control.status();
   }
 
-  private *mark(label: string, { permit }: Caller): Task<void> {
+  private *mark(label: string, caller: Caller): Task<void> {
     const { scrubber } = this.control;
     // A hook that is visiting the head means what it has just done there.
-    const isVisitor = !permit && scrubber.visited;
-    if (isVisitor) this.lifecycle.capture(false);
+    const isVisitor = caller.kind !== "client" && scrubber.visited;
+    if (isVisitor) this.lifecycle.capture("change");
     else yield* wait(this.control.showPending());
     const { live } = this.control;
     live?.mark(label, scrubber.history && !isVisitor ? scrubber.tick : live.headTick);
@@ -225,7 +237,7 @@ export class CommandRunner {
   private *stop(): Task<void> {
     const { control, lifecycle } = this;
     if (control.scrubber.history) yield* this.transitions.cancel();
-    lifecycle.capture(false, true);
+    lifecycle.capture("thorough");
     if (control.live) lifecycle.end(control.live);
   }
 }

@@ -1,33 +1,28 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { State, Status } from "../../shared/protocol.js";
+import { LiveHistory, type LiveHistoryOptions } from "../history/live-history.js";
+import { SerialQueue } from "../scheduling/serial-queue.js";
+import { start, type Awaitable, type Task } from "../scheduling/task.js";
+import { onWallClock } from "../time/globals.js";
 import { Audit } from "./audit.js";
+import { Autoplay } from "./autoplay.js";
 import type { MatchContext } from "./match-context.js";
 import type { Events } from "./reporter.js";
-import type { StateData } from "./states.js";
-import { Autoplay } from "./autoplay.js";
-import { SerialQueue } from "../scheduling/serial-queue.js";
-import { LiveHistory, type LiveHistoryOptions } from "../history/live-history.js";
 import { Scrubber } from "./scrubber.js";
+import type { StateData } from "./states.js";
 import { statusOf } from "./status.js";
-import { start, type Awaitable, type Task } from "../scheduling/task.js";
 
 type StatusEvent = {
   [Name in keyof Events]: Status extends Events[Name] ? Name : never;
 }[keyof Events];
 
-/** The state that every command works on, and the telling of its changes. */
+/** Holds the control state, and emits a status when it changes. */
 export class ControlState {
   stateData: StateData = { state: "idle" };
   /** Who gave the last command. */
   by: string | null = null;
-  /** Hooks are being run again, or a whole match is. */
-  replaying: () => boolean = () => false;
-  /** What the policies add to the status. */
-  policyStatus: () => Partial<Status> = () => ({});
-  /** Called just before play, or a countdown to it, is stopped. It throws to prevent that. */
-  beforePause: () => void = () => undefined;
-  readonly audit: Audit = new Audit(this);
-  readonly queue = new SerialQueue();
+  readonly audit: Audit;
+  readonly queue = new SerialQueue(onWallClock);
   readonly scrubber: Scrubber;
   readonly autoplay: Autoplay;
   /** The tapes that were recorded here. */
@@ -37,7 +32,12 @@ export class ControlState {
   private lastStatus = "";
   private lastFailure: unknown;
 
-  constructor(readonly context: MatchContext) {
+  /** `policyStatus` is what the policies add to the status. */
+  constructor(
+    readonly context: MatchContext,
+    private readonly policyStatus: () => Partial<Status>,
+  ) {
+    this.audit = new Audit(this, context.reporter);
     this.scrubber = new Scrubber(context, () => this.announce());
     this.autoplay = new Autoplay(
       this.scrubber,
@@ -58,7 +58,7 @@ export class ControlState {
     return "pausedBy" in this.stateData;
   }
 
-  /** The session that is taking ticks, or would be but for a pause. */
+  /** The history that is taking ticks, or would be but for a pause. */
   get live(): LiveHistory | undefined {
     const { stateData } = this;
     return stateData.state === "idle" || stateData.state === "ended" ? undefined : stateData.live;
@@ -94,7 +94,7 @@ export class ControlState {
     this.context.reporter.emit("status", status);
   }
 
-  /** Has the stage show what was asked for, and tells everyone how that went. */
+  /** Has the scrubber show what was asked for, and tells everyone how that went. */
   showPending(): Awaitable<void> {
     return start(this.reporting(this.scrubber.settled()));
   }

@@ -1,12 +1,12 @@
 import { asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import { onWallClock } from "../time/globals.js";
-import type { RecordingLifecycle } from "./recording-lifecycle.js";
-import type { ControlState } from "./control-state.js";
 import { isPromise } from "../scheduling/task.js";
+import { onWallClock } from "../time/globals.js";
+import type { ControlState } from "./control-state.js";
+import type { RecordingLifecycle } from "./recording-lifecycle.js";
 
-/** `settle` reports any failure itself. */
-function settleQuietly(control: ControlState): void {
+/** `showPending` reports any failure itself. */
+function showQuietly(control: ControlState): void {
   try {
     const result = control.showPending();
     if (isPromise(result)) result.then(undefined, () => undefined);
@@ -16,7 +16,7 @@ function settleQuietly(control: ControlState): void {
 }
 
 /**
- * Keeps the head in the live world for game code that belongs to the present (C5): a hook, a message
+ * Keeps the head in the live world for game code that a rewind must not undo (C5): a hook, a message
  * that is allowed while frozen, an async handler in flight. Call the result when it has finished. A
  * seek waits up to `patienceMs` for that.
  */
@@ -36,13 +36,13 @@ export function visitHead(
     );
   }
   // The shown position is waiting to come back, and a visit that never ends must not keep it off.
-  if (wasAway) onWallClock(() => queueMicrotask(() => leave && settleQuietly(control)));
+  if (wasAway) onWallClock(() => queueMicrotask(() => leave && showQuietly(control)));
   return () =>
     onWallClock(() => {
       if (!leave) return;
-      if (scrubber.history) lifecycle.capture(false);
+      if (scrubber.history) lifecycle.capture("change");
       leave();
       leave = undefined;
-      if (scrubber.history) settleQuietly(control);
+      if (scrubber.history) showQuietly(control);
     });
 }

@@ -2,42 +2,57 @@ import { DoOverError } from "../../shared/errors.js";
 import { opaqueAdapter } from "../graph/classify.js";
 import { Journal } from "../graph/journal.js";
 import { Slices } from "../graph/slices.js";
-import { MatchClock } from "../time/clock.js";
-import { newSeed, seedFrom } from "../time/random.js";
+import type { HistoryContext } from "../history/context.js";
+import { FunctionIdentity } from "../rebuild/function-identity.js";
+import { schemaModel } from "../schema/model.js";
 import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
-import { Reporter, defaultLogger } from "./reporter.js";
-import { FunctionIdentity } from "../rebuild/function-identity.js";
-import type { Runtime } from "./runtime.js";
+import { MatchClock } from "../time/clock.js";
+import { newSeed, seedFrom } from "../time/random.js";
 import type { Settings } from "./config/options.js";
+import { Reporter, defaultLogger } from "./reporter.js";
+import type { RunMode } from "./run-mode.js";
+import type { Runtime } from "./runtime.js";
 
 /** What a match has for its whole life, whether or not it is being recorded. */
-export class MatchContext {
+export class MatchContext implements HistoryContext {
   readonly clock: MatchClock;
   readonly slices = new Slices();
   readonly stills = new WeakSet<object>();
   readonly functionIdentity: FunctionIdentity;
   readonly reporter: Reporter;
   store: TapeStore;
-  /** Set once the plugin has its room. */
+  /** Unset until `attach`, because a plugin is made before it is given its room. */
   runtime!: Runtime;
+  mode: RunMode = {};
   /** Parts of the world that belong to helpers such as `Match`, by name. */
   readonly extras: Record<string, unknown> = {};
 
-  constructor(readonly settings: Settings) {
+  /** `standsStill` says whether match time has stopped. */
+  constructor(
+    readonly settings: Settings,
+    standsStill: () => boolean,
+  ) {
     const seed = settings.seed === undefined ? newSeed() : seedFrom(settings.seed);
-    this.clock = new MatchClock(seed, () => this.runtime.timerOwner);
-    this.functionIdentity = new FunctionIdentity(settings.classes, () => this.runtime.timerOwner);
+    const timerOwner = (): object => this.runtime.timerOwner;
+    this.clock = new MatchClock(seed, {
+      timerOwner,
+      standsStill,
+      isForeignCall: (callers) => this.runtime.isForeignCall?.(callers) === true,
+    });
+    this.functionIdentity = new FunctionIdentity(settings.classes, timerOwner);
     this.reporter = new Reporter(settings.logger ?? defaultLogger());
     this.store = settings.store ?? new FileTapeStore("tapes");
   }
 
-  /** Replaces some of the game's settings, before its room is set up. */
-  override(settings: Partial<Settings>): void {
+  /** Says, once, where and how the match runs. The runtime is made with the mode's settings in force. */
+  attach<Made extends Runtime>(mode: RunMode, makeRuntime: () => Made): Made {
+    const { settings = {} } = (this.mode = mode);
     Object.assign(this.settings, settings);
     if (settings.seed !== undefined) this.clock.reseed(seedFrom(settings.seed));
     if (settings.logger) this.reporter.logger = settings.logger;
     if (settings.store) this.store = settings.store;
+    return (this.runtime = makeRuntime());
   }
 
   /** Brings the parts of the world that are kept by DoOver up to date. */
@@ -61,6 +76,7 @@ export class MatchContext {
       include: settings.include,
       redact: settings.redact,
       stills: this.stills,
+      model: schemaModel,
       custom: (object) =>
         object === clock ? opaqueAdapter("MatchClock", "DoOver") : runtime.custom?.(object),
       roleOf: this.functionIdentity.of,

@@ -1,8 +1,9 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
-import type { ControlState } from "./control-state.js";
 import type { LiveHistory } from "../history/live-history.js";
 import type { TapeOutput } from "../history/tape-output.js";
+import type { ControlState } from "./control-state.js";
+import type { CaptureKind } from "./run-mode.js";
 
 /** How long the save-or-discard question stays open before the tape is saved. */
 const ANSWER_MS = 5 * 60_000;
@@ -11,6 +12,8 @@ const ANSWER_MS = 5 * 60_000;
 export class RecordingLifecycle {
   /** Set when the room is going, so that `dispose` decides about the tape. */
   disposing = false;
+  /** Set when something else, such as a `Match`, begins the recordings: what to tell whoever tries to. */
+  armRefusal: string | undefined;
   private question: NodeJS.Timeout | undefined;
   /** Saves that nobody is waiting for. Disposal does. */
   private readonly background = new Set<Promise<unknown>>();
@@ -29,15 +32,13 @@ export class RecordingLifecycle {
     control.emit("recordingStarted");
   }
 
-  /**
-   * Records a tick, `always` or only if the world changed. A failure ends the recording, keeps the
-   * tape so far and lets the match go on (C9).
-   */
-  capture(always: boolean, thorough = false): void {
-    const { live, scrubber } = this.control;
+  /** Records a tick. A failure ends the recording, keeps the tape so far and lets the match go on (C9). */
+  capture(kind: CaptureKind): void {
+    const { live, scrubber, context } = this.control;
+    if (context.mode.onCaptureWanted) return context.mode.onCaptureWanted(kind);
     if (!live || scrubber.isOffHead) return;
     try {
-      live.capture(always, thorough);
+      live.capture(kind === "step", kind === "thorough");
     } catch (error) {
       this.fail(live, error);
     }

@@ -1,9 +1,10 @@
 import { pino, type Logger } from "pino";
+import { Emitter } from "../../shared/emitter.js";
 import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import { nearest } from "../../shared/suggest.js";
+import type { Log } from "../history/context.js";
 import { onWallClock } from "../time/globals.js";
-import { isPromise } from "../scheduling/task.js";
 
 /** What each event's listeners are given. */
 export interface Events {
@@ -43,8 +44,13 @@ export function defaultLogger(): Logger {
 }
 
 /** Logs and listeners. Neither can throw into the match (C9). */
-export class Reporter {
-  private readonly listeners = new Map<string, Set<(payload: never) => unknown>>();
+export class Reporter implements Log {
+  private readonly events = new Emitter<Events>((cause, name) => {
+    const message = `A "${name}" listener threw: ${messageOf(cause)}`;
+    const error = new DoOverError("listener_failed", message, { cause });
+    if (name === "error") this.log("error", { err: error }, message);
+    else this.fault(error);
+  });
 
   constructor(public logger: Logger) {}
 
@@ -59,29 +65,11 @@ export class Reporter {
         `There is no event "${name}". ${hint ?? `Events: ${NAMES.join(", ")}.`}`,
       );
     }
-    const listeners = this.listeners.get(name) ?? new Set();
-    this.listeners.set(name, listeners.add(listener));
-    return () => void listeners.delete(listener);
+    return this.events.on(name, listener);
   }
 
   emit<Name extends keyof Events>(name: Name, payload: Events[Name]): void {
-    const failed = (cause: unknown): void => {
-      const error = new DoOverError(
-        "listener_failed",
-        `A "${name}" listener threw: ${messageOf(cause)}`,
-        { cause },
-      );
-      if (name === "error") this.log("error", { err: error }, error.message);
-      else this.fault(error);
-    };
-    for (const listener of [...(this.listeners.get(name) ?? [])]) {
-      try {
-        const result = onWallClock(() => listener(payload as never));
-        if (isPromise(result)) result.then(undefined, failed);
-      } catch (error) {
-        failed(error);
-      }
-    }
+    onWallClock(() => this.events.emit(name, payload));
   }
 
   log(level: "debug" | "info" | "warn" | "error", details: object, message: string): void {

@@ -1,47 +1,36 @@
-import type { TapeHeader } from "../../shared/tape/facts.js";
-import type { World } from "../../shared/world/node.js";
+import type { Command } from "../../shared/protocol.js";
 import type { CustomAdapters } from "../graph/classify.js";
 import type { Journal } from "../graph/journal.js";
-import type { StandIns } from "../rebuild/rebuilder.js";
-import { relinkOwnEncoders } from "../schema/v5/change-trees.js";
 import type { Write } from "../graph/restore.js";
+import type { RecordedRuntime } from "../history/context.js";
 import type { Awaitable } from "../scheduling/task.js";
+import type { Member } from "./caller.js";
 
-/** Where a match runs: a Colyseus room, or any loop over any world. */
-export interface Runtime {
+/** Where a match runs: a Colyseus room, or any loop over any world. `MatchPort` is the way back. */
+export interface Runtime extends RecordedRuntime {
   /** The game's part of the recorded root. */
   readonly world: object;
-  /** The host's own part of it. */
+  /** The runtime's own part of it, such as a room's timers and seats. */
   readonly runtimeState?: object;
-  /** What has the methods that timers name. */
-  readonly timerOwner: object;
+  /** How the runtime's own objects are journaled, where their class does not say. */
   readonly custom?: CustomAdapters;
-  /** What a new tape says about where it was made. It throws if this cannot be recorded. */
-  describe(): Pick<TapeHeader, "kind" | "roomId" | "roomName" | "setup">;
-  /** The identities of those who are here. */
-  players?(): string[];
+  /** A hook is being run again after a commit. */
+  readonly replaying?: boolean;
+  /** Who is connected or has a seat held for them, in order of joining. */
+  members(): Iterable<Member>;
   isSecret?(object: object): boolean;
-  /** Brings `machinery` up to date. */
+  /** Whether a global timer is being set by other code than the game's, judging by the stack. */
+  isForeignCall?(callers: NodeJS.CallSite[]): boolean;
+  /** Hears of a command from server code as it is given, while the caller is still on the stack. */
+  onGameCommand?(command: Command): void;
+  /** Brings `runtimeState` up to date. */
   beforeCapture?(journal: Journal): void;
   /** Calls `write`, which applies `writes` or throws having undone them, and tells the clients. */
   restore(writes: readonly Write[], write: () => void): void;
-  /** What takes the place of something held by reference once a rewind is committed. */
-  successorOf?(held: object): object | undefined;
+  /** What takes the place of something kept by reference once a rewind is committed. */
+  successorOf?(kept: object): object | undefined;
   /** Keeps restores from the clients until the returned function sends them the net change. */
   suspendPatches?(): () => void;
   /** The shown position has become the present. */
   committed?(): Awaitable<void>;
-  /** How a tape from another room maps onto this one at some tick. */
-  standInsFor?(world: World): StandIns;
-  /** Classes that a rebuild may need, besides those in the `classes` option. */
-  classes?(): object[];
-}
-
-export function plainRuntime(world: object): Runtime {
-  return {
-    world,
-    timerOwner: world,
-    describe: () => ({ kind: "world" }),
-    restore: relinkOwnEncoders,
-  };
 }

@@ -2,19 +2,13 @@ import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import { RemovedObjectUndo } from "../graph/removed-object-undo.js";
-import { applyWrites, planWrites, undoWrites, type Write } from "../graph/restore.js";
-import type { MatchContext } from "./match-context.js";
+import { applyWrites, planWrites, type Write } from "../graph/restore.js";
 import type { Frame, History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
-import {
-  TIMED_OUT,
-  isPromise,
-  start,
-  wait,
-  within,
-  type Awaitable,
-  type Task,
-} from "../scheduling/task.js";
+import { isPromise, start, wait, type Awaitable, type Task } from "../scheduling/task.js";
+import { TIMED_OUT, within } from "../scheduling/timeout.js";
+import type { MatchContext } from "./match-context.js";
+import { restoreFrame } from "./restore-frame.js";
 
 /** What the head has beyond its last tick: the time since, and how far the timers have run. */
 interface Remainder {
@@ -27,7 +21,7 @@ interface Showing {
   readonly live: LiveHistory;
   readonly removed: RemovedObjectUndo;
   history: History;
-  /** What the live objects may differ in from the reel's last frame. */
+  /** What the live objects may differ in from the history's last frame. */
   dirty: Moved;
   /** Set while the live objects are not those of the head. */
   remainder: Remainder | undefined;
@@ -80,7 +74,7 @@ export class Scrubber {
     this.timeMs = live.headMs;
   }
 
-  /** Asks for a tick. Requests that pile up before `settle` gets to them give way to the latest. */
+  /** Asks for a tick. Requests that pile up before `applyPending` gets to them give way to the latest. */
   request(tick: number): void {
     this.wantedTick = tick;
     this.pending = true;
@@ -235,26 +229,13 @@ export class Scrubber {
     this.context.reporter.fault(new DoOverError("timeout", message), "warn");
   }
 
-  /** All or nothing (W8). */
   private restore(history: History, frame: Frame, moved: Moved, removed: RemovedObjectUndo): void {
-    const { clock, slices, runtime } = this.context;
+    const { runtime } = this.context;
     const successor = this.isFinal ? runtime.successorOf?.bind(runtime) : undefined;
     const writes = planWrites(frame.world, moved, history.resolver, successor).concat(
       moved === "all" ? removed.writesBeside(frame.world, history.resolver) : [],
     );
-    const { tickMs, pendingMs } = clock;
-    runtime.restore(writes, () => {
-      try {
-        applyWrites(writes);
-        Object.assign(clock, { tickMs: frame.timeMs, pendingMs: 0 });
-        slices.restore();
-      } catch (error) {
-        undoWrites(writes);
-        Object.assign(clock, { tickMs, pendingMs });
-        slices.restore(true);
-        throw error;
-      }
-    });
+    restoreFrame(this.context, writes, { tickMs: frame.timeMs, pendingMs: 0 });
     removed.note(writes);
   }
 

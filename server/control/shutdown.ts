@@ -1,5 +1,5 @@
+import { within } from "../scheduling/timeout.js";
 import type { ControlState } from "./control-state.js";
-import { within } from "../scheduling/task.js";
 
 const GRACE_MS = 10_000;
 

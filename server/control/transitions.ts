@@ -1,10 +1,12 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { RecordingLifecycle } from "./recording-lifecycle.js";
-import type { ControlState } from "./control-state.js";
-import type { StateData } from "./states.js";
-import { TapeHistory, openReadable, type MayRead } from "../history/tape-history.js";
 import type { LiveHistory } from "../history/live-history.js";
+import { openReadable, type MayRead } from "../history/tape-access.js";
+import { TapeHistory } from "../history/tape-history.js";
 import { wait, type Task } from "../scheduling/task.js";
+import type { Caller } from "./caller.js";
+import type { ControlState } from "./control-state.js";
+import type { RecordingLifecycle } from "./recording-lifecycle.js";
+import type { StateData } from "./states.js";
 
 type In<State extends StateData["state"]> = Extract<StateData, { state: State }>;
 
@@ -20,20 +22,22 @@ export class Transitions {
   constructor(
     private readonly control: ControlState,
     private readonly lifecycle: RecordingLifecycle,
+    /** Called just before play, or a countdown to it, is stopped. It throws to prevent that. */
+    private readonly beforePause: (caller: Caller) => void,
   ) {}
 
   /** Freezes the match, or halts a countdown or a playback. */
-  pause(by: string): void {
+  pause(caller: Caller): void {
     const { control } = this;
     control.autoplay.halt();
     // What changed since the last tick is captured, so that `cancel` is exact (C1).
-    this.lifecycle.capture(false, true);
+    this.lifecycle.capture("thorough");
     const { stateData } = control;
     if (stateData.state !== "recording" && !(stateData.state === "paused" && stateData.countdown))
       return;
-    control.beforePause();
+    this.beforePause(caller);
     stateData.live.segmenter.flushSoon();
-    control.enter({ state: "paused", live: stateData.live, pausedBy: by });
+    control.enter({ state: "paused", live: stateData.live, pausedBy: caller.by });
     if (stateData.state === "recording") control.emit("paused");
   }
 
@@ -59,10 +63,10 @@ export class Transitions {
   }
 
   /** Makes sure that a position is being shown, pausing first if need be. */
-  beginScrub(by: string): void {
+  beginScrub(caller: Caller): void {
     const { control } = this;
     if (control.scrubber.history) return;
-    this.pause(by);
+    this.pause(caller);
     const { stateData } = control;
     if (stateData.state !== "paused")
       throw new DoOverError("wrong_state", "The recording has just ended with an error.");
@@ -100,7 +104,7 @@ export class Transitions {
     control.enter({ state: "paused", live, pausedBy: stateData.pausedBy });
     if (stateData.state === "reviewing") control.emit("recordingStarted");
     yield* wait(context.runtime.committed?.());
-    lifecycle.capture(false);
+    lifecycle.capture("change");
     const status = control.status();
     context.reporter.log(
       "info",
@@ -111,11 +115,11 @@ export class Transitions {
   }
 
   /** Shows a saved tape in this room (C8). */
-  *load(id: string, by: string, mayRead: MayRead): Task<void> {
+  *load(id: string, caller: Caller, mayRead: MayRead): Task<void> {
     const { control } = this;
     const { context, scrubber } = control;
     const from = control.state as "idle" | "paused";
-    if (from === "paused") this.pause(by);
+    if (from === "paused") this.pause(caller);
     let live = control.live;
     if (live?.tapeId === id) {
       live.segmenter.flush();
@@ -125,16 +129,20 @@ export class Transitions {
     const makeHistory = yield* wait(TapeHistory.prepare(context, file));
     if (control.state !== from)
       throw new DoOverError("wrong_state", "The recording has just ended with an error.");
-    this.lifecycle.capture(false, true);
+    this.lifecycle.capture("thorough");
     live ??= control.newHistory({ taped: false });
     let loaded: TapeHistory;
     try {
-      loaded = makeHistory(live.journal, live.tapeId === file.contents.header.id);
+      loaded = makeHistory(
+        live.journal,
+        live.initialLayout,
+        live.tapeId === file.contents.header.id,
+      );
     } catch (error) {
       if (from === "idle") live.finish();
       throw error;
     }
-    const pausedBy = control.stateData.state === "paused" ? control.stateData.pausedBy : by;
+    const pausedBy = control.stateData.state === "paused" ? control.stateData.pausedBy : caller.by;
     scrubber.open(live, loaded);
     control.enter({ state: "reviewing", live, pausedBy, loaded, from });
     if (from === "idle") control.emit("paused");

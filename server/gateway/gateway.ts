@@ -10,13 +10,15 @@ import {
   type Status,
   type StatusMessage,
 } from "../../shared/protocol.js";
-import { TokenBucket } from "../scheduling/token-bucket.js";
-import type { CommandRunner, Result } from "../control/command-runner.js";
-import type { Settings } from "../control/config/options.js";
-import { CpuBudget } from "./cpu-budget.js";
-import { Permissions } from "./permissions.js";
+import type { Result } from "../control/command-runner.js";
+import type { ControlState } from "../control/control-state.js";
+import type { MatchPort } from "../control/match-port.js";
+import type { Policies } from "../control/policies/policies.js";
 import { isSeek } from "../control/seek-target.js";
 import { isPromise, start, wait, type Task } from "../scheduling/task.js";
+import { TokenBucket } from "../scheduling/token-bucket.js";
+import { CpuBudget } from "./cpu-budget.js";
+import type { Permissions } from "./permissions.js";
 
 /** A connected client, on any transport. */
 export interface Peer<Client> {
@@ -35,7 +37,7 @@ interface Waiting {
 interface PeerState {
   can: CommandName[];
   role?: string;
-  /** Its own commands go to the controller one at a time, so that a flood cannot crowd others out. */
+  /** Its own commands are run one at a time, so that a flood cannot crowd others out. */
   waiting: Waiting[];
   busy: boolean;
   readonly commands: TokenBucket;
@@ -48,16 +50,16 @@ interface PeerState {
 /** Speaks the wire protocol to clients: takes their commands, and keeps them told of the status (C7). */
 export class Gateway<Client> {
   private readonly peers = new Map<Peer<Client>, PeerState>();
-  private readonly permissions: Permissions<Client>;
+
   private lastState: Status["state"] = "idle";
 
   constructor(
-    private readonly controller: CommandRunner,
-    settings: Settings<Client>,
+    private readonly match: MatchPort,
+    private readonly control: ControlState,
+    private readonly policies: Policies,
+    private readonly permissions: Permissions<Client>,
   ) {
-    this.permissions = new Permissions(controller, settings);
-    const { reporter } = controller.context;
-    controller.policies.members.seated = () => this.peers.keys();
+    const { reporter } = match;
     reporter.on("status", (status) => {
       const isNewState = status.state !== this.lastState;
       this.lastState = status.state;
@@ -65,8 +67,8 @@ export class Gateway<Client> {
       else for (const peer of this.peers.keys()) this.sendStatus(peer, status);
     });
     // The last look at the head before a position is shown.
-    controller.control.watchers.add(() => {
-      const { scrubber } = controller.control;
+    control.watchers.add(() => {
+      const { scrubber } = control;
       if (!scrubber.history || scrubber.isOffHead) return;
       for (const [peer, state] of this.peers) void start(this.probe(peer, state, false));
     });
@@ -76,6 +78,11 @@ export class Gateway<Client> {
           peer.send(MESSAGE.error, { code, message });
       }
     });
+  }
+
+  /** Who is connected, in order of joining. */
+  members(): Iterable<Peer<Client>> {
+    return this.peers.keys();
   }
 
   add(peer: Peer<Client>): void {
@@ -88,16 +95,16 @@ export class Gateway<Client> {
       probes: 0,
       cpu: new CpuBudget(),
     });
-    this.controller.policies.members.introduce(peer.client);
+    this.policies.members.introduce(peer.client);
     this.refresh(peer);
-    this.controller.policies.pauses.returned(peer);
+    this.policies.pauses.returned(peer);
   }
 
   /** A client's connection was lost, as opposed to closed on purpose. */
   dropped(peer: Peer<Client>): void {
     const isBack = (): boolean =>
       [...this.peers.keys()].some((other) => other !== peer && other.identity === peer.identity);
-    if (this.peers.has(peer)) this.controller.policies.pauses.dropped(peer, isBack);
+    if (this.peers.has(peer)) this.policies.pauses.dropped(peer, isBack);
   }
 
   remove(peer: Peer<Client>): void {
@@ -109,7 +116,7 @@ export class Gateway<Client> {
   refresh(only?: Peer<Client> | null): void {
     for (const [peer, state] of this.peers)
       void start(this.probe(peer, state, only === undefined || only === peer));
-    if (only !== undefined) this.controller.policies.membersChanged();
+    if (only !== undefined) this.policies.membersChanged();
   }
 
   /** Takes one of DoOver's own messages from a client. */
@@ -128,7 +135,7 @@ export class Gateway<Client> {
       this.enqueue(state, (command = parseCommand(text)), replyId);
     } catch (error) {
       const { code } = asDoOverError(error, "internal", "The command failed");
-      this.controller.control.audit.refuse(command, { by: peer.identity }, code);
+      this.match.auditRefusal(command, peer.identity, code);
       this.refuse(peer, [replyId], error);
     }
     if (!state.busy) void start(this.drain(peer, state));
@@ -164,8 +171,9 @@ export class Gateway<Client> {
     state.busy = true;
     for (let next = state.waiting.shift(); next; next = state.waiting.shift()) {
       const { command, ids } = next;
-      this.controller
+      this.match
         .execute(command, {
+          kind: "client",
           by: peer.identity,
           member: peer,
           permit: (landing) => start(this.permissions.permit(peer, landing, state.can)),
@@ -175,7 +183,7 @@ export class Gateway<Client> {
           (result) => this.reply(peer, ids, result),
           (error: unknown) => this.refuse(peer, ids, error),
         );
-      yield* wait(this.controller.control.queue.whenDrained());
+      yield* wait(this.control.queue.whenDrained());
     }
     state.busy = false;
   }
@@ -194,22 +202,22 @@ export class Gateway<Client> {
   }
 
   private roleOf({ client }: Peer<Client>): string | undefined {
-    const { members } = this.controller.policies;
+    const { members } = this.policies;
     return members.hasRoles ? members.roleOf(client) : undefined;
   }
 
-  private sendStatus(peer: Peer<Client>, status = this.controller.control.status()): void {
+  private sendStatus(peer: Peer<Client>, status = this.control.status()): void {
     const state = this.peers.get(peer);
-    const nowMs = this.controller.context.clock.now();
+    const nowMs = this.match.clock.now();
     if (!state) return;
     const role = (state.role = this.roleOf(peer));
-    const { policies } = this.controller;
+    const { policies } = this;
     const pausesLeft = policies.pauses.left(peer);
-    const caller = { by: peer.identity, member: peer };
+
     peer.send(MESSAGE.status, {
       status,
       you: peer.identity,
-      can: state.can.filter((name) => !policies.waitsForVote(name, caller)),
+      can: state.can.filter((name) => !policies.waitsForVote(name, peer)),
       nowMs,
       ...(role && { role }),
       ...(pausesLeft !== undefined && { pausesLeft }),
@@ -218,7 +226,7 @@ export class Gateway<Client> {
 
   private reply(peer: Peer<Client>, ids: number[], result: Result): void {
     const answer = Array.isArray(result)
-      ? { status: this.controller.control.status(), tapes: result }
+      ? { status: this.control.status(), tapes: result }
       : { status: result };
     if (this.peers.has(peer))
       for (const id of ids) peer.send(MESSAGE.reply, { id, ...answer } satisfies ReplyMessage);

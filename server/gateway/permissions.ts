@@ -1,9 +1,11 @@
 import { COMMAND_NAMES } from "../../shared/commands.js";
 import { DoOverError, messageOf } from "../../shared/errors.js";
 import type { Command, CommandName, TapeSummary } from "../../shared/protocol.js";
-import type { CommandRunner } from "../control/command-runner.js";
 import type { Settings } from "../control/config/options.js";
-import { TIMED_OUT, isPromise, start, wait, within, type Task } from "../scheduling/task.js";
+import type { MatchPort } from "../control/match-port.js";
+import type { Policies } from "../control/policies/policies.js";
+import { isPromise, start, wait, type Task } from "../scheduling/task.js";
+import { TIMED_OUT, within } from "../scheduling/timeout.js";
 
 /** Who is asking. */
 interface Asker<Client> {
@@ -16,7 +18,10 @@ const AUTHORIZE_MS = 10_000;
 /** What a client may do, by `authorize`, `canRead` and the policies. */
 export class Permissions<Client> {
   constructor(
-    private readonly controller: CommandRunner,
+    private readonly match: MatchPort,
+    private readonly policies: Policies,
+    /** The tapes that were recorded here. */
+    private readonly tapeIds: ReadonlySet<string>,
     private readonly settings: Settings<Client>,
   ) {}
 
@@ -27,7 +32,7 @@ export class Permissions<Client> {
     const answer = yield* ask();
     const mayBeRewound =
       answer !== known &&
-      this.controller.control.scrubber.isOffHead &&
+      this.match.isOffHead &&
       (yield* this.mayOffer(peer, command.name)) !== known;
     if (mayBeRewound ? yield* this.atHead(ask) : answer) return;
     throw new DoOverError(
@@ -38,7 +43,7 @@ export class Permissions<Client> {
 
   /** The commands to offer a client. `can` is what it was last offered. */
   *list(peer: Asker<Client>, can: CommandName[]): Task<CommandName[]> {
-    const { isOffHead } = this.controller.control.scrubber;
+    const { isOffHead } = this.match;
     const offered = yield* this.offers(peer);
     return isOffHead && String(offered) !== String(can)
       ? yield* this.atHead(() => this.offers(peer))
@@ -47,16 +52,14 @@ export class Permissions<Client> {
 
   async mayRead(peer: Asker<Client>, tape: TapeSummary): Promise<boolean> {
     const { canRead } = this.settings;
-    return canRead
-      ? (await canRead(peer.client, tape)) === true
-      : this.controller.control.tapeIds.has(tape.id);
+    return canRead ? (await canRead(peer.client, tape)) === true : this.tapeIds.has(tape.id);
   }
 
   /** Throws a DoOverError of `authorize`'s own, and takes any other failure as a no. */
   private *isAllowed(peer: Asker<Client>, command: Command): Task<boolean> {
     const { authorize, save } = this.settings;
     if (save === "always" && (command.name === "stop" || command.name === "discard")) return false;
-    const { policies } = this.controller;
+    const { policies } = this;
     if (policies.grants(command.name, peer)) return true;
     policies.members.introduce(peer.client);
     try {
@@ -71,7 +74,7 @@ export class Permissions<Client> {
         `\`authorize\` failed: ${messageOf(cause)}`,
         { cause },
       );
-      if (!command.probe) this.controller.context.reporter.fault(error);
+      if (!command.probe) this.match.reporter.fault(error);
       return false;
     }
   }
@@ -81,7 +84,7 @@ export class Permissions<Client> {
    * from the one before the scrub is asked for again with the head in place.
    */
   private *atHead<T>(ask: () => Task<T>): Task<T> {
-    const leave = this.controller.visitHead();
+    const leave = this.match.visitHead();
     try {
       return yield* ask();
     } finally {

@@ -8,9 +8,8 @@ import {
   ownFieldsAdapter,
 } from "./adapters/collections.js";
 import { fieldsAdapter, hasGetter, isOrdinary, ordinaryAdapter } from "./adapters/objects.js";
-import { isSchemaInstance, schemaAdapter, schemaCollectionAdapter } from "../schema/v5/adapters.js";
 import { typedAdapter } from "./adapters/typed.js";
-import { treeOf } from "../schema/v5/internals.js";
+import type { ClassAdapters, ObjectModel } from "./object-model.js";
 import { LISTENER_KEYS, classNameOf, classReason, isEmitter, objectReason } from "./opaque.js";
 import type { Selection, Selector } from "./path-rules.js";
 import type { Adapter } from "./tracker.js";
@@ -20,7 +19,7 @@ export interface OpaqueAdapter extends Adapter {
   readonly reason: string;
 }
 
-/** Lets a host or the match clock say how its own classes are journaled, or why they are not. */
+/** Lets a runtime or the match clock say how its own classes are journaled, or why they are not. */
 export type CustomAdapters = (object: object) => Adapter | string | undefined;
 
 /** What tells one opaque node from another of its name. */
@@ -59,23 +58,18 @@ function symbolAdapter(symbol: symbol): Adapter {
 }
 
 /** What is known about one class. Its instances are ordinary, or need the careful adapter. */
-interface ClassInfo {
+interface ClassInfo extends ClassAdapters {
   reason: string | undefined;
-  isCareful(object: object): boolean;
-  make(object: object, careful: boolean): Adapter;
+
   /** Its prototype is an object of the game's, and no class's. */
   inherits: boolean;
   /** One for each mix of careful, frozen and partial. */
   adapters: Adapter[];
 }
 
-function describeClass(sample: object): Pick<ClassInfo, "isCareful" | "make"> {
+function describeClass(sample: object): ClassAdapters {
   const name = classNameOf(sample);
   const never = (): boolean => false;
-  if (isSchemaInstance(sample)) {
-    return { isCareful: (object) => hasGetter(object, Object.keys(object)), make: schemaAdapter };
-  }
-  if (treeOf(sample)) return { isCareful: never, make: schemaCollectionAdapter };
   if (ArrayBuffer.isView(sample) || types.isAnyArrayBuffer(sample)) {
     const tag = String((sample as Uint8Array)[Symbol.toStringTag]);
     const element = (Object.hasOwn(TYPED_ARRAYS, tag) ? tag : "Uint8Array") as ElementName;
@@ -105,20 +99,24 @@ function describeClass(sample: object): Pick<ClassInfo, "isCareful" | "make"> {
   };
 }
 
-const classes = new WeakMap<object, ClassInfo>();
+/** By model and prototype. Recordings share it, and with it their compiled scans. */
+const classesByModel = new WeakMap<ObjectModel, WeakMap<object, ClassInfo>>();
 const NULL_PROTOTYPE = {};
 
-function classInfoOf(object: object): ClassInfo {
+function classInfoOf(object: object, model: ObjectModel): ClassInfo {
+  let classes = classesByModel.get(model);
+  if (!classes) classesByModel.set(model, (classes = new WeakMap()));
   const prototype = (Object.getPrototypeOf(object) as object | null) ?? NULL_PROTOTYPE;
   let info = classes.get(prototype);
   if (!info) {
     const plain = prototype === Object.prototype || prototype === NULL_PROTOTYPE;
-    const reason = plain || treeOf(object) ? undefined : classReason(object);
+    const synced = plain ? undefined : model.adaptersFor(object);
+    const reason = plain || synced ? undefined : classReason(object, model);
     classes.set(
       prototype,
       (info = {
         reason,
-        ...describeClass(plain ? Object.create(Object.getPrototypeOf(object)) : object),
+        ...(synced ?? describeClass(plain ? Object.create(Object.getPrototypeOf(object)) : object)),
         inherits: !plain && !Object.hasOwn(prototype, "constructor"),
         adapters: [],
       }),
@@ -132,7 +130,7 @@ const marked = (adapter: Adapter, marks: Partial<NodeType>): Adapter => ({
   type: { ...adapter.type, ...marks },
 });
 
-/** Its type also says what another process must know to find the object's twin, or to make one. */
+/** Its type also says what another process must know to find the same object, or to make one. */
 function enteringAdapter(object: object, info: ClassInfo): Adapter {
   const careful = info.isCareful(object);
   const usual = (info.adapters[careful ? 1 : 0] ??= info.make(object, careful));
@@ -156,6 +154,7 @@ const named = (selectors: Selector[], object: object): boolean =>
 export class Classifier {
   constructor(
     private readonly selection: Selection,
+    readonly model: ObjectModel,
     private readonly custom: CustomAdapters,
     private readonly roleOf: (value: object) => NodeType["role"],
   ) {}
@@ -171,7 +170,7 @@ export class Classifier {
     if (value instanceof OwnFields) return ownFieldsAdapter;
     const custom = this.custom(value);
     if (typeof custom === "object") return custom;
-    const info = classInfoOf(value);
+    const info = classInfoOf(value, this.model);
     const skipped = custom ?? objectReason(value) ?? info.reason;
     if (skipped && !included && !named(this.selection.include, value)) {
       return opaqueAdapter(/^[A-Z]/.test(skipped) ? skipped : classNameOf(value), skipped);

@@ -4,16 +4,16 @@ import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Classifier, type CustomAdapters } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
-import { SkippedSubtrees } from "./skipped-subtrees.js";
-import { treeOf } from "../schema/v5/internals.js";
 import { Linker, REDACTED_VALUE } from "./linker.js";
-import { InitialLayout } from "../rebuild/initial-layout.js";
-import { TrackerTable } from "./tracker-table.js";
+import type { ObjectModel } from "./object-model.js";
 import { PathRules, type Selection } from "./path-rules.js";
 import { isShared } from "./sharing.js";
+import { SkippedSubtrees } from "./skipped-subtrees.js";
+import { TrackerTable } from "./tracker-table.js";
 import type { Binding, Tracker } from "./tracker.js";
 
 export interface JournalOptions extends Selection {
+  model: ObjectModel;
   custom: CustomAdapters;
   roleOf(value: object): NodeType["role"];
   /** Objects that stay off the tape wherever they are found. */
@@ -29,8 +29,6 @@ export class Journal {
   readonly trackers = new TrackerTable();
   readonly classifier: Classifier;
   readonly root: Tracker;
-  /** The world as the first `begin` read it. */
-  origin!: InitialLayout;
   private readonly linker: Linker;
   private readonly comparer: Comparer;
   private readonly skipped = new SkippedSubtrees();
@@ -53,7 +51,7 @@ export class Journal {
     root: object,
     private readonly options: JournalOptions,
   ) {
-    this.classifier = new Classifier(options, options.custom, options.roleOf);
+    this.classifier = new Classifier(options, options.model, options.custom, options.roleOf);
     this.linker = new Linker(this.trackers, this.classifier, options.isSecret);
     this.comparer = new Comparer(this.linker, (tracker) => this.checkSharing(tracker));
     this.root = this.trackers.add(root, this.classifier.adapterFor(root), 0);
@@ -67,7 +65,6 @@ export class Journal {
     this.linker.unwritten = false;
     this.sweep(tick + 1, [...this.trackers.live]);
     this.comparer.checksum();
-    this.origin ??= new InitialLayout(this.trackers.live);
   }
 
   /** Starts again from a world that has been restored to `tick`. Its objects keep their ids. */
@@ -148,10 +145,15 @@ export class Journal {
     return isShared(object, this.trackers);
   }
 
-  /** A Schema belongs to one encoder, so taking it back from another room would desync that room. */
+  /** A synced object belongs to one encoder, so taking it back from another room would desync that room. */
   checkFree(binding: Binding): void {
     const { object, adapter, goneAt } = binding as Tracker;
-    if (goneAt === Infinity || !treeOf(object)?.root || !this.isShared(object as object)) return;
+    if (
+      goneAt === Infinity ||
+      !this.options.model.isSynced(object) ||
+      !this.isShared(object as object)
+    )
+      return;
     const message = `A ${adapter.type.name} that left this match at tick ${goneAt} is now in another room, so no earlier tick can be shown. Give each room a pool of its own, in a field of the room.`;
     throw new DoOverError("restore_failed", message);
   }

@@ -1,9 +1,8 @@
 import { HOLE } from "../../shared/world/node.js";
 import { opaqueAdapter, type Classifier } from "./classify.js";
-import { treeOf } from "../schema/v5/internals.js";
 import { classNameOf } from "./opaque.js";
-import { isReference, type TrackerTable } from "./tracker-table.js";
 import { namesCredential, type PathRules } from "./path-rules.js";
+import { isReference, type TrackerTable } from "./tracker-table.js";
 import type { Adapter, Tracker } from "./tracker.js";
 
 /** A redacted primitive is recorded as a reference to nothing. Its tracker remembers the value. */
@@ -78,7 +77,7 @@ export class Linker {
 
   private adapterFor(value: unknown, excluded: boolean, rules: PathRules | undefined): Adapter {
     // What clients are sent stays on the tape even when excluded, or the tape would not show it.
-    if (excluded && !treeOf(value)?.root)
+    if (excluded && !this.classifier.model.isSynced(value))
       return opaqueAdapter(classNameOf(value as object), "excluded");
     return this.classifier.adapterFor(value, rules?.include);
   }

@@ -1,6 +1,6 @@
 import { Stream } from "node:stream";
 import { types } from "node:util";
-import { MACHINERY } from "../schema/v5/internals.js";
+import type { ObjectModel } from "./object-model.js";
 
 const ours = new WeakSet<object>();
 
@@ -35,13 +35,19 @@ export function classNameOf(object: object): string {
 const count = (object: object, methods: string[]): number =>
   methods.filter((name) => typeof dataAt(object, name) === "function").length;
 
-const BY_METHODS = Object.entries({
-  ...MACHINERY,
+/** The first name whose methods an object has, every one. */
+export const nameByMethods = (
+  object: object,
+  table: Record<string, string[]>,
+): string | undefined =>
+  Object.keys(table).find((name) => count(object, table[name]) === table[name].length);
+
+const SERVICES = {
   logger: ["info", "warn", "error"],
   store: ["create", "open", "list", "remove"],
   "file handle": ["readFile", "datasync"],
   "database client": ["$connect"],
-});
+};
 
 const ONLY_IO = [
   "query",
@@ -78,7 +84,7 @@ export const LISTENER_KEYS = new Set<PropertyKey>(["_events", "_eventsCount", "_
 export const isEmitter = (object: object): boolean => Object.hasOwn(object, "_eventsCount");
 
 /** Why every instance of this object's class is held by reference, or nothing if it is entered. */
-export function classReason(object: object): string | undefined {
+export function classReason(object: object, model: ObjectModel): string | undefined {
   if (object instanceof Stream) return "stream";
   if (Object.hasOwn(object, "_idleNext")) return "wall-clock timer";
   if (
@@ -94,7 +100,7 @@ export function classReason(object: object): string | undefined {
   if (isEmitter(object) && (count(object, ONLY_IO) > 0 || count(object, OFTEN_IO) > 1)) {
     return "emitter that looks like I/O";
   }
-  return BY_METHODS.find(([, methods]) => count(object, methods) === methods.length)?.[0];
+  return model.opaqueReason(object) ?? nameByMethods(object, SERVICES);
 }
 
 /** Why this one object is held by reference, whatever its class. */

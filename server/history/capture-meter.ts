@@ -1,6 +1,6 @@
-import type { Journal } from "../graph/journal.js";
 import { costliestPaths, type PathCost } from "../graph/diagnostics.js";
-import type { Reporter } from "../control/reporter.js";
+import type { Journal } from "../graph/journal.js";
+import type { Log } from "./context.js";
 
 /** What recording costs. */
 export interface Stats {
@@ -31,7 +31,7 @@ export class CaptureMeter {
   private idleTicks = 0;
 
   constructor(
-    private readonly reporter: Reporter,
+    private readonly reporter: Log,
     private readonly journal: Journal,
   ) {}
 

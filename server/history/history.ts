@@ -22,11 +22,11 @@ export interface History {
   frameAt(tick: number): Awaitable<Frame>;
 }
 
-/** A recorded world, good until the reel's next frame. */
+/** A recorded world, good until the history's next frame. */
 export interface Frame {
   readonly tick: number;
   readonly timeMs: number;
   readonly world: World;
-  /** What differs from the reel's last frame. */
+  /** What differs from the history's last frame. */
   readonly moved: Moved;
 }

@@ -4,17 +4,18 @@ import type { Marker } from "../../shared/protocol.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { Note } from "../../shared/tape/notes.js";
 import { Cursor } from "../../shared/timeline/cursor.js";
-import type { Journal } from "../graph/journal.js";
 import { skippedIn } from "../graph/diagnostics.js";
-import { newSeed } from "../time/random.js";
+import type { Journal } from "../graph/journal.js";
+import { InitialLayout } from "../rebuild/initial-layout.js";
 import { newTapeId } from "../stores/tape-id.js";
-import type { MatchContext } from "../control/match-context.js";
+import { newSeed } from "../time/random.js";
 import { CaptureMeter } from "./capture-meter.js";
-import { RewindLimit } from "./rewind-limit.js";
-import { Segmenter } from "./segmenter.js";
+import type { HistoryContext } from "./context.js";
 import type { Frame, History } from "./history.js";
-import { TapeOutput } from "./tape-output.js";
+import { RewindLimit } from "./rewind-limit.js";
 import type { WindowPart } from "./rewind-window.js";
+import { Segmenter } from "./segmenter.js";
+import { TapeOutput } from "./tape-output.js";
 
 export interface LiveHistoryOptions {
   /** False when the world is journaled only so that it can be put back after a review. */
@@ -26,6 +27,7 @@ export interface LiveHistoryOptions {
 /** One recording, from `arm` to `stop`: its ticks, its markers and its tape. */
 export class LiveHistory implements History {
   readonly journal: Journal;
+  readonly initialLayout: InitialLayout;
   readonly segmenter: Segmenter;
   readonly tape: TapeOutput | undefined;
   readonly meter: CaptureMeter;
@@ -45,7 +47,7 @@ export class LiveHistory implements History {
   private cursor: Cursor<WindowPart> | undefined;
 
   constructor(
-    private readonly context: MatchContext,
+    private readonly context: HistoryContext,
     { taped, parent, onDurable }: LiveHistoryOptions,
   ) {
     const { settings, reporter, runtime, clock } = context;
@@ -54,6 +56,7 @@ export class LiveHistory implements History {
     const onError = (error: unknown): void => reporter.fault(error);
     clock.restart();
     this.journal = context.beginJournal();
+    this.initialLayout = new InitialLayout(this.journal.trackers.live);
     try {
       const createdAt = Date.now();
       const header = {
@@ -179,6 +182,7 @@ export class LiveHistory implements History {
   /** Game code must not fail because its note cannot be kept, so that is only reported. */
   note(kind: Note["kind"], name: string, data: unknown): void {
     try {
+      this.context.mode.onNote?.(kind, name, data);
       this.segmenter.note(kind, name, data);
     } catch (error) {
       this.context.reporter.fault(error, "warn");

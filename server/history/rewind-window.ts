@@ -1,7 +1,6 @@
 import { readStreamsNow } from "../../shared/timeline/blocks.js";
-import { SegmentCache } from "../../shared/timeline/cache.js";
 import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
-import { Segment } from "../../shared/timeline/segment.js";
+import { Segment, segmentCache } from "../../shared/timeline/segment.js";
 import {
   TIME_SLACK_MS,
   Timeline,
@@ -36,7 +35,7 @@ export class RewindWindow {
   readonly timeline = new Timeline<WindowPart>();
   /** It only ever moves forward: the objects removed before it have been let go. */
   oldestTick = 0;
-  private readonly cache = new SegmentCache<object>();
+  private readonly cache = segmentCache<object>();
 
   get byteLength(): number {
     return this.timeline.parts.reduce((sum, part) => sum + bytesOf(part), 0);

@@ -1,63 +1,25 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { Marker, TapeSummary } from "../../shared/protocol.js";
-import { foldLabel } from "../../shared/suggest.js";
+import type { Marker } from "../../shared/protocol.js";
 import type { TapePart } from "../../shared/tape/entries.js";
-import { TapeFile } from "../../shared/tape/file.js";
-import { markersOf, summaryOf } from "../../shared/tape/info.js";
+import type { TapeFile } from "../../shared/tape/file.js";
+import { markersOf } from "../../shared/tape/info.js";
 import { Cursor, type Moved } from "../../shared/timeline/cursor.js";
 import type { Timeline } from "../../shared/timeline/timeline.js";
 import { valueAt } from "../../shared/world/node.js";
-import { ClassRegistry } from "../rebuild/class-registry.js";
 import type { Journal } from "../graph/journal.js";
-import { Rebuilder, type StandIns, type RebuildOptions } from "../rebuild/rebuilder.js";
-import { MatchTimer } from "../time/timer.js";
-import type { TapeStore } from "../stores/store.js";
-import type { MatchContext } from "../control/match-context.js";
-import type { Frame, History } from "./history.js";
+import { ClassRegistry } from "../rebuild/class-registry.js";
+import type { InitialLayout } from "../rebuild/initial-layout.js";
+import { Rebuilder, type RebuildOptions, type StandIns } from "../rebuild/rebuilder.js";
 import type { Awaitable } from "../scheduling/task.js";
-
-export type MayRead = (tape: TapeSummary) => Awaitable<boolean>;
+import { MatchTimer } from "../time/timer.js";
+import type { HistoryContext } from "./context.js";
+import type { Frame, History } from "./history.js";
 
 const MOST_LISTED = 20;
 
 const listed = (items: string[]): string =>
   items.slice(0, MOST_LISTED).join("; ") +
   (items.length > MOST_LISTED ? `; and ${items.length - MOST_LISTED} more` : "");
-
-export async function readableTapes(store: TapeStore, mayRead: MayRead): Promise<TapeSummary[]> {
-  const readable: TapeSummary[] = [];
-  for (const tape of await store.list()) if (await mayRead(tape)) readable.push(tape);
-  return readable;
-}
-
-/** Opens a tape by its id or, failing that, the newest with that name. */
-export async function openReadable(
-  store: TapeStore,
-  id: string,
-  mayRead: MayRead,
-): Promise<TapeFile> {
-  let source;
-  try {
-    source = await store.open(id);
-  } catch (error) {
-    if (!(error instanceof DoOverError) || error.code === "store_failed") throw error;
-    const isNamed = ({ name }: TapeSummary): boolean =>
-      name !== null && foldLabel(name) === foldLabel(id);
-    const named = (await readableTapes(store, mayRead)).find(isNamed);
-    if (!named)
-      throw new DoOverError(
-        "no_tape",
-        `There is no tape "${id}". \`list\` shows those that you can load.`,
-      );
-    source = await store.open(named.id);
-  }
-  const file = await TapeFile.open(source);
-  if (await mayRead(summaryOf(file))) return file;
-  throw new DoOverError(
-    "unauthorized",
-    `You may not load the tape "${id}". \`list\` shows those that you can.`,
-  );
-}
 
 function classesIn(journal: Journal): object[] {
   const entered = [...journal.trackers.live].filter(
@@ -77,21 +39,19 @@ export class TapeHistory implements History {
   private readonly classes: ClassRegistry;
 
   private constructor(
-    context: MatchContext,
+    context: HistoryContext,
     own: Journal,
     private readonly file: TapeFile,
-    tape: Pick<RebuildOptions, "first" | "last" | "sameIds">,
+    tape: Pick<RebuildOptions, "first" | "last" | "sameIds" | "layout">,
   ) {
     const { runtime, settings, clock } = context;
     this.timeline = file.timeline();
     this.cursor = new Cursor(this.timeline);
     this.markers = markersOf(file);
-    this.classes = new ClassRegistry([
-      ...settings.classes,
-      ...(runtime.classes?.() ?? []),
-      ...classesIn(own),
-      MatchTimer,
-    ]);
+    this.classes = new ClassRegistry(
+      [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own), MatchTimer],
+      own.classifier.model,
+    );
     const standInsFor = (world: Frame["world"]): StandIns => {
       const standIns = runtime.standInsFor?.(world) ?? {
         renames: new Map(),
@@ -116,9 +76,9 @@ export class TapeHistory implements History {
    * `sameIds` says that the room's own journal recorded the tape.
    */
   static async prepare(
-    context: MatchContext,
+    context: HistoryContext,
     file: TapeFile,
-  ): Promise<(own: Journal, sameIds?: boolean) => TapeHistory> {
+  ): Promise<(own: Journal, layout: InitialLayout, sameIds?: boolean) => TapeHistory> {
     const { header } = file.contents;
     const here = context.runtime.describe();
     const otherGame =
@@ -140,10 +100,11 @@ export class TapeHistory implements History {
     const [first, last] = [new Cursor(timeline), new Cursor(timeline)];
     await file.seek(last, timeline.last.toTick);
     await file.seek(first, timeline.parts[0].fromTick);
-    return (own, sameIds = false) => {
+    return (own, layout, sameIds = false) => {
       const loaded = new TapeHistory(context, own, file, {
         first: first.world,
         last: last.world,
+        layout,
         sameIds,
       });
       loaded.checkClasses();

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { concatBytes } from "../../shared/bytes.js";
 import { DoOverError } from "../../shared/errors.js";
+import { LruCache } from "../../shared/lru-cache.js";
 
 /** A finished copy. Its tag comes from its own bytes, and so says nothing of what was left out. */
 export interface Copy {
@@ -16,27 +17,24 @@ const costOf = (copy: Copy | null): number => ENTRY_BYTES + (copy?.bytes.length 
 
 /** Public copies, made one at a time, of which the most recently used are kept. */
 export class CopyCache {
-  private readonly kept = new Map<string, Copy | null>();
+  private readonly kept: LruCache<string, Copy | null>;
   private readonly waiting = new Map<string, Promise<Copy | null>>();
   private turn: Promise<unknown> = Promise.resolve();
-  private bytes = 0;
 
-  constructor(private readonly mostBytes: number) {}
+  constructor(private readonly mostBytes: number) {
+    this.kept = new LruCache(mostBytes, costOf);
+  }
 
   /** The copy with this key, or null for one too large to keep. */
   async get(key: string, write: () => AsyncIterable<Uint8Array>): Promise<Copy | null> {
     const copy = this.kept.get(key);
-    if (copy !== undefined) {
-      this.kept.delete(key);
-      this.kept.set(key, copy);
-      return copy;
-    }
+    if (copy !== undefined) return copy;
     let made = this.waiting.get(key);
     if (made) return made;
     if (this.waiting.size >= MOST_WAITING) {
       throw new DoOverError("rate_limited", "Too many tapes are being prepared. Try again soon.");
     }
-    made = this.turn.then(async () => this.keep(key, await this.make(write())));
+    made = this.turn.then(async () => this.kept.add(key, await this.make(write())));
     this.waiting.set(key, made);
     this.turn = made.catch(() => undefined).then(() => this.waiting.delete(key));
     return made;
@@ -52,16 +50,5 @@ export class CopyCache {
       hash.update(chunk);
     }
     return { bytes: concatBytes(pieces), etag: `"${hash.digest("base64url")}"` };
-  }
-
-  private keep(key: string, copy: Copy | null): Copy | null {
-    this.kept.set(key, copy);
-    this.bytes += costOf(copy);
-    for (const [oldest, old] of this.kept) {
-      if (this.bytes <= this.mostBytes) break;
-      this.kept.delete(oldest);
-      this.bytes -= costOf(old);
-    }
-    return copy;
   }
 }

@@ -1,8 +1,8 @@
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import { formatPath } from "../../shared/world/path.js";
 import { Ref, type Value, type World, type WorldNode } from "../../shared/world/node.js";
-import { showValue } from "../testing/describe.js";
+import { formatPath } from "../../shared/world/path.js";
+import { showValue } from "../replay/describe.js";
 
 const DEEPEST = 500;
 

@@ -2,11 +2,17 @@ import { z } from "zod";
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { checkOptions } from "../control/config/options.js";
-import { showValue } from "../testing/describe.js";
+import { showValue } from "../replay/describe.js";
 import { copyJson } from "./json.js";
 import { InputRecording } from "./recording.js";
-import { checkCount, checkSimulation, checksumOf } from "./simulation.js";
-import type { InputSettings, RecordedInputs, Simulation } from "./simulation.js";
+import {
+  checkCount,
+  checkSimulation,
+  checksumOf,
+  type InputSettings,
+  type RecordedInputs,
+  type Simulation,
+} from "./simulation.js";
 
 export interface BeginOptions {
   /** Default 0. */

@@ -1,6 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import { hashText } from "../../shared/world/checksum.js";
-import { showValue } from "../testing/describe.js";
+import { showValue } from "../replay/describe.js";
 import { jsonText } from "./json.js";
 
 /** A deterministic simulation: the same snapshot and inputs always give the same result. */

@@ -6,8 +6,7 @@ import {
   type TypedArray,
   type WorldNode,
 } from "../../shared/world/node.js";
-import { schemaType } from "../schema/v5/adapters.js";
-import { fieldsOf } from "../schema/v5/internals.js";
+import type { ObjectModel } from "../graph/object-model.js";
 import { LISTENER_KEYS } from "../graph/opaque.js";
 import { hasPrivateFields, keepsArguments } from "./private-fields.js";
 
@@ -21,15 +20,15 @@ const descends = (candidate: Class, base: object): boolean =>
   candidate === base || Object.prototype.isPrototypeOf.call(base, candidate);
 
 /** A game may have a class called `Map`, or a plain and a Schema class of one name. */
-function isOfKind(candidate: Class, kind: Kind): boolean {
+function isOfKind(candidate: Class, kind: Kind, model: ObjectModel): boolean {
   const base = Object.values(BASES).find((one) => descends(candidate, one));
   if (base !== BASES[kind]) return false;
-  return kind !== "object" || fieldsOf(candidate).length === 0;
+  return kind !== "object" || model.declaredFields(candidate).length === 0;
 }
 
-function overlap(type: NodeType, candidate: Class): number {
+function overlap(type: NodeType, candidate: Class, model: ObjectModel): number {
   const recorded = type.fields ?? [];
-  const present = fieldsOf(candidate).map((field) => field.name);
+  const present = model.declaredFields(candidate).map((field) => field.name);
   const common = recorded.filter((name) => present.includes(name)).length;
   return (common + 0.5) / (recorded.length + present.length - common + 0.5);
 }
@@ -57,7 +56,10 @@ export class ClassRegistry {
   private readonly defaultFields = new Map<Class, string[]>();
   private readonly byName = new Map<string, Class[]>();
 
-  constructor(classes: Iterable<object>) {
+  constructor(
+    classes: Iterable<object>,
+    private readonly model: ObjectModel,
+  ) {
     for (const known of new Set([...classes, ...BUILT_IN] as Class[])) {
       this.byName.set(known.name, [...(this.byName.get(known.name) ?? []), known]);
     }
@@ -72,7 +74,9 @@ export class ClassRegistry {
    * the class of the field that holds it. Unnamed Schema classes all share one name.
    */
   candidates(type: NodeType, declared?: unknown): Class[] {
-    const alike = this.named(type.name).filter((candidate) => isOfKind(candidate, type.kind));
+    const alike = this.named(type.name).filter((candidate) =>
+      isOfKind(candidate, type.kind, this.model),
+    );
     if (type.kind !== "schema") {
       const games = alike.filter((candidate) => !BUILT_IN.includes(candidate as never));
       return games.length > 0 ? games : alike;
@@ -80,7 +84,7 @@ export class ClassRegistry {
     const fitting = alike.filter(
       (candidate) => typeof declared !== "function" || descends(candidate, declared),
     );
-    const overlaps = fitting.map((candidate) => overlap(type, candidate));
+    const overlaps = fitting.map((candidate) => overlap(type, candidate, this.model));
     const best = Math.max(...overlaps);
     return fitting.filter((_, i) => overlaps[i] === best);
   }
@@ -95,9 +99,9 @@ export class ClassRegistry {
 
   /** Notes the fields that a Schema class still has, but with another type. */
   compare(recorded: NodeType, current: { name: string }): void {
-    const { fields = [], types = [] } = schemaType(current);
+    const fields = this.model.declaredFields(current);
     recorded.fields?.forEach((field, i) => {
-      const [was, is] = [recorded.types?.[i], types[fields.indexOf(field)]];
+      const [was, is] = [recorded.types?.[i], fields.find(({ name }) => name === field)?.type];
       if (was && is && was !== is)
         this.differences.add(`${recorded.name}.${field} was ${was} and is now ${is}`);
     });
@@ -121,11 +125,7 @@ export class ClassRegistry {
     try {
       return new found();
     } catch {
-      const initialize: unknown = Reflect.get(found, "initialize");
-      if (kind !== "schema" || typeof initialize !== "function") return undefined;
-      const instance = Object.create(found.prototype) as object;
-      initialize(instance);
-      return instance;
+      return kind === "schema" ? this.model.instantiate(found) : undefined;
     }
   }
 

@@ -8,9 +8,10 @@ import {
 import { formatPath } from "../../shared/world/path.js";
 import type { OpaqueAdapter } from "../graph/classify.js";
 import type { Journal } from "../graph/journal.js";
-import { hasPrivateFields } from "./private-fields.js";
 import type { PathRules } from "../graph/path-rules.js";
 import type { Tracker } from "../graph/tracker.js";
+import type { InitialLayout } from "./initial-layout.js";
+import { hasPrivateFields } from "./private-fields.js";
 
 /** Where a node of a tape was first met. */
 export interface NodeLocation {
@@ -93,6 +94,8 @@ function holdsTheSame(world: World, id: number, own: Tracker): boolean {
 export interface Pairing {
   /** The journal of this room's own world, whose objects are used again where they fit. */
   own: Journal;
+  /** What referred to what when that journal began. */
+  layout: InitialLayout;
   /** The world at the tape's first tick. */
   first: World;
   /** `own` recorded the tape, so that each of its objects is one node and no other. */
@@ -121,7 +124,7 @@ export class ObjectMatcher {
 
   constructor(private readonly tape: Pairing) {
     const { own, first } = tape;
-    this.holders = own.origin.holders();
+    this.holders = tape.layout.holders();
     const ours = bySource(own.trackers.firstBorn(), ({ adapter }) => adapter.type);
     const ids = [...first.keys()].sort((a, b) => a - b);
     for (const [key, group] of bySource(ids, (id) => first.get(id)?.type as NodeType)) {
@@ -146,8 +149,8 @@ export class ObjectMatcher {
     const present = (key: unknown): Tracker | undefined =>
       parent?.links?.[positions.size > 0 ? (positions.get(key) ?? -1) : (key as number)];
     if (!parent || !this.pairing || this.tape.sameIds) return present;
-    const { own, first, beginsLater } = this.tape;
-    const originals = beginsLater ? undefined : own.origin.childrenOf(parent.id);
+    const { own, layout, first, beginsLater } = this.tape;
+    const originals = beginsLater ? undefined : layout.childrenOf(parent.id);
     return (key, id) => {
       // A connection that the room has replaced is probably closed.
       const { kind, source } = first.get(id)?.type ?? {};

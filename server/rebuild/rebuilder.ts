@@ -8,15 +8,14 @@ import {
   type WorldNode,
 } from "../../shared/world/node.js";
 import { OwnFields, collectionAdapter } from "../graph/adapters/collections.js";
-import type { ClassRegistry } from "./class-registry.js";
 import { opaqueAdapter, sourceOf } from "../graph/classify.js";
-import { collectionType, fieldsOf, treeOf } from "../schema/v5/internals.js";
 import { methodOf } from "../graph/opaque.js";
-import { keepsArguments } from "./private-fields.js";
-import type { Contents, Resolver } from "../graph/restore.js";
 import { namesCredential } from "../graph/path-rules.js";
+import type { Contents, Resolver } from "../graph/restore.js";
 import { isInstance, type Binding } from "../graph/tracker.js";
-import { ObjectMatcher, pathOf, type Pairing, type NodeLocation } from "./object-matcher.js";
+import type { ClassRegistry } from "./class-registry.js";
+import { ObjectMatcher, pathOf, type NodeLocation, type Pairing } from "./object-matcher.js";
+import { keepsArguments } from "./private-fields.js";
 
 /** Who and what stands for the things that a tape could only name. */
 export interface StandIns {
@@ -26,7 +25,7 @@ export interface StandIns {
   byId: Map<number, unknown>;
   /** Objects for whatever has one of these type names, such as the room. */
   byName: Map<string, unknown>;
-  /** An object for some other thing that was held by reference, if the host knows its type. */
+  /** An object for some other thing that was held by reference, if the runtime knows its type. */
   byType?(type: NodeType, id: number): unknown;
 }
 
@@ -188,25 +187,25 @@ export class Rebuilder implements Resolver {
   private *childrenOf(
     node: WorldNode,
     parent: NodeLocation,
-    { object }: Binding,
+    { object, adapter }: Binding,
   ): Generator<NodeLocation> {
     const keyed = isKeyed(node.type.kind);
     const fields =
-      node.type.kind === "schema" ? fieldsOf((object as object).constructor) : undefined;
+      node.type.kind === "schema"
+        ? this.options.own.classifier.model.declaredFields((object as object).constructor)
+        : undefined;
     const ownAt = this.matcher.childrenOf(parent.own);
     for (let i = 0; i < node.values.length; i++) {
       const key = keyed ? node.keys[i] : i;
       const value = node.values[i];
       if (key instanceof Ref) yield { id: key.id, key: i, parent, listed: true };
       if (!(value instanceof Ref)) continue;
-      const type = fields?.find((field) => field.name === key)?.type;
+      const field = fields?.find(({ name }) => name === key);
       // A field that the class has lost takes what it held with it.
-      if (fields && !type && i < (node.type.fields?.length ?? 0)) continue;
-      const declared = type
-        ? (collectionType(type)?.[1] ?? type)
-        : fields
-          ? undefined
-          : treeOf(object) && parent.declared;
+      if (fields && !field && i < (node.type.fields?.length ?? 0)) continue;
+      const declared = fields
+        ? field?.holds
+        : adapter.type.kind.startsWith("schema") && parent.declared;
       const own = ownAt(this.renamed(key), value.id);
       const personal = key === "userData" || this.renames.has(key as string);
       const [listed, rules] = [parent.listed || !keyed, parent.rules?.at(key)];

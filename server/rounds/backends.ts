@@ -1,8 +1,8 @@
 import { DoOverError } from "../../shared/errors.js";
 import { TIME_SLACK_MS } from "../../shared/timeline/timeline.js";
-import type { CommandRunner } from "../control/command-runner.js";
-import type { MatchPhase } from "./options.js";
+import type { MatchPort } from "../control/match-port.js";
 import type { MatchTimer } from "../time/timer.js";
+import type { MatchPhase } from "./options.js";
 
 export type Standing = "in" | "out" | "spectator";
 
@@ -85,81 +85,73 @@ const REASON = "Match";
 
 export class RecordedBackend implements MatchBackend {
   constructor(
-    private readonly controller: CommandRunner,
+    private readonly match: MatchPort,
     wake: () => void,
   ) {
-    const { context, control, policies } = controller;
-    if (context.extras.match || control.state !== "idle") {
-      const message = context.extras.match
+    if (match.extras.match || match.state !== "idle") {
+      const message = match.extras.match
         ? "This room or Recording already has a Match. Use its `repeat` option, or `next()`, for another game."
         : "A Match begins its own recordings, and one is under way. Make it in `onCreate`, or before `arm`.";
       throw new DoOverError("wrong_state", message);
     }
-    context.extras.match = newState();
-    context.clock.named.set(TIMER, wake);
-    policies.armRefusal =
-      "Cannot arm by hand: a Match begins the recording here, once its arena is built.";
+    match.extras.match = newState();
+    match.clock.named.set(TIMER, wake);
+    match.reserveArming(
+      "Cannot arm by hand: a Match begins the recording here, once its arena is built.",
+    );
   }
 
   get state(): MatchState {
-    return this.controller.context.extras.match as MatchState;
+    return this.match.extras.match as MatchState;
   }
 
   get nowMs(): number {
-    return this.controller.context.clock.elapsedMs;
+    return this.match.clock.elapsedMs;
   }
 
   get frozen(): boolean {
-    return this.controller.control.frozen;
+    return this.match.frozen;
   }
 
   wakeIn(delayMs: number): void {
     const { state } = this;
     state.timer?.clear();
     state.timer =
-      delayMs === Infinity
-        ? null
-        : this.controller.context.clock.schedule(TIMER, delayMs, [], false);
+      delayMs === Infinity ? null : this.match.clock.schedule(TIMER, delayMs, [], false);
   }
 
   /** DoOver's clock is the match's. */
   advance(): void {}
 
   whole(work: () => void): void {
-    const { queue } = this.controller.control;
-    queue.block();
-    try {
-      work();
-    } finally {
-      queue.unblock();
-    }
+    this.match.runAtomically(work);
   }
 
   arm(): void {
-    const { control, lifecycle } = this.controller;
-    this.controller.enqueue(function* (run) {
-      lifecycle.moveOn();
-      if (control.state === "idle") yield* run({ name: "arm", args: [] }, REASON);
+    const { match } = this;
+    match.enqueue(function* (run) {
+      match.moveOn();
+      if (match.state === "idle") yield* run({ name: "arm", args: [] }, REASON);
     });
   }
 
   mark(label: string): void {
-    const { control, lifecycle } = this.controller;
-    this.controller.enqueue(function* (run) {
+    const { match } = this;
+    match.enqueue(function* (run) {
       // A round that began between two steps has to be in the tick that is marked.
-      lifecycle.capture(false);
-      if (control.live && !control.scrubber.history)
+      match.capture("change");
+      if (match.state === "recording" || match.state === "paused")
         yield* run({ name: "mark", args: [label] }, REASON);
     });
   }
 
   stop(): boolean {
-    const { control } = this.controller;
+    const { match } = this;
     // A command that was ahead in the queue may have paused the match, or rewound it.
-    const isDue = (): boolean => this.state.upcoming === "teardown" && !control.frozen;
-    this.controller.enqueue(function* (run) {
-      if (control.live && isDue()) yield* run({ name: "stop", args: [] }, REASON);
+    const isDue = (): boolean => this.state.upcoming === "teardown" && !match.frozen;
+    match.enqueue(function* (run) {
+      if (match.recording && isDue()) yield* run({ name: "stop", args: [] }, REASON);
     });
-    return !control.live;
+    return !match.recording;
   }
 }

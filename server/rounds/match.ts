@@ -6,8 +6,12 @@ import {
   type MatchBackend,
   type Standing,
 } from "./backends.js";
-import { checkMatchOptions } from "./options.js";
-import type { MatchOptions, MatchPhase, MatchSettings } from "./options.js";
+import {
+  checkMatchOptions,
+  type MatchOptions,
+  type MatchPhase,
+  type MatchSettings,
+} from "./options.js";
 
 const CALLBACKS = {
   lobby: "onLobby",
@@ -35,7 +39,7 @@ export class Match {
     }
     const wake = (): void => this.proceed();
     this.backend = doover
-      ? new RecordedBackend(doover.controller, wake)
+      ? new RecordedBackend(doover.parts.match, wake)
       : new UnrecordedBackend(wake);
     keepOutOfWorlds(this);
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { callback, checkOptions, tableOf } from "../control/config/options.js";
 import type { Recorded } from "../api/recordings.js";
+import { callback, checkOptions, tableOf } from "../control/config/options.js";
 import type { Match } from "./match.js";
 
 /** In their order. `countdown` and `round` repeat for each round. */
@@ -51,7 +51,7 @@ const lasts = (seconds: number): z.ZodType =>
 
 const SCHEMA = z.object({
   doover: z
-    .custom((value) => "controller" in Object(value), "expected the DoOver plugin or a Recording")
+    .custom((value) => "parts" in Object(value), "expected the DoOver plugin or a Recording")
     .optional(),
   rounds: z.int().min(1).default(1),
   seconds: tableOf(

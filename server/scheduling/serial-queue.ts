@@ -1,4 +1,3 @@
-import { onWallClock } from "../time/globals.js";
 import { isPromise, start, wait, type Task } from "./task.js";
 
 /** Runs tasks one at a time, in arrival order (C6), and at once when nothing is ahead of them. */
@@ -6,6 +5,9 @@ export class SerialQueue {
   private readonly jobs: (() => Task<void>)[] = [];
   private busy = false;
   private blocks = 0;
+
+  /** `around` sets up the context in which each task starts, whoever queued it. */
+  constructor(private readonly around: <T>(work: () => T) => T) {}
 
   /** Resolves when everything that is queued now has had its turn. Nothing, if that is already so. */
   whenDrained(): Promise<void> | undefined {
@@ -26,20 +28,21 @@ export class SerialQueue {
     });
   }
 
-  /** Holds tasks back while game code runs, so that none sees half a step. */
-  block(): void {
+  /** Runs `work` with no task in the middle of it. Those that it queues start when it is done. */
+  runAtomically<T>(work: () => T): T {
     this.blocks++;
-  }
-
-  unblock(): void {
-    if (--this.blocks === 0 && this.jobs.length > 0) this.drain();
+    try {
+      return work();
+    } finally {
+      if (--this.blocks === 0 && this.jobs.length > 0) this.drain();
+    }
   }
 
   private drain(): void {
     while (!this.busy && this.blocks === 0 && this.jobs.length > 0) {
       const job = this.jobs.shift() as () => Task<void>;
       this.busy = true;
-      const result = onWallClock(() => start(job()));
+      const result = this.around(() => start(job()));
       if (!isPromise(result)) this.busy = false;
       else {
         void result.then(() => {

@@ -1,7 +1,7 @@
-import type { Room } from "../colyseus/room-type.js";
+import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
-import type { TapeSource } from "../../shared/tape/sources.js";
 import { Tape, openTape } from "../../shared/playback/tape.js";
+import type { TapeSource } from "../../shared/tape/sources.js";
 import type { Replayer } from "../replay/tape/replayer.js";
 import type { Replay, ReplayOptions } from "../replay/tape/types.js";
 

@@ -1,10 +1,10 @@
-import type { Room } from "../colyseus/room-type.js";
+import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
-import type { TapeSource } from "../../shared/tape/sources.js";
 import type { Tape } from "../../shared/playback/tape.js";
-import { describeDivergence, describeThrow } from "./describe.js";
-import { replayRoom } from "./replay-room.js";
+import type { TapeSource } from "../../shared/tape/sources.js";
+import { describeDivergence, describeThrow } from "../replay/describe.js";
 import type { Replay, ReplayOptions } from "../replay/tape/types.js";
+import { replayRoom } from "./replay-room.js";
 
 // Tests are declared synchronously, so this cannot wait until `replay` is called.
 const vitest = process.env.VITEST ? await import("vitest").catch(() => undefined) : undefined;

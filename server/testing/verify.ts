@@ -1,10 +1,15 @@
-import type { Room } from "../colyseus/room-type.js";
+import type { Room } from "@colyseus/core";
 import { z } from "zod";
 import { checkOptions } from "../control/config/options.js";
+import { describeThrow, showValue } from "../replay/describe.js";
+import type {
+  Difference,
+  Findings,
+  VerifyOptions,
+  VerifyReport,
+  VerifySettings,
+} from "../replay/verify/types.js";
 import { seedFrom } from "../time/random.js";
-import { describeThrow, showValue } from "./describe.js";
-import type { Difference, Findings, VerifyOptions } from "../replay/verify/types.js";
-import type { VerifyReport, VerifySettings } from "../replay/verify/types.js";
 
 const SCHEMA = z.object({
   clients: z

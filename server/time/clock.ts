@@ -25,6 +25,16 @@ export function isResolver(callback: unknown): boolean {
   return Function.prototype.toString.call(callback).endsWith("[native code] }");
 }
 
+/** What a clock needs to know of the match that it belongs to. */
+export interface ClockOwner {
+  /** The object whose methods timers may name. */
+  timerOwner(): object;
+  /** Whether time has stopped for now, so that code which sleeps on it would hang. */
+  standsStill(): boolean;
+  /** Whether a global timer is being set by other code than the game's, judging by the stack. */
+  isForeignCall(callers: NodeJS.CallSite[]): boolean;
+}
+
 /** Match time, the timers that run on it, and the match's random generator. */
 export class MatchClock implements TimerHome {
   readonly state: ClockState;
@@ -36,20 +46,15 @@ export class MatchClock implements TimerHome {
   /** Timers that have woken an `await`, which no rewind can put back to sleep (T2). */
   readonly awaited = new WeakSet<object>();
 
-  /** What timers may name besides the target's methods, such as a `Match`'s own. */
+  /** What timers may name besides the owner's methods, such as a `Match`'s own. */
   readonly named = new Map<string, () => unknown>();
 
-  /** Whether time has stopped for now, so that code which sleeps on it would hang. */
-  standsStill: () => boolean = () => false;
-  /** Its room's `onCreate` has finished. */
-  roomIsCreated = false;
   /** Told when a timer is set or moved. */
   onTimer: () => void = () => undefined;
 
-  /** `target` has the methods that timers name. */
   constructor(
     seed: number,
-    private readonly target: () => object,
+    readonly owner: ClockOwner,
   ) {
     const began = { epochMs: Date.now(), performanceMs: performance.now(), originMs: 0 };
     this.state = { ...began, seed, draws: 0, nextTimerId: FIRST_TIMER_ID, timers: [] };
@@ -123,13 +128,13 @@ export class MatchClock implements TimerHome {
     else this.forget(timer);
     if (isResolver(callback)) this.awaited.add(timer);
     if (typeof callback === "function") return callback.apply(timer, args);
-    return this.methodNamed(callback).apply(this.target(), args);
+    return this.methodNamed(callback).apply(this.owner.timerOwner(), args);
   }
 
   private methodNamed(name: string): (...args: unknown[]) => unknown {
-    const method: unknown = this.named.get(name) ?? Reflect.get(this.target(), name);
+    const method: unknown = this.named.get(name) ?? Reflect.get(this.owner.timerOwner(), name);
     if (typeof method === "function" && name !== "constructor") return method as () => unknown;
-    const owner = this.target().constructor?.name ?? "The world";
+    const owner = this.owner.timerOwner().constructor?.name ?? "The world";
     throw new DoOverError(
       "bad_argument",
       `${owner} has no method "${String(name)}" for a timer to call.`,

@@ -8,9 +8,6 @@ type AnyCall = (...args: unknown[]) => unknown;
 /** The match whose callback is running, through its async continuations too. */
 const current = new AsyncLocalStorage<MatchClock | undefined>();
 
-/** Timers that Colyseus, its transport or Node set on their own account stay on the wall clock. */
-const NOT_THE_GAME = /^node:|node_modules[\\/](@colyseus|ws|undici|ioredis)[\\/]/;
-
 /** The innermost calls that led to `callee`. */
 function callersOf(callee: Callable): NodeJS.CallSite[] {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -21,14 +18,6 @@ function callersOf(callee: Callable): NodeJS.CallSite[] {
   const sites = holder.stack ?? [];
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   return sites;
-}
-
-/** The async context also follows `matchMaker.createRoom` into another room's `onCreate`. */
-function isOwnTimer(clock: MatchClock, callers: NodeJS.CallSite[]): boolean {
-  if (NOT_THE_GAME.test(callers[0]?.getFileName() ?? "")) return false;
-  return (
-    !clock.roomIsCreated || !callers.some((site) => site.getFunctionName() === "handleCreateRoom")
-  );
 }
 
 /** Runs `work`, and whatever it starts, on the real clock, timers and random numbers. */
@@ -42,8 +31,8 @@ function timerSetter(real: AnyCall, repeats: boolean): Callable {
     if (!clock) return real(...args);
     const [callback, delayMs, ...rest] = args;
     // A hook that sleeps in a pause would keep a player from joining, or the room from closing.
-    const wouldHang = clock.standsStill() && isResolver(callback);
-    if (typeof callback !== "function" || wouldHang || !isOwnTimer(clock, callersOf(set))) {
+    const wouldHang = clock.owner.standsStill() && isResolver(callback);
+    if (typeof callback !== "function" || wouldHang || clock.owner.isForeignCall(callersOf(set))) {
       return onWallClock(() => real(...args));
     }
     return clock.schedule(callback as AnyCall, delayMs, rest, repeats);

@@ -1,15 +1,15 @@
 import type { Marker } from "../protocol.js";
 import type { TapeHeader } from "../tape/facts.js";
+import { TimeSlicer } from "../time-slicer.js";
 import { Cursor } from "../timeline/cursor.js";
 import type { Segment } from "../timeline/segment.js";
 import { Timeline, type Part } from "../timeline/timeline.js";
-import { TimeSlicer } from "../time-slicer.js";
 import { collect, endsOf, writePublic } from "./copy.js";
 import { ticksOf } from "./range.js";
 import type { Moment } from "./walk.js";
 
 /** A match's history in memory. */
-export interface LiveHistory<P extends Part> {
+export interface RecentTicks<P extends Part> {
   timeline: Timeline<P>;
   /** It must still work for a part that has since left the timeline. */
   load: (part: P) => Segment;
@@ -22,7 +22,7 @@ export interface LiveHistory<P extends Part> {
  * everyone was. The match may go on meanwhile: the timeline is read before this returns.
  */
 export async function makeKillcam<P extends Part>(
-  { timeline: live, load, header, markers }: LiveHistory<P>,
+  { timeline: live, load, header, markers }: RecentTicks<P>,
   range: { fromTick?: number; toTick?: number },
   identity: string | undefined,
 ): Promise<Uint8Array> {

@@ -1,10 +1,9 @@
 import { DoOverError } from "../errors.js";
 import type { ByteSource } from "../platform.js";
 import { readStreams } from "../timeline/blocks.js";
-import { SegmentCache } from "../timeline/cache.js";
 import type { Cursor, Moved } from "../timeline/cursor.js";
 import { SEGMENT_STREAMS } from "../timeline/ops.js";
-import { Segment, checkBulk } from "../timeline/segment.js";
+import { Segment, checkBulk, segmentCache } from "../timeline/segment.js";
 import { TIME_SLACK_MS, Timeline, tickAtTime, timeOfTick } from "../timeline/timeline.js";
 import { readContents, type TapeContents } from "./contents.js";
 import { splitRecord, type Entry, type TapePart } from "./entries.js";
@@ -66,7 +65,7 @@ export class TapeFile {
   /** Those, and the takes from before the first keyframe that is left, which may still have notes. */
   private readonly beginnings: Pick<Branch, "take" | "tick">[];
   private readonly timelines = new Map<number, Timeline<TapePart>>();
-  private readonly cache = new SegmentCache<number>();
+  private readonly cache = segmentCache<number>();
 
   constructor(
     readonly source: ByteSource,

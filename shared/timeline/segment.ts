@@ -1,5 +1,6 @@
 import { ByteReader, malformed } from "../bytes.js";
 import { limits } from "../limits.js";
+import { LruCache } from "../lru-cache.js";
 import {
   NO_KEYS,
   TYPED_ARRAYS,
@@ -225,3 +226,7 @@ export class Segment {
     }
   }
 }
+
+/** A cache of decoded segments, within the limit on memory for them. */
+export const segmentCache = <Key>(): LruCache<Key, Segment> =>
+  new LruCache(limits.cacheBytes, (segment) => segment.byteLength);

@@ -48,7 +48,7 @@ const WAYS: Record<string, () => Promise<void>> = {
   },
   async doover() {
     await open(recordedRoom(counted, dir));
-    const { lifecycle, control } = rooms[0].doover.controller;
+    const { lifecycle, control } = rooms[0].doover.parts;
     const { sealQueue: pipeline } = control.live.segmenter;
     lifecycle.capture = timed(lifecycle.capture.bind(lifecycle), holds);
     pipeline.step = timed(pipeline.step.bind(pipeline), holds);

@@ -1,5 +1,16 @@
-import { DoOverError, GhostManager, TapePlayer, openTape } from "doover/tape";
-import type { Marker, Path, Position, Take, Tape, TapeSource } from "doover/tape";
+import {
+  DoOverError,
+  GhostManager,
+  TapePlayer,
+  openTape,
+  type Marker,
+  type Path,
+  type Position,
+  type Take,
+  type Tape,
+  type TapeSource,
+} from "doover/tape";
+import { Emitter } from "../../../shared/emitter.js";
 import { messageOf } from "../../../shared/errors.js";
 import { clip } from "./values.js";
 
@@ -41,7 +52,7 @@ export class ViewerModel {
   plotted: { path: Path; world: boolean } | undefined;
   /** Aborted when another tape or take is shown, which ends the work on this one. */
   private showing = new AbortController();
-  private readonly listeners: [Signal, () => void][] = [];
+  private readonly signals = new Emitter<Record<Signal, void>>((error) => reportError(error));
   private announced: Tape | undefined;
   private opens = 0;
   private waking = false;
@@ -74,11 +85,11 @@ export class ViewerModel {
   }
 
   on(signal: Signal, listener: () => void): void {
-    this.listeners.push([signal, listener]);
+    this.signals.on(signal, listener);
   }
 
   emit(signal: Signal): void {
-    for (const [wanted, listener] of this.listeners) if (wanted === signal) listener();
+    this.signals.emit(signal, undefined);
   }
 
   /** Shows a notice, or with no text takes it down. */

@@ -133,7 +133,7 @@ async function serve<Request extends IncomingMessage>(
 }
 
 /**
- * The referee's door: a handler for Node's http or for Express, under any prefix. `GET /rooms` lists the
+ * Routes for referees: a handler for Node's http or for Express, under any prefix. `GET /rooms` lists the
  * live matches of every process, and `POST /rooms/ROOM` with `{ "command": "back 10" }` commands one.
  */
 export function adminRoutes<Request extends IncomingMessage = IncomingMessage>(

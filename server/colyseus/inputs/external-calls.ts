@@ -1,14 +1,12 @@
 import { messageOf } from "../../../shared/errors.js";
-import type { CommandRunner } from "../../control/command-runner.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
+import type { MatchPort } from "../../control/match-port.js";
+import type { Ask } from "../../control/run-mode.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
 import { onWallClock } from "../../time/globals.js";
 import type { InputLog } from "./log.js";
 import type { Answer } from "./types.js";
-import type { CallbackRunner } from "../../control/callback-runner.js";
-
-/** What `external` does: asks the outside world or, in a replay, the tape. */
-export type Ask = (name: string, work: () => unknown) => unknown;
 
 /** Numbers the calls of each name on the way to one tick. */
 export class CallCounter {
@@ -30,14 +28,10 @@ function describeError(error: unknown): Answer["error"] {
 }
 
 /** Asks the outside world, and puts each answer on the tape at the tick at which it came. */
-export function recordingAsk(
-  controller: CommandRunner,
-  callbacks: CallbackRunner,
-  log: InputLog,
-): Ask {
+export function recordingAsk(match: MatchPort, callbacks: CallbackRunner, log: InputLog): Ask {
   const calls = new CallCounter();
   return (name, work) => {
-    const { live } = controller.control;
+    const live = match.recording;
     const [take, tick] = live ? [live.take, live.headTick + 1] : [1, 0];
     const asked: Answer["asked"] = [take, tick, calls.next(name, take, tick)];
     const gave = (value: unknown, later?: object): unknown => {
@@ -55,11 +49,11 @@ export function recordingAsk(
       failed(error);
     }
     if (!isPromise(result)) return gave(result);
-    // Like a join, an answer is a fact of the present, whatever position is being shown (C5).
+    // Like a join, an answer reaches the head, whatever position is being shown (C5).
     const atHead =
       (tell: (outcome: unknown, later: object) => unknown) =>
       (outcome: unknown): unknown => {
-        const leave = controller.visitHead();
+        const leave = match.visitHead();
         void flushMicrotasks().then(() => (callbacks.finish(), leave()));
         return tell(outcome, { asked });
       };

@@ -1,34 +1,17 @@
-import type { Client, Room } from "@colyseus/core";
+import type { Room } from "@colyseus/core";
 import { limits } from "../../../shared/limits.js";
 import { pack, unpack } from "../../../shared/tape/pack.js";
-import type { CommandRunner } from "../../control/command-runner.js";
+import type { MatchPort } from "../../control/match-port.js";
 import { Redactor } from "../../graph/redact.js";
 import { onWallClock } from "../../time/globals.js";
-import type { Answer, Entrant, Inputs, RecordedPlayer, Setup } from "./types.js";
 import { minusZerosIn } from "./minus-zeros.js";
-import type { Roster } from "../players/seats.js";
+import type { Answer, Inputs, RecordedPlayer, Setup } from "./types.js";
 
 /** Leaves out of a value what `redact` names. `where` is its path, such as `messages`, `chat`. */
 export type Clean = (value: unknown, ...where: (string | number)[]) => unknown;
 
 /** The header also holds the game's metadata, and must stay within its limit. */
 const SETUP_PART_BYTES = limits.payloadBytes / 8;
-
-export function entrantOf(client: Client, options: unknown, clean: Clean): Entrant {
-  return {
-    client: client.sessionId,
-    options: clean(options, "options"),
-    ...(client.auth !== undefined && { auth: true }),
-    ...(client.userData !== undefined && { userData: clean(client.userData, "userData") }),
-  };
-}
-
-export function presentIn(room: Room, roster: Roster, clean: Clean): RecordedPlayer[] {
-  return [...roster.values()].map(({ client, options, held, dropCode }) => ({
-    ...entrantOf(client, options, clean),
-    ...(held ? { held, code: dropCode } : { index: room.clients.indexOf(client) }),
-  }));
-}
 
 /** Puts what reaches a room from outside on its tape, so that the match can be run again. */
 export class InputLog {
@@ -42,17 +25,18 @@ export class InputLog {
 
   constructor(
     private readonly room: Room,
-    private readonly controller: CommandRunner,
+    private readonly match: MatchPort,
     private readonly enabled: boolean,
+    redact: string[],
   ) {
-    this.redactor = new Redactor(controller.context.settings.redact);
+    this.redactor = new Redactor(redact);
   }
 
   /** `describe` is called only if there is a tape. What it returns is encoded at once. */
   note<Name extends keyof Inputs>(name: Name, describe?: (clean: Clean) => Inputs[Name]): void {
-    const { live } = this.controller.control;
-    if (!this.enabled || !live?.tape) return void (this.missed = true);
-    const { pendingMs } = this.controller.context.clock;
+    const { match } = this;
+    if (!this.enabled || !match.recording?.tapeId) return void (this.missed = true);
+    const { pendingMs } = match.clock;
     const when = pendingMs > 0 && { ms: pendingMs };
     const leftOut = new Set<string>();
     onWallClock(() => {
@@ -61,10 +45,10 @@ export class InputLog {
         const redacted = leftOut.size > 0 && { redacted: [...leftOut] };
         const minusZeros = minusZerosIn(data);
         const signs = minusZeros.length > 0 && { minusZeros };
-        live.segmenter.note("input", name, { ...data, ...when, ...redacted, ...signs });
+        match.noteInput(name, { ...data, ...when, ...redacted, ...signs });
       } catch {
         // A client can send what is too big or too deep, and must not be able to fill the log with it.
-        live.note("input", "lost", { what: name, ...when });
+        match.noteInput("lost", { what: name, ...when });
       }
     });
   }
@@ -81,22 +65,25 @@ export class InputLog {
   }
 
   answer(describe: (clean: Clean) => Answer): void {
-    if (!this.creating || this.controller.control.live) return this.note("answer", describe);
+    if (!this.creating || this.match.recording) return this.note("answer", describe);
     const answers = this.forSetup("answers", (clean) => [...this.answers, describe(clean)]);
     this.answers.push(...(answers?.slice(-1) ?? []));
   }
 
   /** What a replay starts from, if inputs are being kept. */
-  setup(roster: Roster, loop: Setup["loop"]): Setup | undefined {
+  setup(
+    describePlayers: (clean: Clean) => RecordedPlayer[],
+    loop: Setup["loop"],
+  ): Setup | undefined {
     if (!this.enabled) return undefined;
-    const { context, control } = this.controller;
-    const present = this.forSetup("present", (clean) => presentIn(this.room, roster, clean));
+    const { clock, hasRecorded } = this.match;
+    const present = this.forSetup("present", describePlayers);
     return {
-      seed: context.clock.state.seed,
+      seed: clock.state.seed,
       options: this.options,
       loop: loop && { fixed: loop.fixed, pace: loop.pace, subSteps: loop.subSteps },
       patchRate: this.room.patchRate,
-      late: this.missed || context.clock.elapsedMs > 0 || control.tapeIds.size > 0,
+      late: this.missed || clock.elapsedMs > 0 || hasRecorded,
       present: present ?? [],
       answers: this.answers,
       redacted: [...this.leftOutOfSetup],

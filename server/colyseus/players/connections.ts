@@ -2,23 +2,18 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { CloseCode, Deferred, type Client, type Room } from "@colyseus/core";
 import { DoOverError, messageOf } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
-import type { CommandRunner } from "../../control/command-runner.js";
-import type { Gateway } from "../../gateway/gateway.js";
-import {
-  TIMED_OUT,
-  isPromise,
-  start,
-  wait,
-  within,
-  type Awaitable,
-  type Task,
-} from "../../scheduling/task.js";
-import { onWallClock } from "../../time/globals.js";
-import { keepOffTapes } from "./auth-redaction.js";
-import { entrantOf, presentIn, type InputLog } from "../inputs/log.js";
-import { enrol, newSeat, waitAgain, type LivePlayer, type Roster, type Seat } from "./seats.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
-import { wrap } from "../wrap.js";
+import type { MatchPort } from "../../control/match-port.js";
+import type { Gateway } from "../../gateway/gateway.js";
+import { isPromise, start, wait, type Awaitable, type Task } from "../../scheduling/task.js";
+import { TIMED_OUT, within } from "../../scheduling/timeout.js";
+import { onWallClock } from "../../time/globals.js";
+import { wrap } from "../driver/wrap.js";
+import type { InputLog } from "../inputs/log.js";
+import { keepOffTapes } from "./auth-redaction.js";
+import { entrantOf, presentIn } from "./recorded-players.js";
+import { enrol, waitAgain, type LivePlayer, type Roster } from "./roster.js";
+import { newSeat, type Seat } from "./seats.js";
 
 type Hook = (client: Client, ...rest: unknown[]) => unknown;
 type HookName = "onJoin" | "onDrop" | "onReconnect" | "onLeave";
@@ -31,7 +26,7 @@ function afterwards(result: unknown, then: () => void): unknown {
   return result;
 }
 
-/** Joins, drops, reconnections and leaves, which are facts of the present whatever is shown (C5). */
+/** Joins, drops, reconnections and leaves, which happen at the head whatever is shown (C5). */
 export class Connections {
   readonly roster: Roster = new Map();
   private readonly hooks: Partial<Record<HookName, Hook>> = {};
@@ -45,7 +40,7 @@ export class Connections {
 
   constructor(
     private readonly room: Room,
-    private readonly controller: CommandRunner,
+    private readonly match: MatchPort,
     private readonly callbacks: CallbackRunner,
     private readonly gateway: Gateway<Client>,
     private readonly seats: Map<string, Seat>,
@@ -119,14 +114,12 @@ export class Connections {
       player.identity = String(this.identify?.(client) ?? client.sessionId);
     } catch (cause) {
       const message = `\`identify\` threw, so the session id stands in: ${messageOf(cause)}`;
-      this.controller.context.reporter.fault(
-        new DoOverError("listener_failed", message, { cause }),
-      );
+      this.match.reporter.fault(new DoOverError("listener_failed", message, { cause }));
     }
     const seat = this.seats.get(client.sessionId);
     if (seat) Object.assign(seat, { identity: player.identity, joining: false });
     player.welcomed = true;
-    this.controller.control.live?.addPlayer(player.identity);
+    this.match.addPlayer(player.identity);
     this.connect(player);
   }
 
@@ -180,7 +173,7 @@ export class Connections {
     onWallClock(() => this.gateway.refresh(null));
   }
 
-  /** A hook that waits for a reconnection must not keep the head on stage all that time. */
+  /** A hook that waits for a reconnection must not keep a position from being shown all that time. */
   hold(client: Client, reconnection: Deferred<Client>): Deferred<Client> {
     const player = this.roster.get(client.sessionId);
     if (!player || player.held) return reconnection;
@@ -191,7 +184,7 @@ export class Connections {
     const settled = (returned?: Client): void => {
       // First, so that the head's view and user data are put on the new client, not the old.
       if (returned) player.client = returned;
-      const leave = this.controller.visitHead();
+      const leave = this.match.visitHead();
       this.log.note(returned ? "reconnect" : "expire", () => ({ client: client.sessionId }));
       player.held = false;
       if (returned) {
@@ -257,7 +250,8 @@ export class Connections {
         // The first call is still waiting for them, and deals with whatever comes of it.
         // If they have just been joined again, though, it holds objects that are no longer theirs.
         const waiting = (): Promise<Client> =>
-          player.comeback ?? (isNew ? waitAgain(player) : new Promise(() => undefined));
+          (this.match.mode.comebackOf?.(sessionId) as Promise<Client> | undefined) ??
+          (isNew ? waitAgain(player) : new Promise(() => undefined));
         yield* this.repeat(dropHook, waiting, client, dropCode);
       } else if (!held && seat?.dropped) {
         const back = (): Promise<Client> => Promise.resolve(client);
@@ -296,9 +290,7 @@ export class Connections {
         throw new Error("it did not finish");
     } catch (cause) {
       const message = `${name} failed when it was run again for ${client.sessionId} after the commit: ${messageOf(cause)}`;
-      this.controller.context.reporter.fault(
-        new DoOverError("listener_failed", message, { cause }),
-      );
+      this.match.reporter.fault(new DoOverError("listener_failed", message, { cause }));
     }
   }
 }

@@ -11,7 +11,7 @@ import {
 } from "../../../shared/world/node.js";
 import { opaqueAdapter } from "../../graph/classify.js";
 import type { StandIns } from "../../rebuild/rebuilder.js";
-import type { LivePlayer, Roster } from "./seats.js";
+import type { LivePlayer, Roster } from "./roster.js";
 
 /** Stands for a player of the tape who is not here, so that the game's `onLeave` can be run for them. */
 export function absentClient(sessionId: string): Client {

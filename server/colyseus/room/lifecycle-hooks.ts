@@ -1,10 +1,11 @@
 import type { Client, Room } from "@colyseus/core";
-import type { CommandRunner } from "../../control/command-runner.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
 import type { RoomSettings } from "../../control/config/options.js";
+import type { MatchPort } from "../../control/match-port.js";
 import { isPromise } from "../../scheduling/task.js";
 import { onWallClock, releaseGlobals } from "../../time/globals.js";
-import { RoomRuntime } from "../room-runtime.js";
-import { wrap, wrapSetter, type Method } from "../wrap.js";
+import { wrap, wrapSetter, type Method } from "../driver/wrap.js";
+import type { InputLog } from "../inputs/log.js";
 
 /** What Colyseus does on a game's behalf stays on the wall clock, even in a bundled server (T3). */
 const WALL_METHODS = [
@@ -36,32 +37,36 @@ function keepOnWallClock(room: Room): void {
     wrapSetter(room, name, (set) => (value) => onWallClock(() => set(value)));
 }
 
+export interface LifecycleParts {
+  match: MatchPort;
+  callbacks: CallbackRunner;
+  log: InputLog;
+  settings: RoomSettings<Client>;
+  /** Called when the game's `onCreate` has finished. It gives what the room's fields then hold. */
+  onCreated(): unknown[];
+  /** Lists the room in `recordings`, and returns what takes it off. */
+  list(): () => void;
+}
+
 /**
- * Wraps one room's methods. Colyseus's own plugin hooks are not used: depending on the room's class
- * and on which rooms ran before, they are called twice or not at all.
+ * Wraps one room's `onCreate`, `onDispose` and the like. Colyseus's own plugin hooks are not used:
+ * depending on the room's class and on which rooms ran before, they are called twice or not at all.
  */
-export function install(
-  room: Room,
-  controller: CommandRunner,
-  settings: RoomSettings<Client>,
-): void {
-  const { context, control } = controller;
-  const runtime = (context.runtime = new RoomRuntime(room, controller, settings));
-  const { callbacks, log } = runtime;
-  const { logger } = context.reporter;
-  context.reporter.logger = logger.child({ roomId: room.roomId });
+export function wrapLifecycle(room: Room, parts: LifecycleParts): void {
+  const { match, callbacks, log, settings } = parts;
+  const { reporter } = match;
+  const { logger } = reporter;
+  reporter.logger = logger.child({ roomId: room.roomId });
   if (settings.captureGlobals) keepOnWallClock(room);
 
-  const created = (): Promise<void> | undefined => {
+  let unlist: (() => void) | undefined;
+  const list = (): void => void (unlist = parts.list());
+  const created = (): Promise<void> | void => {
     log.endCreating();
-    context.clock.roomIsCreated = true;
     // A room may give itself another id while it is being created.
-    context.reporter.logger = logger.child({ roomId: room.roomId, roomName: room.roomName });
-    const held = [...runtime.world.noteFirstFields(), runtime.runtimeState.loop?.callback];
-    if (controller.policies.armRefusal || !settings.autoArm || control.state !== "idle")
-      return void context.functionIdentity.endCreating(held);
-    const failed = (error: unknown): void => context.reporter.fault(error);
-    return controller.execute({ name: "arm", args: [] }).then(() => undefined, failed);
+    reporter.logger = logger.child({ roomId: room.roomId, roomName: room.roomName });
+    const arming = match.created(settings.autoArm, parts.onCreated());
+    return arming ? arming.then(list) : list();
   };
   wrap<Method | undefined>(room, "onCreate", (onCreate) => (...args) => {
     // Subscribers in other rooms are called from `publish`. The room has its presence only by now.
@@ -72,29 +77,30 @@ export function install(
   });
 
   wrap<Method | undefined>(room, "onDispose", (onDispose) => async () => {
+    unlist?.();
     // The game's hook sees its own head, and the tape does not record the arena coming down.
-    const stopping = controller.shutDown();
+    const stopping = match.shutDown();
     if (stopping) await stopping;
     // Match time has ended, so the hook has the wall's.
     callbacks.globals = undefined;
     try {
       await callbacks.runUntracked(() => onDispose?.());
     } finally {
-      await controller.lifecycle.dispose();
-      releaseGlobals(context.clock);
+      await match.dispose();
+      releaseGlobals(match.clock);
     }
   });
 
   // A hook that is asleep on the frozen clock would keep the room from ever closing.
   wrap<Method>(room, "disconnect", (disconnect) => (...args) => {
-    if (control.frozen) void controller.shutDown();
+    if (match.frozen) void match.shutDown();
     return disconnect(...args);
   });
 
   if (room.onBeforePatch) {
     wrap<Method>(room, "onBeforePatch", (onBeforePatch) => (...args) => {
-      if (control.frozen) return undefined;
-      if (!callbacks.running && control.live) log.note("beforePatch");
+      if (match.frozen) return undefined;
+      if (!callbacks.running && match.recording) log.note("beforePatch");
       return callbacks.run(() => onBeforePatch(...args));
     });
   }

@@ -7,18 +7,18 @@ import {
   type Room,
 } from "@colyseus/core";
 import { decode } from "@colyseus/schema";
+import { unpack } from "msgpackr";
 import { limits } from "../../../shared/limits.js";
 import { MESSAGE } from "../../../shared/protocol.js";
-import { unpack } from "msgpackr";
-import type { CommandRunner } from "../../control/command-runner.js";
-import type { Gateway } from "../../gateway/gateway.js";
-import { RECEIVE, clientInternals } from "../../schema/v5/internals.js";
-import { onWallClock } from "../../time/globals.js";
-import type { InputLog } from "../inputs/log.js";
-import type { RestorePublisher } from "../sync/restore-publisher.js";
-import type { Roster } from "../players/seats.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
-import { wrap, type Method } from "../wrap.js";
+import type { MatchPort } from "../../control/match-port.js";
+import type { Gateway } from "../../gateway/gateway.js";
+import { onWallClock } from "../../time/globals.js";
+import { wrap, type Method } from "../driver/wrap.js";
+import type { InputLog } from "../inputs/log.js";
+import type { Roster } from "../players/roster.js";
+import type { RestorePublisher } from "../sync/restore-publisher.js";
+import { RECEIVE, clientInternals } from "../v0.18/internals.js";
 
 type Receive = (client: Client, buffer: Uint8Array) => void;
 
@@ -62,8 +62,8 @@ function readPayload(bytes: Uint8Array): unknown {
   }
 }
 
-export interface InboxParts {
-  controller: CommandRunner;
+export interface RouterParts {
+  match: MatchPort;
   gateway: Gateway<Client>;
   callbacks: CallbackRunner;
   publisher: RestorePublisher;
@@ -81,7 +81,7 @@ export class MessageRouter {
 
   constructor(
     private readonly room: Room,
-    private readonly parts: InboxParts,
+    private readonly parts: RouterParts,
   ) {
     this.allowed = new Set(parts.allowWhileFrozen.map(String));
     wrap<Receive>(room, RECEIVE, (original) => {
@@ -90,34 +90,32 @@ export class MessageRouter {
         onWallClock(() => this.receive(client, buffer));
     });
     // Each handler is wrapped too, because only it returns the promise of an async one.
-    const asTurn =
+    const asCallback =
       (handler: Method): Method =>
       (...args) => {
         const run = (): unknown => handler(...args);
-        return parts.controller.control.frozen
-          ? parts.callbacks.atHead(run)
-          : parts.callbacks.run(run);
+        return parts.match.frozen ? parts.callbacks.atHead(run) : parts.callbacks.run(run);
       };
     for (const name of ["onMessage", "onMessageBytes"]) {
       wrap<(...args: unknown[]) => unknown>(room, name, (register) => (...args: unknown[]) => {
         const last = args.findLastIndex((arg) => typeof arg === "function");
-        return register(...args.map((arg, i) => (i === last ? asTurn(arg as Method) : arg)));
+        return register(...args.map((arg, i) => (i === last ? asCallback(arg as Method) : arg)));
       });
     }
   }
 
   private receive(client: Client, buffer: Uint8Array): void {
-    const { controller, publisher, callbacks } = this.parts;
+    const { match, publisher, callbacks } = this.parts;
     const code = buffer?.[0] & CODE_MASK;
     const envelope = openEnvelope(code, buffer);
     if (envelope?.type === MESSAGE.command || envelope?.type === MESSAGE.hello) {
       return this.command(client, envelope.type, buffer.subarray(envelope.offset));
     }
-    // This frame asks for the whole state, which must not be the head's while that is on stage unseen.
+    // This frame asks for the whole state, which must not be the head's while a hook has that in the live world.
     if (code === Protocol.JOIN_ROOM && publisher.suspended) {
       return publisher.whenResumed(() => this.receive(client, buffer));
     }
-    const { frozen } = controller.control;
+    const { frozen } = match;
     if (envelope && frozen && !this.allowed.has(String(envelope.type))) {
       if (envelope.requestId === undefined) return;
       const refusal = getMessageBytes[Protocol.ROOM_RESPONSE](

@@ -1,10 +1,10 @@
 import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
-import type { MatchContext } from "../../control/match-context.js";
-import type { Delayed } from "../../schema/v5/internals.js";
+import type { MatchPort } from "../../control/match-port.js";
 import { isResolver } from "../../time/clock.js";
 import { onWallClock } from "../../time/globals.js";
-import { wrap } from "../wrap.js";
+import { wrap } from "../driver/wrap.js";
+import type { Delayed } from "../v0.18/internals.js";
 
 /** The journaled part of `room.clock`. */
 export interface ClockRuntimeState {
@@ -21,7 +21,7 @@ export class RoomClock {
 
   constructor(
     room: Room,
-    private readonly context: MatchContext,
+    private readonly match: MatchPort,
     private readonly runtimeState: ClockRuntimeState,
   ) {
     this.clock = room.clock;
@@ -30,13 +30,13 @@ export class RoomClock {
       room.clock,
       "duration",
       (duration) => (ms: number) =>
-        context.clock.standsStill()
+        match.clock.owner.standsStill()
           ? new Promise((resolve) => onWallClock(() => setTimeout(resolve, ms)))
           : duration(ms),
     );
     wrap<() => void>(room.clock, "start", (start) => () => {
       start();
-      runtimeState.clockZeroMs = context.clock.elapsedMs;
+      runtimeState.clockZeroMs = match.clock.elapsedMs;
       this.show();
     });
   }
@@ -48,7 +48,7 @@ export class RoomClock {
   /** Lets match time pass. Timers are not run. */
   advance(deltaMs: number): void {
     const before = this.clock.elapsedTime;
-    this.context.clock.pendingMs += deltaMs;
+    this.match.clock.pendingMs += deltaMs;
     this.show();
     this.clock.deltaTime = this.clock.elapsedTime - before;
   }
@@ -56,23 +56,23 @@ export class RoomClock {
   /** Whether `runTimers` would run any of the game's code. */
   hasDueTimer(): boolean {
     const isDue = (timer: Delayed): boolean => this.isDue(timer);
-    return this.context.clock.due() !== undefined || this.timers.some(isDue);
+    return this.match.clock.due() !== undefined || this.timers.some(isDue);
   }
 
   /** Ages the timers by the last advance, and runs those that are due, in Colyseus's own order. */
   runTimers(onThrow: (error: unknown) => void): void {
     const { timers } = this;
-    const match = this.context.clock;
+    const matchClock = this.match.clock;
     const { deltaTime } = this.clock;
     for (let i = timers.length - 1; i >= 0; i--) {
       const timer = timers[i];
       if (!timer.active) continue;
-      if (this.isDue(timer) && isResolver(timer.handler)) match.awaited.add(timer);
+      if (this.isDue(timer) && isResolver(timer.handler)) matchClock.awaited.add(timer);
       timer.tick(deltaTime);
     }
-    for (let timer = match.due(); timer; timer = match.due()) {
+    for (let timer = matchClock.due(); timer; timer = matchClock.due()) {
       try {
-        const result = match.fire(timer);
+        const result = matchClock.fire(timer);
         if (result instanceof Promise) result.catch(onThrow);
       } catch (error) {
         onThrow(error);
@@ -86,7 +86,7 @@ export class RoomClock {
     this.runtimeState.timers = timers;
     for (let i = timers.length - 1; i >= 0; i--) {
       if (timers[i].active) continue;
-      if (timers[i].type === AWAITED_DURATION) this.context.clock.awaited.add(timers[i]);
+      if (timers[i].type === AWAITED_DURATION) this.match.clock.awaited.add(timers[i]);
       timers.splice(i, 1);
     }
   }
@@ -98,7 +98,7 @@ export class RoomClock {
 
   /** After a commit: says so if a timer is pending again whose `await` has already gone on. */
   reportSpentAwaits(): void {
-    const { clock, reporter } = this.context;
+    const { clock, reporter } = this.match;
     const spent = [...this.timers, ...clock.state.timers].filter((timer) =>
       clock.awaited.has(timer),
     );
@@ -113,8 +113,8 @@ export class RoomClock {
 
   /** Colyseus's clock counts whole milliseconds. */
   private show(): void {
-    const match = this.context.clock;
-    this.clock.elapsedTime = Math.round(match.elapsedMs - this.runtimeState.clockZeroMs);
-    this.clock.currentTime = match.now();
+    const matchClock = this.match.clock;
+    this.clock.elapsedTime = Math.round(matchClock.elapsedMs - this.runtimeState.clockZeroMs);
+    this.clock.currentTime = matchClock.now();
   }
 }

@@ -1,7 +1,7 @@
 import { Delayed, Room } from "@colyseus/core";
 import { readFields, writeFields, type Fields } from "../../graph/adapters/objects.js";
-import { LATE_ROOM_FIELDS } from "../../schema/v5/internals.js";
 import { differs, type Adapter } from "../../graph/tracker.js";
+import { LATE_ROOM_FIELDS } from "../v0.18/internals.js";
 
 /** Stands for a room's part of the world: its state, and the fields that the game gave it. */
 export class RoomWorld {

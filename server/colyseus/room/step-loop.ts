@@ -1,12 +1,12 @@
 import { TimedEventException, type Room, type StepContext } from "@colyseus/core";
 import { messageOf } from "../../../shared/errors.js";
-import type { CommandRunner } from "../../control/command-runner.js";
-import { clientInternals, internalsOf } from "../../schema/v5/internals.js";
-import { onWallClock } from "../../time/globals.js";
-import type { InputLog } from "../inputs/log.js";
-import type { RoomClock } from "./room-clock.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
-import { wrap } from "../wrap.js";
+import type { MatchPort } from "../../control/match-port.js";
+import { onWallClock } from "../../time/globals.js";
+import { wrap } from "../driver/wrap.js";
+import type { InputLog } from "../inputs/log.js";
+import { clientInternals, internalsOf } from "../v0.18/internals.js";
+import type { RoomClock } from "./room-clock.js";
 
 /** A call of `setTimestep` or `setFixedTimestep`. It is journaled, so a rewind can undo a later one. */
 export interface LoopSetting {
@@ -21,7 +21,7 @@ export interface LoopSetting {
 
 type SetTimestep = (callback?: (deltaMs: number) => unknown, delayMs?: number) => void;
 type SetFixedTimestep = (
-  step: (stepContext: StepContext) => unknown,
+  step: (context: StepContext) => unknown,
   rate?: number,
   options?: { subSteps?: number },
 ) => void;
@@ -43,12 +43,10 @@ export class StepLoop {
   /** What Colyseus's fixed loop has yet to run, and how many steps it has run in this go. */
   private behindMs = 0;
   private stepsInARow = 0;
-  /** Takes the place of the wall: how much time has passed, or nothing if the clock is to be left alone. */
-  dictate: (() => number | undefined) | undefined;
 
   constructor(
     private readonly room: Room,
-    private readonly controller: CommandRunner,
+    private readonly match: MatchPort,
     private readonly callbacks: CallbackRunner,
     private readonly clock: RoomClock,
     private readonly runtimeState: { loop: LoopSetting | undefined },
@@ -58,7 +56,7 @@ export class StepLoop {
     const set =
       (fixed: boolean): SetFixedTimestep =>
       (callback, pace, options) => {
-        const sinceMs = controller.context.clock.elapsedMs;
+        const sinceMs = match.clock.elapsedMs;
         runtimeState.loop = { fixed, callback, pace, subSteps: options?.subSteps, sinceMs };
         this.install();
       };
@@ -73,27 +71,26 @@ export class StepLoop {
       (original) => ((this.setFixedTimestep = original), set(true)),
     );
     wrap(room.clock, "tick", () => () => this.onClockTick());
-    controller.context.reporter.on("resumed", () => {
+    match.reporter.on("resumed", () => {
       this.discardInputs();
       // Without a loop, nothing has looked at the wall since the last patch.
       if (!callbacks.stepping) this.wallMs = this.readWall();
       this.setAlarm();
     });
-    controller.context.clock.onTimer = () => this.setAlarm();
+    match.clock.onTimer = () => this.setAlarm();
   }
 
   /** Makes the running loop the one that the world says is set. */
   install(): void {
     const { loop } = this.runtimeState;
-    if (this.controller.lifecycle.disposing && !this.callbacks.running) return;
+    if (this.match.closing && !this.callbacks.running) return;
     const same = (key: keyof LoopSetting): boolean => loop?.[key] === this.installed?.[key];
     if ((["fixed", "callback", "pace", "subSteps", "sinceMs"] as const).every(same)) return;
     this.installed = loop && { ...loop };
     this.behindMs = 0;
     this.callbacks.stepping = loop?.callback !== undefined;
     onWallClock(() => {
-      if (loop?.fixed)
-        this.setFixedTimestep((stepContext) => this.fixedStep(stepContext), loop.pace, loop);
+      if (loop?.fixed) this.setFixedTimestep((context) => this.fixedStep(context), loop.pace, loop);
       else this.setTimestep(loop?.callback && (() => this.variableStep()), loop?.pace);
       // With no interval left, Colyseus goes back to ticking the clock at each patch.
       if (!loop) internalsOf(this.room)._simulationInterval = undefined;
@@ -129,8 +126,8 @@ export class StepLoop {
     // Some games still tick the clock themselves, inside their step.
     if (this.callbacks.running) return;
     const now = this.readWall();
-    const { frozen } = this.controller.control;
-    const passedMs = this.dictate ? this.dictate() : Math.max(0, now - this.wallMs);
+    const { frozen, mode } = this.match;
+    const passedMs = mode.timeSource ? mode.timeSource() : Math.max(0, now - this.wallMs);
     if (passedMs === undefined) return;
     const deltaMs = frozen ? 0 : passedMs;
     this.wallMs = now;
@@ -145,14 +142,15 @@ export class StepLoop {
 
   /** With no step loop, patches are too far apart to run the match's own timers, and may have stopped. */
   private setAlarm(): void {
-    const { control, context, lifecycle } = this.controller;
-    const { timers } = context.clock.state;
+    const { match } = this;
+    const { timers } = match.clock.state;
     if (this.alarm) clearTimeout(this.alarm);
     this.alarm = undefined;
-    if (this.callbacks.stepping || timers.length === 0 || this.dictate || control.frozen) return;
+    if (this.callbacks.stepping || timers.length === 0 || match.mode.timeSource || match.frozen)
+      return;
     const dueMs = timers.reduce((first, timer) => Math.min(first, timer.dueMs), Infinity);
-    const delayMs = dueMs - context.clock.elapsedMs - (this.readWall() - this.wallMs);
-    const ring = (): void => void (lifecycle.disposing || this.onClockTick());
+    const delayMs = dueMs - match.clock.elapsedMs - (this.readWall() - this.wallMs);
+    const ring = (): void => void (match.closing || this.onClockTick());
     this.alarm = onWallClock(() =>
       setTimeout(ring, Math.min(Math.max(1, delayMs), LONGEST_ALARM_MS)).unref(),
     );
@@ -161,26 +159,26 @@ export class StepLoop {
   private variableStep(): unknown {
     const deltaMs = this.owedMs;
     this.owedMs = 0;
-    return this.controller.control.frozen ? undefined : this.step(deltaMs, deltaMs);
+    return this.match.frozen ? undefined : this.step(deltaMs, deltaMs);
   }
 
   /** Each fixed step is exactly one step of match time, so the wall's jitter never reaches the game. */
-  private fixedStep(stepContext: StepContext): unknown {
-    const { control, context } = this.controller;
+  private fixedStep(context: StepContext): unknown {
+    const { match } = this;
     const { loop } = this.runtimeState;
     this.owedMs = 0;
-    this.behindMs -= stepContext.dtMs;
+    this.behindMs -= context.dtMs;
     if (++this.stepsInARow === MOST_CATCH_UP_STEPS) {
       const droppedMs = Math.round(this.behindMs);
       if (droppedMs > 0) this.log.note("timeDropped", () => ({ droppedMs }));
       this.behindMs = 0;
     }
-    if (control.frozen || !loop?.fixed) return undefined;
+    if (match.frozen || !loop?.fixed) return undefined;
     if (this.stepsInARow > 1) this.log.note("catchUp");
-    (stepContext as { tick: number }).tick = Math.round(
-      (context.clock.elapsedMs - loop.sinceMs) / stepContext.dtMs,
+    (context as { tick: number }).tick = Math.round(
+      (match.clock.elapsedMs - loop.sinceMs) / context.dtMs,
     );
-    return this.step(stepContext.dtMs, stepContext);
+    return this.step(context.dtMs, context);
   }
 
   /** Inputs are taken at the pace of the steps, so that clients go on measuring the same round trip (C4). */
@@ -194,7 +192,7 @@ export class StepLoop {
   private readonly onTimerThrow = (error: unknown): void => {
     this.callbacks.onThrow(error);
     if (!this.room.onUncaughtException) {
-      if (this.callbacks.contained && !this.callbacks.running) return;
+      if (this.match.mode.containsErrors && !this.callbacks.running) return;
       throw error;
     }
     this.room.onUncaughtException(

@@ -1,30 +1,29 @@
 import { ClientState, type Client, type Room } from "@colyseus/core";
-import {
-  $changes,
-  collectionOf,
-  fieldsOf,
-  internalsOf,
-  treeOf,
-  type Encoder,
-  type SchemaInstance,
-  type Serializer,
-  type Synced,
-  type Tree,
-} from "../../schema/v5/internals.js";
+import type { Write } from "../../graph/restore.js";
 import {
   relink,
   resetDetached,
   reshapesSchema,
   typeCollections,
 } from "../../schema/v5/change-trees.js";
-import type { Write } from "../../graph/restore.js";
-import { onWallClock } from "../../time/globals.js";
-import { viewOf } from "../players/seats.js";
-import { hasBit, viewersOf, type ViewGrants } from "../../schema/v5/view-grants.js";
-import { reuseRefIds } from "../../schema/v5/reuse-ref-ids.js";
+import {
+  $changes,
+  collectionOf,
+  fieldsOf,
+  treeOf,
+  type Encoder,
+  type SchemaInstance,
+  type Synced,
+  type Tree,
+} from "../../schema/v5/internals.js";
 import { patchBetween } from "../../schema/v5/patch-writer.js";
+import { reuseRefIds } from "../../schema/v5/reuse-ref-ids.js";
 import { NO_VIEW, takeSnapshot, type Snapshot } from "../../schema/v5/snapshot.js";
-import { wrap } from "../wrap.js";
+import { hasBit, viewersOf, type ViewGrants } from "../../schema/v5/view-grants.js";
+import { onWallClock } from "../../time/globals.js";
+import { wrap } from "../driver/wrap.js";
+import { viewOf } from "../players/seats.js";
+import { internalsOf, type Serializer } from "../v0.18/internals.js";
 
 /** What the clients had when they were last told anything. */
 interface Told {

@@ -1,17 +1,19 @@
 import { Rewind, type Client, type Room } from "@colyseus/core";
-import type { CommandRunner } from "../../control/command-runner.js";
-import { clientInternals, internalsOf, type InputController } from "../../schema/v5/internals.js";
+import type { CallbackRunner } from "../../control/callback-runner.js";
+import type { MatchPort } from "../../control/match-port.js";
+import { wrap } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
 import type { InputState } from "../inputs/types.js";
-import type { Roster } from "../players/seats.js";
-import type { CallbackRunner } from "../../control/callback-runner.js";
-import { wrap } from "../wrap.js";
+import { clientInternals, internalsOf, type InputController } from "./internals.js";
+
+/** The players of a room, by session id. */
+type Players = ReadonlyMap<string, { client: Client }>;
 
 export const compensatesLag = (room: Room): boolean =>
   internalsOf(room)._timelineMode() !== undefined;
 
 /** Where each player's `defineInput` stream stands. */
-export function readInputStates(roster: Roster): InputState[] {
+export function readInputStates(roster: Players): InputState[] {
   return [...roster].flatMap(([client, player]) => {
     const { _input: input, _inputBuffer: buffer } = clientInternals(player.client);
     if (!input) return [];
@@ -26,7 +28,7 @@ export function readInputStates(roster: Roster): InputState[] {
 }
 
 /** Puts the streams back as they stood, with nothing waiting in them. */
-export function writeInputStates(roster: Roster, states: InputState[]): void {
+export function writeInputStates(roster: Players, states: InputState[]): void {
   for (const { client, values, consumed, renderTime, reckonTime } of states) {
     const { _input: input, _inputBuffer: buffer } = clientInternals(
       roster.get(client)?.client ?? {},
@@ -46,9 +48,9 @@ export class PredictionLog {
 
   constructor(
     private readonly room: Room,
-    private readonly controller: CommandRunner,
+    private readonly match: MatchPort,
     callbacks: CallbackRunner,
-    roster: Roster,
+    roster: Players,
     private readonly log: InputLog,
   ) {
     wrap<() => boolean>(room, "broadcastPatch", (broadcast) => () => {
@@ -56,12 +58,11 @@ export class PredictionLog {
       const lag = Rewind.get(room);
       const before = lag.lastRecordedAt;
       const changed = broadcast();
-      if (lag.lastRecordedAt !== before && !controller.control.scrubber.isOffHead)
-        log.note("lagSample");
+      if (lag.lastRecordedAt !== before && !match.isOffHead) log.note("lagSample");
       return changed;
     });
     // Inputs that came during the pause were decoded and thrown away, and some of their fields remain.
-    controller.context.reporter.on("resumed", () => {
+    match.reporter.on("resumed", () => {
       if (!this.tapped) return;
       log.note("resume", (clean) => ({
         inputs: readInputStates(roster).map((state) => ({
@@ -88,7 +89,7 @@ export class PredictionLog {
         const values = input?.toJSON();
         capture(client, renderTime, reckonTime, seq);
         const isRepeat = seq !== undefined && taken() === before;
-        if (isRepeat || this.controller.control.frozen) return;
+        if (isRepeat || this.match.frozen) return;
         this.log.note("input", (clean) => ({
           client: client.sessionId,
           values: Object(clean(values, "inputs")),

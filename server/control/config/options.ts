@@ -5,7 +5,7 @@ import type { Command, TapeSummary } from "../../../shared/protocol.js";
 import { nearest } from "../../../shared/suggest.js";
 import type { Selector } from "../../graph/path-rules.js";
 import type { TapeStore } from "../../stores/store.js";
-import type { PolicyOptions, PolicySettings } from "../policies/options.js";
+import type { PolicyOptions, PolicySettings } from "./policy-options.js";
 
 /** Decides whether a client may give a command. Only `true` permits it. */
 export type Authorize<Client> = (client: Client, command: Command) => boolean | Promise<boolean>;

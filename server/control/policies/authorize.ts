@@ -1,10 +1,11 @@
+import { z } from "zod";
 import { COMMAND_NAMES } from "../../../shared/commands.js";
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName } from "../../../shared/protocol.js";
-import { z } from "zod";
-import { checkOptions, type Authorize } from "../config/options.js";
 import { start, wait, type Task } from "../../scheduling/task.js";
-import { ROLES, membersOf, type Role } from "./members.js";
+import { checkOptions, type Authorize } from "../config/options.js";
+import { ROLES, type Role } from "../config/policy-options.js";
+import { membersOf } from "./members.js";
 
 /** What each role may do: everything, nothing, or these commands. */
 export type Grants = Partial<Record<Role, boolean | CommandName[]>>;

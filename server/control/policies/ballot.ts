@@ -1,8 +1,8 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Vote } from "../../../shared/protocol.js";
-import type { Caller, Enqueue, Run } from "../caller.js";
-import type { ControlState } from "../control-state.js";
 import type { Task } from "../../scheduling/task.js";
+import type { Enqueue, Member, Run } from "../caller.js";
+import type { ControlState } from "../control-state.js";
 import type { Members } from "./members.js";
 import type { Pauses } from "./pauses.js";
 
@@ -59,7 +59,7 @@ export class Ballot {
     this.count();
   }
 
-  cast({ member }: Caller, yes: boolean): void {
+  cast(member: Member | undefined, yes: boolean): void {
     if (!this.open) {
       throw new DoOverError("wrong_state", "There is no vote now. Begin one with `propose 5`.");
     }

@@ -1,11 +1,7 @@
 import { DoOverError, messageOf } from "../../../shared/errors.js";
-import type { Caller, Member } from "../caller.js";
+import type { Member } from "../caller.js";
+import { ROLES, type Role } from "../config/policy-options.js";
 import type { MatchContext } from "../match-context.js";
-
-export const ROLES = ["host", "referee", "player", "spectator"] as const;
-
-/** The host is a player too. */
-export type Role = (typeof ROLES)[number];
 
 const homes = new WeakMap<object, Members>();
 
@@ -14,8 +10,6 @@ export const membersOf = (client: unknown): Members | undefined => homes.get(cli
 
 /** Who is in a match now, in what role and on which side. */
 export class Members {
-  /** In order of joining. */
-  seated: () => Iterable<Member> = () => [];
   /** Whether clients are told their roles. */
   hasRoles: boolean;
   private readonly reported = new Set<string>();
@@ -39,11 +33,11 @@ export class Members {
   }
 
   players(): Member[] {
-    return [...this.seated()].filter((member) => this.plays(member));
+    return [...this.context.runtime.members()].filter((member) => this.plays(member));
   }
 
   /** Referees and server code are above quotas, votes and readiness. */
-  hasAuthority({ member }: Caller): boolean {
+  hasAuthority(member: Member | undefined): boolean {
     return !member || this.givenRole(member.client) === "referee";
   }
 
@@ -58,7 +52,7 @@ export class Members {
 
   private host(): unknown {
     let first: unknown;
-    for (const { client } of this.seated()) {
+    for (const { client } of this.context.runtime.members()) {
       if (!this.context.settings.role) return client;
       const role = this.givenRole(client);
       if (role === "host") return client;

@@ -1,8 +1,8 @@
 import { DoOverError } from "../../../shared/errors.js";
-import type { Caller, Enqueue, Member, Run } from "../caller.js";
+import { wait, type Task } from "../../scheduling/task.js";
+import { memberOf, type Caller, type Enqueue, type Member, type Run } from "../caller.js";
 import type { ControlState } from "../control-state.js";
 import { isStopped } from "../states.js";
-import { wait, type Task } from "../../scheduling/task.js";
 import type { Members } from "./members.js";
 
 const DROPPED = "a player dropped";
@@ -46,17 +46,20 @@ export class Pauses {
   /** Nothing, for someone to whom no quota applies. */
   left(member: Member): number | undefined {
     const quota = this.control.context.settings.pauseQuota;
-    if (!quota || this.members.hasAuthority({ by: member.identity, member })) return undefined;
+    if (!quota || this.members.hasAuthority(member)) return undefined;
     if (!this.members.plays(member)) return 0;
     return quota.count - (this.spent.get(this.members.sideOf(member)) ?? 0);
   }
 
   /** Play, or a countdown to it, is about to be stopped. Throws if the quota does not allow that. */
-  begin({ member, reason }: Caller): void {
+  begin(caller: Caller): void {
+    const member = memberOf(caller);
     const { pauseQuota, pauseOnDropSeconds } = this.control.context.settings;
     const left = member && this.left(member);
     if (!member || !pauseQuota || left === undefined) {
-      this.start(reason === DROPPED ? pauseOnDropSeconds : undefined);
+      this.start(
+        caller.kind === "policy" && caller.reason === DROPPED ? pauseOnDropSeconds : undefined,
+      );
       return;
     }
     if (left <= 0) {

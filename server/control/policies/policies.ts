@@ -1,13 +1,15 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName, Status } from "../../../shared/protocol.js";
-import type { Caller, Enqueue, Member } from "../caller.js";
-import type { ControlState } from "../control-state.js";
-import { findMarker, noSuchMarker } from "../markers.js";
-import { isStopped } from "../states.js";
-import type { Transitions } from "../transitions.js";
-import { isSeek } from "../seek-target.js";
 import type { LiveHistory } from "../../history/live-history.js";
 import { wait, type Task } from "../../scheduling/task.js";
+import { memberOf, type Caller, type Enqueue, type Member } from "../caller.js";
+import type { CommandRules } from "../command-runner.js";
+import type { ControlState } from "../control-state.js";
+import { findMarker, noSuchMarker } from "../markers.js";
+import type { RecordingLifecycle } from "../recording-lifecycle.js";
+import { isSeek } from "../seek-target.js";
+import { isStopped } from "../states.js";
+import type { Transitions } from "../transitions.js";
 import { Ballot } from "./ballot.js";
 import { Members } from "./members.js";
 import { Pauses } from "./pauses.js";
@@ -25,17 +27,16 @@ const UPSET_A_VOTE: CommandName[] = [
   "stop",
 ];
 
-/** The rules of a match, beyond `authorize`. They are facts of the present, and never rewound (C6). */
-export class Policies {
+/** The rules of a match, beyond `authorize`. They are never rewound (C6). */
+export class Policies implements CommandRules {
   readonly members: Members;
   readonly pauses: Pauses;
   readonly ballot: Ballot;
   readonly readiness: Readiness;
-  /** Set when something else, such as a `Match`, begins the recordings: what to tell whoever tries to. */
-  armRefusal: string | undefined;
 
   constructor(
     private readonly control: ControlState,
+    private readonly lifecycle: RecordingLifecycle,
     private readonly transitions: Transitions,
     enqueue: Enqueue,
   ) {
@@ -58,7 +59,7 @@ export class Policies {
   /** True if a client needs no permission, false if it does. Throws if no permission would do. */
   grants(name: CommandName, member: Member): boolean {
     const { vote, resumeWhenReady } = this.control.context.settings;
-    const isReferee = (): boolean => this.members.hasAuthority({ by: member.identity, member });
+    const isReferee = (): boolean => this.members.hasAuthority(member);
     this.checkOffered(name);
     const { stateData } = this.control;
     if (name === "discard" && stateData.state === "ended" && stateData.live.wasSaved) {
@@ -77,26 +78,24 @@ export class Policies {
     return name === "ready" || !vote?.restricted;
   }
 
-  /** Throws if a rule stands in the way of a command that is permitted. */
   check(command: Command, caller: Caller): void {
-    if (caller.reason) return;
+    if (caller.kind === "policy") return;
     this.checkOffered(command.name);
-    if (this.waitsForVote(command.name, caller)) {
+    if (this.waitsForVote(command.name, memberOf(caller))) {
       const message = `Cannot ${command.name} now: a do-over is being voted on. Use \`vote yes\` or \`vote no\`.`;
       throw new DoOverError("wrong_state", message);
     }
   }
 
-  waitsForVote(name: CommandName, caller: Caller): boolean {
+  waitsForVote(name: CommandName, member: Member | undefined): boolean {
     if (!this.ballot.isOpen) return false;
     return (
-      name === "propose" || (UPSET_A_VOTE.includes(name) && !this.members.hasAuthority(caller))
+      name === "propose" || (UPSET_A_VOTE.includes(name) && !this.members.hasAuthority(member))
     );
   }
 
-  /** A command has been carried out. */
   after(command: Command, caller: Caller): void {
-    if (caller.reason || !this.members.hasAuthority(caller)) return;
+    if (caller.kind === "policy" || !this.members.hasAuthority(memberOf(caller))) return;
     if (UPSET_A_VOTE.includes(command.name)) this.ballot.close();
     if (isSeek(command) || command.name === "pause" || command.name === "load")
       this.pauses.takeOver();
@@ -108,7 +107,6 @@ export class Policies {
     this.readiness.count();
   }
 
-  /** Where a proposal would land. */
   targetOf(place: string | number | undefined): number {
     const { scrubber } = this.control;
     const live = this.control.live as LiveHistory;
@@ -123,18 +121,26 @@ export class Policies {
     return marker.tick;
   }
 
-  *propose(place: string | number | undefined, { by }: Caller): Task<void> {
+  vote(yes: boolean, caller: Caller): void {
+    this.ballot.cast(memberOf(caller), yes);
+  }
+
+  ready(caller: Caller): void {
+    this.readiness.say(memberOf(caller));
+  }
+
+  *propose(place: string | number | undefined, caller: Caller): Task<void> {
     const { control } = this;
     const live = control.live as LiveHistory;
     const tick = this.targetOf(place);
     live.checkBarrier(tick);
     const interrupted = !isStopped(control.stateData);
     control.autoplay.halt();
-    this.transitions.beginScrub(by);
+    this.transitions.beginScrub(caller);
     control.scrubber.request(tick);
     const seconds = control.context.settings.vote?.seconds ?? 0;
     const forMs = Math.min(seconds * 1000, this.pauses.endsInMs ?? Infinity);
-    this.ballot.begin({ by, tick, timeMs: live.timeAt(tick), interrupted }, forMs);
+    this.ballot.begin({ by: caller.by, tick, timeMs: live.timeAt(tick), interrupted }, forMs);
     try {
       yield* wait(control.showPending());
     } catch (error) {
@@ -147,7 +153,8 @@ export class Policies {
   }
 
   private checkOffered(name: CommandName): void {
-    if (name === "arm" && this.armRefusal) throw new DoOverError("wrong_state", this.armRefusal);
+    if (name === "arm" && this.lifecycle.armRefusal)
+      throw new DoOverError("wrong_state", this.lifecycle.armRefusal);
     const option = name === "ready" ? "resumeWhenReady" : "vote";
     if (!["propose", "vote", "ready"].includes(name) || this.control.context.settings[option])
       return;

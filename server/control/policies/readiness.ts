@@ -1,6 +1,6 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Status } from "../../../shared/protocol.js";
-import type { Caller, Enqueue } from "../caller.js";
+import type { Enqueue, Member } from "../caller.js";
 import type { ControlState } from "../control-state.js";
 import type { Members } from "./members.js";
 
@@ -28,7 +28,7 @@ export class Readiness {
     };
   }
 
-  say({ member }: Caller): void {
+  say(member: Member | undefined): void {
     if (!member) {
       const message = "Only a player can be ready. Use `resume` to go on without waiting.";
       throw new DoOverError("unauthorized", message);

@@ -1,4 +1,3 @@
-import { $values } from "../../schema/v5/internals.js";
 import type { Scan } from "../tracker.js";
 
 const MOST_COMPILED_KEYS = 96;
@@ -16,18 +15,18 @@ const UNCOMPILED: Shape = { keys: [], scans: -Infinity, scan: undefined };
 
 /** How an object's fields are found. */
 export interface Layout {
-  /** Where a Schema keeps its synced fields, which come before its own. */
-  synced?: readonly number[];
+  /** Where a synced class keeps its declared fields, which come before the object's own. */
+  synced?: { under: symbol; indexes: readonly number[] };
   /** It inherits enumerable keys, so `for…in`, which makes no garbage, cannot list its own. */
   inheritsKeys: boolean;
 }
 
 let sink: Record<PropertyKey, unknown> = {};
 
-/** Whether a Schema has no field of its own. Slower than `Object.keys`, but it makes no garbage. */
-function hasNoFields(object: object): boolean {
+/** Whether a synced object has no field of its own. Slower than `Object.keys`, but it makes no garbage. */
+function hasNoFields(object: object, storage: symbol): boolean {
   Object.assign(sink, object);
-  sink[$values] = undefined;
+  sink[storage] = undefined;
   // eslint-disable-next-line @typescript-eslint/no-unused-vars
   for (const _key in sink) {
     sink = {};
@@ -38,7 +37,7 @@ function hasNoFields(object: object): boolean {
 
 function keyCheck(own: readonly unknown[], { synced, inheritsKeys }: Layout): string {
   if (synced && own.length === 0)
-    return "if (s.idle ? !hasNoFields(o) : Object.keys(o).length > 0) return false;";
+    return "if (s.idle ? !hasNoFields(o, storage) : Object.keys(o).length > 0) return false;";
   return `let i = 0;
     for (const key ${inheritsKeys ? "of Object.keys(o)" : "in o"}) if (key !== own[i++]) return false;
     if (i !== ${own.length}) return false;`;
@@ -54,7 +53,7 @@ const cellCheck = (source: string, i: number): string => `{
 let compiled = 0;
 
 function compile(keys: readonly unknown[], layout: Layout): Scan | undefined {
-  const { synced = [] } = layout;
+  const { under, indexes: synced = [] } = layout.synced ?? {};
   const own = keys.slice(synced.length);
   const sources = [
     ...synced.map((index) => `synced[${index}]`),
@@ -64,13 +63,13 @@ function compile(keys: readonly unknown[], layout: Layout): Scan | undefined {
   const body = `return function scan${compiled++}(t, s) {
     const o = t.object;
     ${keyCheck(own, layout)}
-    ${layout.synced ? "const synced = o[$values];" : ""}
+    ${layout.synced ? "const synced = o[storage];" : ""}
     const { numbers, values } = t.slab, b = t.base;
     ${sources.map(cellCheck).join("\n")}
     return true;
   }`;
   try {
-    return new Function("own", "$values", "hasNoFields", body)(own, $values, hasNoFields) as Scan;
+    return new Function("own", "storage", "hasNoFields", body)(own, under, hasNoFields) as Scan;
   } catch {
     return undefined; // The process forbids generated code.
   }

@@ -2,8 +2,8 @@ import { CloseCode, Protocol, ProtocolModifier, getMessageBytes, type Room } fro
 import { Reflection, decode, encode, type Decoder } from "@colyseus/schema";
 import { unpack } from "msgpackr";
 import { DoOverError } from "../../../shared/errors.js";
+import { clientInternals, hostingOf, internalsOf } from "../../colyseus/v0.18/internals.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
-import { clientInternals, hostingOf, internalsOf } from "../../schema/v5/internals.js";
 import { HeadlessClient, OPEN } from "./client.js";
 
 type MessageType = string | number;

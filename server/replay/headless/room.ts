@@ -1,24 +1,25 @@
 import {
   LocalDriver,
   LocalPresence,
-  Room,
   RoomInternalState,
   generateId,
   initializeRoomCache,
   matchMaker,
+  type Room,
 } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
-import type { CommandRunner } from "../../control/command-runner.js";
+import type { MatchParts } from "../../api/assemble.js";
+import { DoOver, setRunMode, type DoOverOptions } from "../../colyseus/plugin.js";
+import type { RoomRuntime } from "../../colyseus/room-runtime.js";
+import { hostingOf } from "../../colyseus/v0.18/internals.js";
 import { ROOM_SCHEMA, checkOptions } from "../../control/config/options.js";
+import type { RunMode } from "../../control/run-mode.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
-import { within } from "../../scheduling/task.js";
-import { hostingOf } from "../../schema/v5/internals.js";
+import { within } from "../../scheduling/timeout.js";
 import { isResolver } from "../../time/clock.js";
 import { HeadlessPlayer, settleConnections } from "./player.js";
 import { HeadlessTime, catchInterval } from "./time.js";
-import { DoOver, type DoOverOptions } from "../../colyseus/plugin.js";
-import type { RoomRuntime } from "../../colyseus/room-runtime.js";
 
 export interface HeadlessOptions {
   /** What `onCreate` is given. */
@@ -30,6 +31,8 @@ export interface HeadlessOptions {
   doover?: DoOverOptions;
   /** Whether players decode their patches, into `player.state`. */
   decode?: boolean;
+  /** What a replay or a check takes over. Time is always simulated. */
+  mode?: RunMode;
   roomId?: string;
   roomName?: string;
 }
@@ -45,12 +48,14 @@ function pluginOf(room: Room, overrides: DoOverOptions | undefined): DoOver | un
     const message = `${room.constructor.name} uses another copy of DoOver than the one that is running it. Run the copy that the game imports, as \`npx doover\` in its folder does.`;
     throw new DoOverError("unsupported", message);
   }
-  if (!overrides) return own;
-  if (!own) return (room.plugins = { ...room.plugins, doover: new DoOver(overrides) }).doover;
+  return own ?? (overrides && (room.plugins = { ...room.plugins, doover: new DoOver() }).doover);
+}
+
+/** The settings that are given, checked, and without the defaults of the rest. */
+function settingsFrom(overrides: DoOverOptions = {}): RunMode["settings"] {
   const checked = checkOptions<Record<string, unknown>>(ROOM_SCHEMA, overrides, "DoOver");
   const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
-  own.controller.context.override(Object.fromEntries(given.map(([key]) => [key, checked[key]])));
-  return own;
+  return Object.fromEntries(given.map(([key]) => [key, checked[key]]));
 }
 
 /** A real room on a simulated clock, with no sockets and no real timers. */
@@ -85,6 +90,8 @@ export class HeadlessRoom<R extends Room = Room> {
     const room = (this.room = new RoomClass());
     const hosting = hostingOf(room);
     this.plugin = pluginOf(room, options.doover);
+    const settings = settingsFrom(options.doover);
+    setRunMode(room, { ...options.mode, settings, timeSource: () => this.dictatedMs });
     this.time = new HeadlessTime(room);
     room.roomId = options.roomId ?? "headless";
     catchInterval(() => hosting.__init());
@@ -94,7 +101,6 @@ export class HeadlessRoom<R extends Room = Room> {
     // An id of its own keeps it apart from any real room, should this process also be a server.
     hosting._listing = initializeRoomCache({ roomId: `headless-${generateId()}`, unlisted: true });
     hosting._events.once("disconnect", () => (this.disposed = true));
-    if (this.plugin) this.runtime.loop.dictate = () => this.dictatedMs;
   }
 
   get doover(): DoOver {
@@ -102,12 +108,12 @@ export class HeadlessRoom<R extends Room = Room> {
     throw new DoOverError("wrong_state", "This room has no DoOver plugin.");
   }
 
-  get controller(): CommandRunner {
-    return this.doover.controller;
+  get parts(): MatchParts {
+    return this.doover.parts;
   }
 
   get runtime(): RoomRuntime {
-    return this.controller.context.runtime as RoomRuntime;
+    return this.parts.context.runtime as RoomRuntime;
   }
 
   async start(): Promise<void> {
@@ -201,7 +207,7 @@ export class HeadlessRoom<R extends Room = Room> {
         const message = `${hook} had not finished after ${limits.prepareMs / 1000} s.`;
         throw new DoOverError("timeout", message);
       }
-      const matchTimers = this.plugin ? this.controller.context.clock.state.timers : [];
+      const matchTimers = this.plugin ? this.parts.context.clock.state.timers : [];
       const sleeps =
         matchTimers.some((timer) => isResolver(timer.callback)) ||
         this.room.clock.delayed.some((timer) => timer.active && isResolver(Object(timer).handler));

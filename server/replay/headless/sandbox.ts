@@ -1,20 +1,21 @@
 import type { Room } from "@colyseus/core";
 import { pino } from "pino";
+import { wrap, type Method } from "../../colyseus/driver/wrap.js";
+import type { RunMode } from "../../control/run-mode.js";
 import { isPromise } from "../../scheduling/task.js";
 import { MemoryTapeStore } from "../../stores/memory.js";
 import { HeadlessRoom, type HeadlessOptions } from "./room.js";
-import { wrap, type Method } from "../../colyseus/wrap.js";
 
 export type RoomClass<R extends Room = Room> = new () => R;
 
 /**
  * A headless room that leaves no trace: no tape and no log, with `replaying` set throughout. What its
- * game throws goes to `onCrash`, and never ends the process.
+ * game throws goes to the mode's `onCrash`, and never ends the process.
  */
 export function createSandboxRoom<R extends Room>(
   Class: RoomClass<R>,
   options: HeadlessOptions,
-  onCrash: (error: unknown) => void,
+  mode: RunMode,
 ): HeadlessRoom<R> {
   const doover: HeadlessOptions["doover"] = {
     store: new MemoryTapeStore(),
@@ -23,20 +24,18 @@ export function createSandboxRoom<R extends Room>(
     autoArm: false,
     random: "restore",
     resumeCountdownMs: 0,
+    // These policies wait for people, on the real clock.
+    pauseOnDropSeconds: false,
+    resumeWhenReady: false,
     ...options.doover,
   };
-  const headless = new HeadlessRoom(Class, { ...options, doover });
-  const { runtime, controller, room } = headless;
-  // These policies wait for people, on the real clock.
-  Object.assign(controller.context.settings, {
-    pauseOnDropSeconds: undefined,
-    resumeWhenReady: false,
+  const headless = new HeadlessRoom(Class, {
+    ...options,
+    doover,
+    mode: { ...mode, replaying: true, containsErrors: true },
   });
-  controller.control.replaying = () => true;
-  runtime.callbacks.contained = true;
-  runtime.onCrash = onCrash;
   // After a hold has run out, Colyseus calls this hook where nothing would catch what it throws.
-  wrap<Method>(room, "onLeave", (onLeave) => (...args) => {
+  wrap<Method>(headless.room, "onLeave", (onLeave) => (...args) => {
     const result = ignoringThrow(() => onLeave(...args));
     return isPromise(result) ? result.then(undefined, () => undefined) : result;
   });

@@ -1,7 +1,7 @@
 import type { Client, Deferred, Room } from "@colyseus/core";
-import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../../schema/v5/internals.js";
+import { wrap, wrapSetter, type Method } from "../../colyseus/driver/wrap.js";
+import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../../colyseus/v0.18/internals.js";
 import { onWallClock } from "../../time/globals.js";
-import { wrap, wrapSetter, type Method } from "../../colyseus/wrap.js";
 
 export interface Interval {
   fire(): void;

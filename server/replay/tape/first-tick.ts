@@ -1,12 +1,14 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import { nodeOf, valueAt, type World } from "../../../shared/world/node.js";
-import { TapeHistory } from "../../history/tape-history.js";
+import type { RecordedPlayer, Setup } from "../../colyseus/inputs/types.js";
+import { restoreFrame } from "../../control/restore-frame.js";
 import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
-import { applyWrites, planWrites, type Write } from "../../graph/restore.js";
+import { planWrites, type Write } from "../../graph/restore.js";
+import { TapeHistory } from "../../history/tape-history.js";
+import { InitialLayout } from "../../rebuild/initial-layout.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { RecordedPlayer, Setup } from "../../colyseus/inputs/types.js";
 
 const MOST_LISTED = 10;
 
@@ -43,8 +45,11 @@ export async function rebuildFirstTick(
   file: TapeFile,
   own: Journal,
 ): Promise<void> {
-  const { context } = headless.controller;
-  const loaded = (await TapeHistory.prepare(context, file))(own);
+  const { context } = headless.parts;
+  const loaded = (await TapeHistory.prepare(context, file))(
+    own,
+    new InitialLayout(own.trackers.live),
+  );
   const { world, timeMs, tick } = await loaded.frameAt(loaded.oldestTick);
   await Promise.all(context.slices.prepare(world).values());
   const writes = planWrites(world, "all", loaded.resolver);
@@ -55,23 +60,25 @@ export async function rebuildFirstTick(
       `The room had already run when tape ${loaded.tapeId} began, and these cannot be rebuilt at tick ${tick}: ${problems.slice(0, MOST_LISTED).join("; ")}. A tape cannot hold closures: arm earlier, or use \`after\` and \`every\` for timers.`,
     );
   }
-  Object.assign(context.clock, { tickMs: timeMs, pendingMs: 0 });
-  restoreIn(headless, writes);
+  restoreIn(headless, writes, timeMs, 0);
 }
 
 /** Undoes whatever has changed since the replay's last tick. */
 export function restoreHead(headless: HeadlessRoom): void {
-  const { live } = headless.controller.control;
+  const { live } = headless.parts.control;
   if (!live) return;
   const writes = planWrites(live.frameAt(live.headTick).world, "all", live.journal);
-  if (writes.length > 0) restoreIn(headless, writes);
+  const { tickMs, pendingMs } = headless.parts.context.clock;
+  if (writes.length > 0) restoreIn(headless, writes, tickMs, pendingMs);
   live.closeFrames();
 }
 
-function restoreIn({ runtime, controller }: HeadlessRoom, writes: Write[]): void {
-  runtime.restore(writes, () => {
-    applyWrites(writes);
-    controller.context.slices.restore();
-  });
+function restoreIn(
+  { runtime, parts }: HeadlessRoom,
+  writes: Write[],
+  tickMs: number,
+  pendingMs: number,
+): void {
+  restoreFrame(parts.context, writes, { tickMs, pendingMs });
   runtime.loop.install();
 }

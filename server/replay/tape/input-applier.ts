@@ -1,12 +1,12 @@
 import { Rewind } from "@colyseus/core";
 import type { TapeFile } from "../../../shared/tape/file.js";
-import type { HeadlessRoom } from "../headless/room.js";
 import type { Answer, Input, RecordedPlayer } from "../../colyseus/inputs/types.js";
 import { writeInputStates } from "../../colyseus/v0.18/prediction.js";
-import type { RecordedExternals } from "./recorded-externals.js";
-import { restoreHead } from "./first-tick.js";
-import type { ReplayedPlayers } from "./replayed-players.js";
+import type { HeadlessRoom } from "../headless/room.js";
 import { ignoringThrow } from "../headless/sandbox.js";
+import { restoreHead } from "./first-tick.js";
+import type { RecordedExternals } from "./recorded-externals.js";
+import type { ReplayedPlayers } from "./replayed-players.js";
 
 /** Does to a headless room what each input of a tape did to the real one. */
 export class InputApplier {
@@ -20,14 +20,14 @@ export class InputApplier {
 
   /** In a room with no step loop: lets time pass until this long after the last tick. */
   passUntil(ms: number, evenIfThere = false): void {
-    const { controller, runtime } = this.headless;
-    const deltaMs = ms - controller.context.clock.pendingMs;
+    const { parts, runtime } = this.headless;
+    const deltaMs = ms - parts.context.clock.pendingMs;
     if (deltaMs > 0 || evenIfThere) ignoringThrow(() => runtime.loop.pass(Math.max(0, deltaMs)));
   }
 
   apply({ name, data }: Input): unknown {
     const { players } = this;
-    const { room, runtime, controller, time } = this.headless;
+    const { room, runtime, parts, time } = this.headless;
     this.passUntil(data.ms ?? 0, name === "timers");
     for (const path of data.redacted ?? []) this.remark(`${path} was redacted from the tape.`);
     switch (name) {
@@ -64,7 +64,7 @@ export class InputApplier {
       case "resume":
         return writeInputStates(runtime.connections.roster, data.inputs);
       case "reseed":
-        return controller.context.clock.reseed(data.seed);
+        return parts.context.clock.reseed(data.seed);
       case "lost":
         return this.remark(
           `An input (${data.what}) was too big, too deep or unreadable for the tape.`,
@@ -74,7 +74,7 @@ export class InputApplier {
 
   private async commit(present: RecordedPlayer[]): Promise<void> {
     const { headless, players } = this;
-    const { state } = headless.controller.context.clock;
+    const { state } = headless.parts.context.clock;
     const { seed, draws } = state;
     if (await players.dropAsDiscarded(present)) restoreHead(headless);
     // The commit may just have reseeded it.

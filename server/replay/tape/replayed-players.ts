@@ -1,12 +1,12 @@
 import { ClientState, Room, type Client } from "@colyseus/core";
+import type { Entrant, RecordedPlayer } from "../../colyseus/inputs/types.js";
+import { enrol, type LivePlayer } from "../../colyseus/players/roster.js";
+import { hostingOf, internalsOf } from "../../colyseus/v0.18/internals.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
-import { TIMED_OUT, within } from "../../scheduling/task.js";
-import { hostingOf, internalsOf } from "../../schema/v5/internals.js";
+import { TIMED_OUT, within } from "../../scheduling/timeout.js";
 import type { HeadlessClient } from "../headless/client.js";
 import { noAuthContext, type HeadlessPlayer } from "../headless/player.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Entrant, RecordedPlayer } from "../../colyseus/inputs/types.js";
-import { enrol, type LivePlayer } from "../../colyseus/players/seats.js";
 
 /** Gives a replayed player their `client.auth`, which no tape holds. */
 export type AuthSource = (options: unknown, sessionId: string) => unknown;
@@ -19,6 +19,8 @@ const ignore = (): void => undefined;
  * may themselves be waiting for something later on the tape.
  */
 export class ReplayedPlayers {
+  /** By session id: what a drop hook that was first called in a discarded take was waiting for. */
+  readonly comebacks = new Map<string, Promise<Client>>();
   private readonly room: Room;
   private readonly onAuth: ((client: Client, options: unknown) => unknown) | undefined;
 
@@ -142,7 +144,8 @@ export class ReplayedPlayers {
     delete hostingOf(this.room)._reconnections[reconnectionToken];
     delete hostingOf(this.room)._reservedSeats[sessionId];
     this.headless.time.holds.delete(sessionId);
-    Object.assign(livePlayer, { held: false, hook: undefined, comeback: undefined });
+    this.comebacks.delete(sessionId);
+    Object.assign(livePlayer, { held: false, hook: undefined });
   }
 
   /** The drop was in a discarded take, so the hook that is run again has to do the waiting. */
@@ -155,7 +158,8 @@ export class ReplayedPlayers {
     client.state = ClientState.LEAVING;
     void headless.runtime.connections.hold(client, reconnection);
     if (seat) seat.dropped = false;
-    Object.assign(livePlayer, { dropCode: code, comeback: reconnection.promise });
+    livePlayer.dropCode = code;
+    this.comebacks.set(client.sessionId, reconnection.promise);
     reconnection.promise.catch(
       () => room.onDrop && queueMicrotask(() => room.onLeave?.(client, code)),
     );

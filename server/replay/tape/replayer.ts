@@ -1,23 +1,21 @@
 import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
 import type { TapeEvent } from "../../../shared/playback/notes.js";
+import type { Tape } from "../../../shared/playback/tape.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
 import { pack, unpack } from "../../../shared/tape/pack.js";
-import type { Tape } from "../../../shared/playback/tape.js";
 import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
+import type { Answer, Setup } from "../../colyseus/inputs/types.js";
+import { internalsOf } from "../../colyseus/v0.18/internals.js";
+import { crashOf } from "../../control/crash-log.js";
+import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import type { LiveHistory } from "../../history/live-history.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
-import { internalsOf } from "../../schema/v5/internals.js";
-import { liveWorld, snapshotOf } from "../../graph/live-world.js";
-import type { Divergence, ReplayResult } from "./types.js";
-import { crashOf } from "../../colyseus/room/crashes.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { Answer, Setup } from "../../colyseus/inputs/types.js";
-import { wrap } from "../../colyseus/wrap.js";
-import { RecordedExternals } from "./recorded-externals.js";
+import { createSandboxRoom, ignoringThrow, type RoomClass } from "../headless/sandbox.js";
 import { compareRooms } from "./compare.js";
 import {
   checkSameGame,
@@ -27,9 +25,10 @@ import {
   seatedIn,
 } from "./first-tick.js";
 import { InputApplier } from "./input-applier.js";
-import { ReplayedPlayers, type AuthSource } from "./replayed-players.js";
-import { ignoringThrow, createSandboxRoom, type RoomClass } from "../headless/sandbox.js";
 import { InputReader, setupOf } from "./input-reader.js";
+import { RecordedExternals } from "./recorded-externals.js";
+import { ReplayedPlayers, type AuthSource } from "./replayed-players.js";
+import type { Divergence, ReplayResult } from "./types.js";
 
 const MOST_END_DIFFERENCES = 50;
 const MOST_NOTES = 100;
@@ -68,6 +67,7 @@ export class Replayer<R extends Room = Room> {
   private due: Due | undefined;
   private crashed = false;
   private finished = false;
+  private disposing = false;
 
   constructor(
     private readonly Class: RoomClass<R>,
@@ -92,19 +92,23 @@ export class Replayer<R extends Room = Room> {
     const given = { ...Object(unpack(pack(setup.options, "The options"))), ...options.options };
     // The window only serves to read the world, so it keeps as little as it can.
     const doover = { seed: setup.seed, windowSeconds: 1 };
+    const answers = new RecordedExternals(this.remark);
     const headless = createSandboxRoom(
       Class,
       { roomId, roomName, options: given, doover },
-      this.onCrash,
+      {
+        ask: (name) => answers.ask(name, this.tick + 1, this.answersDue()),
+        // What pauses and do-overs did to the match is on the tape already.
+        obeys: ({ name }) => this.disposing || name === "mark" || name === "list",
+        onCaptureWanted: (kind) => this.offer(kind === "step"),
+        onCrash: (error) => this.onCrash(error),
+        onNote: (kind, name, data) => kind === "event" && this.onEvent(name, data),
+        comebackOf: (sessionId) => this.players.comebacks.get(sessionId),
+      },
     );
-    const answers = new RecordedExternals(this.remark);
     this.headless = headless;
     this.players = new ReplayedPlayers(headless, options.auth, this.remark);
     this.applier = new InputApplier(headless, file, this.players, answers, this.remark);
-    headless.runtime.ask = (name) => answers.ask(name, this.tick + 1, this.answersDue());
-    // What pauses and do-overs did to the match is on the tape already.
-    headless.controller.obeys = ({ name }) => name === "mark" || name === "list";
-    wrap(headless.controller.lifecycle, "capture", () => (always: boolean) => this.offer(always));
   }
 
   /** The replayed world, as of the last tick. */
@@ -115,7 +119,7 @@ export class Replayer<R extends Room = Room> {
   /** Creates the room, and brings it to the tape's first tick. */
   async open(): Promise<void> {
     const { headless, setup, cursor, firstTick, tape } = this;
-    const { context, control, lifecycle } = headless.controller;
+    const { context, control, lifecycle } = headless.parts;
     const { clock } = context;
     await tape.file.seek(cursor, firstTick);
     await this.reader.readAhead(firstTick);
@@ -140,7 +144,7 @@ export class Replayer<R extends Room = Room> {
     Object.assign(clock, { tickMs: cursor.timeMs, pendingMs: 0 }).state.originMs = originMs;
     this.live = control.live as LiveHistory;
     this.tick = firstTick;
-    this.listenForEvents();
+
     this.compare();
   }
 
@@ -159,8 +163,7 @@ export class Replayer<R extends Room = Room> {
 
   /** What the game throws on its way out is no part of the result. */
   dispose(): Promise<void> {
-    this.headless.runtime.onCrash = () => undefined;
-    this.headless.controller.obeys = () => true;
+    this.disposing = true;
     return this.headless.abandon();
   }
 
@@ -177,7 +180,7 @@ export class Replayer<R extends Room = Room> {
 
   private async matchFirstTick(): Promise<void> {
     const { headless, cursor, firstTick, tape } = this;
-    const own = headless.controller.context.beginJournal();
+    const own = headless.parts.context.beginJournal();
     try {
       checkSameGame(tape.file, cursor.world, own, this.Class.name);
       if (!this.setup.late && !tape.info.parent && firstTick === 0) return;
@@ -250,7 +253,7 @@ export class Replayer<R extends Room = Room> {
   private step(lengthMs: number): void {
     const { headless } = this;
     const { loop } = headless.runtime.runtimeState;
-    const sinceMs = headless.controller.context.clock.pendingMs;
+    const sinceMs = headless.parts.context.clock.pendingMs;
     const deltaMs = loop?.fixed ? headless.time.loop?.everyMs : undefined;
     ignoringThrow(() => headless.advance(deltaMs ?? lengthMs - sinceMs));
   }
@@ -259,14 +262,14 @@ export class Replayer<R extends Room = Room> {
   private offer(always: boolean): void {
     const { due } = this;
     if (!due || due.isStep !== always) return;
-    const { pendingMs } = this.headless.controller.context.clock;
+    const { pendingMs } = this.headless.parts.context.clock;
     if (always || Math.abs(pendingMs - due.lengthMs) < TIME_SLACK_MS) this.capture(always, false);
   }
 
   private capture(always: boolean, thorough: boolean): void {
     const { live, due } = this;
     const before = live.headTick;
-    if (due && !due.isStep) this.headless.controller.context.clock.pendingMs = due.lengthMs;
+    if (due && !due.isStep) this.headless.parts.context.clock.pendingMs = due.lengthMs;
     live.capture(always, thorough);
     if (live.headTick === before) return;
     this.due = undefined;
@@ -313,20 +316,16 @@ export class Replayer<R extends Room = Room> {
     return inputs.flatMap((input) => (input.name === "answer" ? input.data : []));
   }
 
-  private listenForEvents(): void {
-    const { onEvent } = this.options;
-    if (!onEvent) return;
-    this.live.note = (kind, name, data) => {
-      if (kind !== "event") return;
-      const copy = ignoringThrow(() => unpack(pack(data, name)));
-      onEvent({ tick: this.tick + 1, name, data: copy });
-    };
+  private onEvent(name: string, data: unknown): void {
+    const copy = (): unknown => ignoringThrow(() => unpack(pack(data, name)));
+    this.options.onEvent?.({ tick: this.tick + 1, name, data: copy() });
   }
 
-  private readonly onCrash = (error: unknown): void => {
+  private onCrash(error: unknown): void {
+    if (this.disposing) return;
     this.result.threw ??= crashOf(error, this.tick + 1);
     this.crashed = true;
-  };
+  }
 
   private readonly remark = (note: string): void => {
     const { notes } = this.result;

@@ -1,4 +1,4 @@
-import type { Room } from "../../colyseus/room-type.js";
+import type { Room } from "@colyseus/core";
 
 /** A place at which a replay is not as the tape is. A value is `undefined` on the side that lacks it. */
 export interface Divergence {

@@ -1,8 +1,9 @@
 import { limits } from "../../../shared/limits.js";
-import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
-import { isPromise, within } from "../../scheduling/task.js";
 import { CallCounter } from "../../colyseus/inputs/external-calls.js";
-import type { HeadlessRoom } from "../headless/room.js";
+import type { Ask } from "../../control/run-mode.js";
+import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
+import { isPromise } from "../../scheduling/task.js";
+import { within } from "../../scheduling/timeout.js";
 
 /** Runs `work`, and gives `keep` a function that has the same outcome, in a copy of its own. */
 function remember(work: () => unknown, keep: (again: () => unknown) => void): unknown {
@@ -28,18 +29,16 @@ function remember(work: () => unknown, keep: (again: () => unknown) => void): un
 export class ExternalCache {
   private readonly asking = new Set<PromiseLike<unknown>>();
 
-  constructor({ runtime, controller }: HeadlessRoom, tick: () => number) {
-    const { ask } = runtime;
-    const answers = new Map<string, () => unknown>();
-    const calls = new CallCounter();
-    runtime.ask = (name, work) => {
-      const nth = calls.next(name, controller.control.live?.take ?? 1, tick());
-      const key = `${tick()}/${nth}/${name}`;
-      const first = (): unknown => remember(work, (again) => answers.set(key, again));
-      const result = ask(name, answers.get(key) ?? first);
-      if (isPromise(result)) this.asking.add(result);
-      return result;
-    };
+  private readonly answers = new Map<string, () => unknown>();
+  private readonly calls = new CallCounter();
+
+  /** `live` asks as a live room does. */
+  ask(name: string, work: () => unknown, live: Ask, take: number, tick: number): unknown {
+    const key = `${tick}/${this.calls.next(name, take, tick)}/${name}`;
+    const first = (): unknown => remember(work, (again) => this.answers.set(key, again));
+    const result = live(name, this.answers.get(key) ?? first);
+    if (isPromise(result)) this.asking.add(result);
+    return result;
   }
 
   /** Waits for every answer and what follows from it, so that both land in the same tick each time. */

@@ -1,11 +1,12 @@
 import { fileURLToPath } from "node:url";
+import { isPlatformCall } from "../../colyseus/room/foreign-calls.js";
 import type { MatchClock } from "../../time/clock.js";
 import { onWallClock } from "../../time/globals.js";
 import type { Escape } from "./types.js";
 
 /** DoOver's own folders, wherever they are installed. Its demo is a game like any other. */
 const SERVER_DIR = fileURLToPath(new URL("../../", import.meta.url));
-const OWN_FOLDER = /^(colyseus|control|graph|match|stores|testing|cli)[\\/]/;
+const OWN_FOLDER = /^(?!demo[\\/])/;
 const PLATFORM = /^node:|node_modules[\\/](@colyseus|ws|undici|ioredis|pino)[\\/]/;
 const FRAME = /^\s*at (?:.*? \()?(?:async )?(.+?):(\d+):\d+\)?$/;
 const STACK_DEPTH = 14;
@@ -15,7 +16,7 @@ const isOwn = (file: string): boolean =>
   file.startsWith(SERVER_DIR) && OWN_FOLDER.test(file.slice(SERVER_DIR.length));
 /** The frames between the call and the reading of the stack. */
 const isPlumbing = (file: string): boolean =>
-  isOwn(file) && /[\\/](escapes|globals)\.[jt]s$/.test(file);
+  isOwn(file) && /[\\/](nondeterminism-watch|globals)\.[jt]s$/.test(file);
 
 function readStack(prepare?: typeof Error.prepareStackTrace): string {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -69,7 +70,7 @@ export class NondeterminismWatch {
     const standIn = {
       state,
       elapsedMs: 0,
-      standsStill: () => false,
+      owner: { standsStill: () => false, isForeignCall: isPlatformCall },
       now: () => (heard("Date") ? epochMs + Math.round(wallMs()) : onWallClock(() => Date.now())),
       random: () => (heard("Math.random"), onWallClock(() => Math.random())),
       schedule: (callback: () => void, delayMs: number, args: [], repeats: boolean) => {

@@ -1,4 +1,4 @@
-import type { Room } from "../../colyseus/room-type.js";
+import type { Room } from "@colyseus/core";
 import type { GameError } from "../tape/types.js";
 
 /** A simulated player. */

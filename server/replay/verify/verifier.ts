@@ -2,22 +2,22 @@ import type { Room } from "@colyseus/core";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
 import { Ref, type WorldNode } from "../../../shared/world/node.js";
 import { formatPath } from "../../../shared/world/path.js";
-import type { LiveHistory } from "../../history/live-history.js";
-import { clientInternals } from "../../schema/v5/internals.js";
+import type { InputState } from "../../colyseus/inputs/types.js";
+import { clientInternals } from "../../colyseus/v0.18/internals.js";
+import { readInputStates, writeInputStates } from "../../colyseus/v0.18/prediction.js";
+import { crashOf } from "../../control/crash-log.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
+import type { LiveHistory } from "../../history/live-history.js";
 import { releaseGlobals } from "../../time/globals.js";
 import { randomAt } from "../../time/random.js";
-import type { Findings, VerifySettings } from "./types.js";
-import { crashOf } from "../../colyseus/room/crashes.js";
 import type { HeadlessRoom } from "../headless/room.js";
-import type { InputState } from "../../colyseus/inputs/types.js";
-import { readInputStates, writeInputStates } from "../../colyseus/v0.18/prediction.js";
-import { ExternalCache } from "./external-cache.js";
+import { createSandboxRoom, ignoringThrow, type RoomClass } from "../headless/sandbox.js";
 import { compareRooms } from "../tape/compare.js";
-import { ScriptedClients } from "./scripted-clients.js";
-import { NondeterminismWatch } from "./nondeterminism-watch.js";
+import { ExternalCache } from "./external-cache.js";
 import { Inventory } from "./inventory.js";
-import { ignoringThrow, createSandboxRoom, type RoomClass } from "../headless/sandbox.js";
+import { NondeterminismWatch } from "./nondeterminism-watch.js";
+import { ScriptedClients } from "./scripted-clients.js";
+import type { Findings, VerifySettings } from "./types.js";
 
 /** The longest rewind, which bounds how many copies of the world are kept. */
 const REACH_TICKS = 120;
@@ -46,7 +46,7 @@ export class RewindVerifier<R extends Room> {
   failure: string | undefined;
   private readonly headless: HeadlessRoom<R>;
   private readonly scripted: ScriptedClients<R>;
-  private readonly watch: NondeterminismWatch;
+  private readonly watch = new NondeterminismWatch(() => this.headless.time.wallMs);
   private readonly inventory = new Inventory();
   /** Those that a rewind may go back to, and then the present. */
   private beats: Beat[] = [];
@@ -54,7 +54,8 @@ export class RewindVerifier<R extends Room> {
   private stretch: unknown[] = [];
   private tick = 0;
   private draws = 0;
-  private readonly memory: ExternalCache;
+  private readonly externals = new ExternalCache();
+  private disposing = false;
 
   constructor(
     Class: RoomClass<R>,
@@ -62,23 +63,29 @@ export class RewindVerifier<R extends Room> {
   ) {
     const { options, seed, drive } = settings;
     const doover = { seed, windowSeconds: Infinity };
-    const headless = (this.headless = createSandboxRoom(Class, { options, doover }, (error) => {
-      this.findings.threw ??= crashOf(error, this.tick);
-    }));
+    const headless = (this.headless = createSandboxRoom(
+      Class,
+      { options, doover },
+      {
+        globals: this.watch.clock,
+        ask: (name, work, live) =>
+          this.externals.ask(name, work, live, this.live?.take ?? 1, this.tick),
+        onCrash: (error) => {
+          if (!this.disposing) this.findings.threw ??= crashOf(error, this.tick);
+        },
+      },
+    ));
     this.scripted = new ScriptedClients(headless, drive, seed + 1);
-    this.watch = new NondeterminismWatch(() => headless.time.wallMs);
-    headless.runtime.callbacks.globals ??= this.watch.clock;
     headless.doover.on("error", ({ code, message }) => {
       const { warnings } = this.findings;
       if (code !== "not_rewound") this.failure ??= message;
       if (!warnings.includes(message) && !message.includes("is shared with"))
         warnings.push(message);
     });
-    this.memory = new ExternalCache(headless, () => this.tick);
   }
 
   private get live(): LiveHistory | undefined {
-    return this.headless.controller.control.live;
+    return this.headless.parts.control.live;
   }
 
   private get stopped(): boolean {
@@ -89,7 +96,7 @@ export class RewindVerifier<R extends Room> {
   async run(): Promise<void> {
     const { settings, findings, headless } = this;
     await headless.start();
-    if (!this.live) headless.controller.lifecycle.arm();
+    if (!this.live) headless.parts.lifecycle.arm();
     this.keep();
     for (const options of settings.clients) await this.scripted.join(options);
     await this.close();
@@ -102,13 +109,13 @@ export class RewindVerifier<R extends Room> {
       while (findings.rewinds < owed && !this.stopped && (await this.rewind())) findings.rewinds++;
     }
     if (this.live) this.inventory.add(this.live.journal);
-    Object.assign(findings, this.inventory.lists(headless.controller.context.settings.exclude), {
+    Object.assign(findings, this.inventory.lists(headless.parts.context.settings.exclude), {
       escapes: this.watch.escapes,
     });
   }
 
   async dispose(): Promise<void> {
-    this.headless.runtime.onCrash = () => undefined;
+    this.disposing = true;
     await this.headless.abandon();
     this.watch.clearTimers();
     releaseGlobals(this.watch.clock);
@@ -118,7 +125,7 @@ export class RewindVerifier<R extends Room> {
     const { headless, scripted } = this;
     this.tick = tick;
     await scripted.run(tick, again);
-    await this.memory.settled();
+    await this.externals.settled();
     const chosenMs = headless.runtime.runtimeState.loop?.fixed ? undefined : this.settings.tickMs;
     ignoringThrow(() => headless.advance(chosenMs ?? headless.time.stepMs));
     const held = headless.time.holds.size;
@@ -130,13 +137,13 @@ export class RewindVerifier<R extends Room> {
 
   /** Ends a tick with everything in it recorded, and the match running. */
   private async close(): Promise<void> {
-    const { doover, controller, runtime } = this.headless;
-    await this.memory.settled();
-    if (controller.control.scrubber.history) await doover.cancel();
+    const { doover, parts, runtime } = this.headless;
+    await this.externals.settled();
+    if (parts.control.scrubber.history) await doover.cancel();
     if (doover.frozen) await doover.resume();
-    const isIdle = !this.live && !controller.policies.armRefusal && !this.stopped;
-    if (isIdle) controller.lifecycle.arm();
-    controller.lifecycle.capture(!runtime.callbacks.stepping);
+    const isIdle = !this.live && !parts.lifecycle.armRefusal && !this.stopped;
+    if (isIdle) parts.lifecycle.arm();
+    parts.lifecycle.capture(runtime.callbacks.stepping ? "change" : "step");
   }
 
   /** Remembers the present, having checked what was claimed of it. */
@@ -147,7 +154,7 @@ export class RewindVerifier<R extends Room> {
     const world = snapshotOf(live.journal, last?.world);
     if (last) this.findShared(live, last.world, world);
     const recordedTick = live.headTick;
-    headless.controller.lifecycle.capture(false, true);
+    headless.parts.lifecycle.capture("thorough");
     if (live.headTick !== recordedTick) this.compare("still", world, null);
     if (tick % REACH_TICKS === 0) this.inventory.add(live.journal);
 

@@ -1,6 +1,16 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { NodeType } from "../../../shared/world/node.js";
 import {
+  readMap,
+  sameValues,
+  scanList,
+  scanMap,
+  writeMap,
+} from "../../graph/adapters/collections.js";
+import { compiling } from "../../graph/adapters/compile.js";
+import { readFields, scanFields, writeFields } from "../../graph/adapters/objects.js";
+import { differs, type Adapter, type Scanner, type Tracker } from "../../graph/tracker.js";
+import {
   $changes,
   $values,
   OPERATION,
@@ -14,25 +24,15 @@ import {
   type FieldInfo,
   type SchemaInstance,
 } from "./internals.js";
-import { differs, type Adapter, type Scanner, type Tracker } from "../../graph/tracker.js";
-import {
-  readMap,
-  sameValues,
-  scanList,
-  scanMap,
-  writeMap,
-} from "../../graph/adapters/collections.js";
-import { compiling } from "../../graph/adapters/compile.js";
-import { readFields, scanFields, writeFields } from "../../graph/adapters/objects.js";
 
-function describeType(type: DeclaredType): string {
+export function describeType(type: DeclaredType): string {
   if (typeof type === "string") return type;
   const collection = collectionType(type);
   if (collection) return `${collection[0]}:${describeType(collection[1])}`;
   return typeof type === "function" ? "ref" : "quantized";
 }
 
-export function schemaType(schemaClass: { name: string }): NodeType {
+function schemaType(schemaClass: { name: string }): NodeType {
   const fields = fieldsOf(schemaClass);
   const streams = fields.filter((field) => field.stream).map((field) => field.name);
   return {
@@ -66,7 +66,9 @@ export function schemaAdapter(instance: object, careful: boolean): Adapter {
   };
   return {
     type,
-    scan: careful ? undefined : compiling(loop, { synced: indexes, inheritsKeys: true }),
+    scan: careful
+      ? undefined
+      : compiling(loop, { synced: { under: $values, indexes }, inheritsKeys: true }),
     read(object, keys, values) {
       const own = Object.keys(object);
       for (const { name, index } of fields) {

@@ -6,7 +6,12 @@ import {
   type Tree,
   type View,
 } from "./internals.js";
-import type { Seat } from "../../colyseus/players/seats.js";
+
+/** A client's view, and the number that stands for it in `Grants`. */
+export interface ViewHolder {
+  view: number | undefined;
+  stateView: View | undefined;
+}
 
 /** For each Schema object that some view has to do with: `view:flags:tags` for each, with spaces between. */
 export type Grants = Map<Synced, string>;
@@ -61,7 +66,7 @@ export class ViewGrants {
 
   constructor(
     private readonly grants: Grants,
-    private readonly seats: Map<string, Seat>,
+    private readonly seats: ReadonlyMap<string, ViewHolder>,
   ) {}
 
   /** Brings `grants` up to date with the trees. */

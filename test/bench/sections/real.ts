@@ -22,7 +22,7 @@ async function play(server: TestServer, kind: ReturnType<typeof realWorlds>[numb
   };
 
   let us = 0;
-  const { lifecycle, control } = doover.controller;
+  const { lifecycle, control } = doover.parts;
   for (const [owner, name] of [
     [lifecycle, "capture"],
     [control.live.segmenter.sealQueue, "step"],

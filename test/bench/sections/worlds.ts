@@ -90,7 +90,7 @@ function compareDemo(server: TestServer, dir: string) {
     const states = new Map();
     while (doover.status().state !== "recording") await (tick(), turn());
     // The capture that ends each step is put off until just after it, to be timed by itself.
-    const { lifecycle } = doover.controller;
+    const { lifecycle } = doover.parts;
     const record = lifecycle.capture.bind(lifecycle, true);
     lifecycle.capture = () => undefined;
     return {

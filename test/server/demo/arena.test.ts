@@ -24,7 +24,7 @@ async function arena(store: MemoryTapeStore) {
   doover.on("error", (error: unknown) => errors.push(error));
   const playUntil = (done: () => boolean) => {
     for (let i = 0; i < 30 * 200 && !done(); i++)
-      doover.controller.context.runtime.loop.step(STEP_MS, { dt: STEP_MS / 1000 });
+      doover.parts.context.runtime.loop.step(STEP_MS, { dt: STEP_MS / 1000 });
     expect(done()).toBe(true);
   };
   return { room, doover, errors, playUntil };

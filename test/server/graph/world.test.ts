@@ -324,7 +324,7 @@ describe("W9: the window", () => {
       { shots: [] as object[], n: 0 },
       { windowBytes: 400_000 },
     );
-    const { trackers } = recording.controller.control.live!.journal;
+    const { trackers } = recording.parts.control.live!.journal;
     let most = 0;
     play(4000, (tick) => {
       world.n++;

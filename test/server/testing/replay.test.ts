@@ -68,7 +68,7 @@ describe("a crash", () => {
         await new Promise(setImmediate);
         await match.run(3);
         const tape = await openTape(
-          await bytesIn(match.controller.context.store as any, (await saved).id),
+          await bytesIn(match.parts.context.store as any, (await saved).id),
         );
         expect(heard[0]).toBe(where);
         expect(tape.info.errors).toMatchObject([{ tick: 5, message: where }]);

@@ -1,4 +1,7 @@
-import type { Role } from "./members.js";
+export const ROLES = ["host", "referee", "player", "spectator"] as const;
+
+/** The host is a player too. */
+export type Role = (typeof ROLES)[number];
 
 /** A quota of timed pauses. */
 export interface PauseQuota {

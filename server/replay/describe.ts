@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import type { Divergence, GameError } from "../replay/tape/types.js";
+import type { Divergence, GameError } from "./tape/types.js";
 
 const LONGEST_VALUE = 200;
 

@@ -1,0 +1,43 @@
+import { CommandRunner } from "../control/command-runner.js";
+import type { Settings } from "../control/config/options.js";
+import { ControlState } from "../control/control-state.js";
+import { MatchContext } from "../control/match-context.js";
+import { MatchPort } from "../control/match-port.js";
+import { Policies } from "../control/policies/policies.js";
+import { RecordingLifecycle } from "../control/recording-lifecycle.js";
+import { watchShutdown } from "../control/shutdown.js";
+import { Transitions } from "../control/transitions.js";
+import { Gateway } from "../gateway/gateway.js";
+import { Permissions } from "../gateway/permissions.js";
+
+/** The parts of one match. A runtime is given only `match` and `gateway`. */
+export interface MatchParts<Client = unknown> {
+  readonly context: MatchContext;
+  readonly control: ControlState;
+  readonly lifecycle: RecordingLifecycle;
+  readonly runner: CommandRunner;
+  readonly match: MatchPort;
+  readonly gateway: Gateway<Client>;
+}
+
+/** Makes the parts of a match, and wires them together. `context.attach` then says where it runs. */
+export function assemble<Client>(settings: Settings<Client>): MatchParts<Client> {
+  const context: MatchContext = new MatchContext(
+    settings,
+    () => control.frozen || lifecycle.disposing,
+  );
+  const control: ControlState = new ControlState(context, () => policies.status());
+  const lifecycle = new RecordingLifecycle(control);
+  const transitions = new Transitions(control, lifecycle, (caller) =>
+    policies.pauses.begin(caller),
+  );
+  const policies: Policies = new Policies(control, lifecycle, transitions, (work) =>
+    runner.enqueue(work),
+  );
+  const runner = new CommandRunner(control, lifecycle, transitions, policies);
+  const match = new MatchPort(control, lifecycle, runner);
+  watchShutdown(control);
+  const permissions = new Permissions(match, policies, control.tapeIds, settings);
+  const gateway = new Gateway(match, control, policies, permissions);
+  return { context, control, lifecycle, runner, match, gateway };
+}

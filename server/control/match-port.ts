@@ -1,0 +1,156 @@
+import { DoOverError, type ErrorCode } from "../../shared/errors.js";
+import type { Command, State, Status } from "../../shared/protocol.js";
+import { clipOf } from "../history/clip.js";
+import type { LiveHistory } from "../history/live-history.js";
+import { wait, type Awaitable } from "../scheduling/task.js";
+import type { MatchClock } from "../time/clock.js";
+import type { Caller, Enqueue } from "./caller.js";
+import type { CommandRunner, Result } from "./command-runner.js";
+import type { ControlState } from "./control-state.js";
+import { recordCrashes } from "./crash-log.js";
+import { visitHead } from "./head-visit.js";
+import type { RecordingLifecycle } from "./recording-lifecycle.js";
+import type { Reporter } from "./reporter.js";
+import type { CaptureKind, RunMode } from "./run-mode.js";
+
+/** All that a runtime, such as the Colyseus plugin, may ask of its match. `Runtime` is the way there. */
+export class MatchPort {
+  readonly clock: MatchClock;
+  readonly reporter: Reporter;
+  /** Queues work that looks at the state and gives commands, with no other command in between. */
+  readonly enqueue: Enqueue;
+  private readonly crashLog: (error: unknown) => void;
+
+  constructor(
+    private readonly control: ControlState,
+    private readonly lifecycle: RecordingLifecycle,
+    private readonly runner: CommandRunner,
+  ) {
+    this.clock = control.context.clock;
+    this.reporter = control.context.reporter;
+    this.enqueue = runner.enqueue;
+    this.crashLog = recordCrashes(control, lifecycle);
+  }
+
+  get mode(): RunMode {
+    return this.control.context.mode;
+  }
+
+  get state(): State {
+    return this.control.state;
+  }
+
+  get frozen(): boolean {
+    return this.control.frozen;
+  }
+
+  /** The match is ending for good, as when its room is disposed. */
+  get closing(): boolean {
+    return this.lifecycle.disposing;
+  }
+
+  /** The live objects hold some other tick than the head. */
+  get isOffHead(): boolean {
+    return this.control.scrubber.isOffHead;
+  }
+
+  /** The recording that is under way, paused or not. */
+  get recording(): Pick<LiveHistory, "take" | "headTick" | "tapeId"> | undefined {
+    return this.control.live;
+  }
+
+  /** A tape has been made here before. */
+  get hasRecorded(): boolean {
+    return this.control.tapeIds.size > 0;
+  }
+
+  /** Parts of the world that belong to helpers such as `Match`, by name. */
+  get extras(): Record<string, unknown> {
+    return this.control.context.extras;
+  }
+
+  status(): Status {
+    return this.control.status();
+  }
+
+  execute(command: Command, caller?: Caller): Promise<Result> {
+    return this.runner.execute(command, caller);
+  }
+
+  /** Puts a command that was refused before it got here in the audit log. */
+  auditRefusal(command: Command | undefined, by: string, code: ErrorCode): void {
+    this.control.audit.refuse(command, { by }, code);
+  }
+
+  /** Runs game code with no command in the middle of it. */
+  runAtomically<T>(work: () => T): T {
+    return this.control.queue.runAtomically(work);
+  }
+
+  capture(kind: CaptureKind): void {
+    this.lifecycle.capture(kind);
+  }
+
+  /** Keeps the head in the live world until the result is called. A seek waits up to `patienceMs` for that. */
+  visitHead(patienceMs?: number): () => void {
+    return visitHead(this.control, this.lifecycle, patienceMs);
+  }
+
+  /** Puts an input on the tape. It throws for data that no tape can hold. */
+  noteInput(name: string, data: unknown): void {
+    this.control.live?.segmenter.note("input", name, data);
+  }
+
+  noteStep(tookMs: number): void {
+    this.control.live?.noteStep(tookMs);
+  }
+
+  addPlayer(identity: string): void {
+    this.control.live?.addPlayer(identity);
+  }
+
+  /** The game's code has thrown. */
+  recordCrash(error: unknown): void {
+    (this.mode.onCrash ?? this.crashLog)(error);
+  }
+
+  /** The last seconds as one player saw them. It is queued, so a call during a step includes that step. */
+  clip(seconds: number, identity: string): Promise<Uint8Array> {
+    const { control } = this;
+    return control.queue.add(function* () {
+      const live = yield* wait(control.live);
+      if (live) return clipOf(live, seconds, identity);
+      throw new DoOverError("wrong_state", "There is no killcam while nothing is being recorded.");
+    });
+  }
+
+  /** The game has set its world up, with `made` among it. Arms if asked to, unless something else will. */
+  created(autoArm: boolean, made: unknown[]): Promise<void> | undefined {
+    if (autoArm && !this.lifecycle.armRefusal && this.state === "idle") {
+      const failed = (error: unknown): void => this.reporter.fault(error);
+      return this.execute({ name: "arm", args: [] }).then(() => undefined, failed);
+    }
+    this.control.context.functionIdentity.endCreating(made);
+    return undefined;
+  }
+
+  /** From now on only a policy may arm. Anyone else is told `refusal`. */
+  reserveArming(refusal: string): void {
+    this.lifecycle.armRefusal = refusal;
+  }
+
+  /** Saves the tape of a recording that has ended, in the background, so that the next can begin. */
+  moveOn(): void {
+    this.lifecycle.moveOn();
+  }
+
+  /** Cancels any scrub and stops, for good. */
+  shutDown(): Awaitable<void> {
+    return this.runner.shutDown();
+  }
+
+  /** After `shutDown`: resolves once the tape is saved or removed. */
+  dispose(): Promise<void> {
+    return this.lifecycle.dispose();
+  }
+}

@@ -1,0 +1,19 @@
+import { makeKillcam } from "../../shared/playback/killcam.js";
+import { readStreamsNow } from "../../shared/timeline/blocks.js";
+import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
+import { Segment } from "../../shared/timeline/segment.js";
+import type { LiveHistory } from "./live-history.js";
+import type { WindowPart } from "./rewind-window.js";
+
+/** Without the redacted half, which no client may have. */
+const loadTaped = ({ sealed }: WindowPart): Segment =>
+  new Segment(readStreamsNow(sealed.taped as Uint8Array, SEGMENT_STREAMS));
+
+/** The last seconds of a live match, as a tape of what one player was allowed to see. */
+export function clipOf(live: LiveHistory, seconds: number, identity: string): Promise<Uint8Array> {
+  live.segmenter.flush();
+  const header = { id: live.tapeId ?? "killcam", kind: "room", createdAt: Date.now() } as const;
+  const { timeline } = live.segmenter.window;
+  const range = { fromTick: live.tickAt(live.headMs - seconds * 1000), toTick: live.headTick };
+  return makeKillcam({ timeline, load: loadTaped, header, markers: live.markers }, range, identity);
+}

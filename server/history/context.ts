@@ -1,0 +1,48 @@
+import type { TapeHeader } from "../../shared/tape/facts.js";
+import type { Note } from "../../shared/tape/notes.js";
+import type { World } from "../../shared/world/node.js";
+import type { Journal } from "../graph/journal.js";
+import type { StandIns } from "../rebuild/rebuilder.js";
+import type { TapeStore } from "../stores/store.js";
+import type { MatchClock } from "../time/clock.js";
+
+/** Where a history reports what happens to it. */
+export interface Log {
+  log(level: "debug" | "info" | "warn" | "error", details: object, message: string): void;
+  fault(cause: unknown, level?: "warn" | "error"): void;
+}
+
+/** What a history asks of the room or loop that it records. */
+export interface RecordedRuntime {
+  /** The object whose methods timers may name. */
+  readonly timerOwner: object;
+  /** What a new tape says about where it was made. It throws if this cannot be recorded. */
+  describe(): Pick<TapeHeader, "kind" | "roomId" | "roomName" | "setup">;
+  /** The identities of those who are here. */
+  players?(): string[];
+  /** What stands here for the clients and the like on a tape from another room, at some tick. */
+  standInsFor?(world: World): StandIns;
+  /** Classes that a rebuild may need, besides those in the `classes` option. */
+  classes?(): object[];
+}
+
+/** What a history needs of the match that it belongs to. */
+export interface HistoryContext {
+  readonly settings: {
+    windowSeconds: number;
+    windowBytes: number;
+    maxRewindSeconds?: number;
+    random: "restore" | "reseed";
+    metadata?: unknown;
+    classes: readonly object[];
+  };
+  readonly mode: { onNote?(kind: Note["kind"], name: string, data: unknown): void };
+  readonly clock: MatchClock;
+  readonly store: TapeStore;
+  readonly reporter: Log;
+  readonly runtime: RecordedRuntime;
+  /** Brings the parts of the world that are kept by DoOver up to date. */
+  beforeCapture(journal: Journal): void;
+  /** A journal that has read the world as it stands. */
+  beginJournal(): Journal;
+}
