@@ -1,7 +1,17 @@
 import { defineConfig } from "vitest/config";
 import { entryAliases } from "./vite.config.js";
 
-export default defineConfig({
+/** What `npm run test:quick` leaves to the whole suite: long random runs, and tests that start processes. */
+const SLOW = [
+  "test/{fuzz,simulation}/**",
+  "test/**/{property,replay-random,replay-live,rerun,recover}.test.ts",
+  "test/server/cli/replay.test.ts",
+  "test/server/colyseus/{plugin,policies}.test.ts",
+  "test/server/graph/world.test.ts",
+  "test/server/stores/s3.test.ts",
+];
+
+export default defineConfig(({ mode }) => ({
   resolve: { alias: entryAliases("server/tape.ts") },
   test: {
     testTimeout: 60_000,
@@ -10,7 +20,11 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/system/**"] },
+        test: {
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/system/**", ...(mode === "quick" ? SLOW : [])],
+        },
       },
       {
         extends: true,
@@ -24,4 +38,4 @@ export default defineConfig({
       },
     ],
   },
-});
+}));
