@@ -7,6 +7,25 @@ export interface Marker {
   label: string;
   tick: number;
   timeMs: number;
+  /** The client who set it, in a live match. Markers from server code have none. */
+  by?: string;
+}
+
+/** Something that a commit at the shown position would not put back. */
+export interface Warning {
+  /** `not_covered`: a handle to memory outside JavaScript. `shared`: an object that rooms share. `await`: code that has gone on. */
+  code: "not_covered" | "shared" | "await" | (string & {});
+  message: string;
+  /** The field in which it lies, without any of its keys that could be secret. */
+  path?: string;
+}
+
+/** The moves on either side of the shown position, as ticks to seek to. */
+export interface Moves {
+  /** Where `undo` would land. Null if no move is left. */
+  previousTick: number | null;
+  /** Just after the next move. Null if there is none. */
+  nextTick: number | null;
 }
 
 /** A do-over that is being voted on. */
@@ -22,7 +41,7 @@ export interface Vote {
   endsInMs: number;
 }
 
-/** Where a match stands. Every client is sent the same. */
+/** Where a match stands. Every client is sent the same, apart from `warnings`. */
 export interface Status {
   state: State;
   /** The shown position. */
@@ -56,6 +75,18 @@ export interface Status {
   vote?: Vote;
   /** The sides that have, and have not, said that they are ready. */
   ready?: { ready: string[]; waiting: string[] };
+  /** While a position is shown. Only clients who may commit are sent it. */
+  warnings?: Warning[];
+  /** Only in a live match with no step loop, where a position is best chosen by moves. */
+  moves?: Moves;
+  /** Set while `redo` would work: the head that it would bring back. */
+  redo?: { tick: number; timeMs: number };
+  /** Who began this scrub or review, if a referee did. Only a referee can move or end it. */
+  referee?: string;
+  /** The last match's tape, which was saved before anyone named it. A client's `save NAME` names this one. */
+  unnamedTapeId?: string;
+  /** Only in the answer to a command that could be read two ways: which was taken. */
+  note?: string;
 }
 
 /** A saved tape, as `list` shows it. */
@@ -74,6 +105,8 @@ export interface TapeSummary {
   /** The identity of everyone who joined. */
   players: string[];
   metadata: unknown;
+  /** How many takes it has, if more than one. All but the last were discarded. */
+  takeCount?: number;
 }
 
 /** The arguments of each command. Times are in seconds. */
@@ -117,14 +150,35 @@ export type Command = {
 
 /** The room messages. Colyseus's SDK ignores unhandled types that start with two underscores. */
 export const MESSAGE = {
-  /** Client to server, no payload: asks for a status message. */
+  /** Client to server: asks for a status message. */
   hello: "__doover:hello",
   command: "__doover:command",
   reply: "__doover:reply",
   status: "__doover:status",
   error: "__doover:error",
   clip: "__doover:clip",
+  jump: "__doover:jump",
+  markers: "__doover:markers",
 } as const;
+
+export interface HelloMessage {
+  /** Asks for `markers` messages. Statuses and replies then come with an empty `markers`. */
+  markersOnce?: boolean;
+}
+
+/** The markers are now `old.slice(from, to)`, then `added`, then the last `tail` of the old ones. */
+export interface MarkersMessage {
+  from: number;
+  to: number;
+  added: Marker[];
+  tail: number;
+}
+
+/** The patch just before this message moved the state by a seek, a commit or a cancel, and not by play. */
+export interface JumpMessage {
+  tick: number;
+  timeMs: number;
+}
 
 export interface CommandMessage {
   /** Comes back in the reply. */

@@ -130,7 +130,7 @@ export class DoOverApi {
     return this.submit(() => this.parts.runner.execute(parseCommand(text)));
   }
 
-  /** Marks the present as a position that no commit may go back past: after a payout, say. */
+  /** Marks the head as a position that no commit may go back past: after a payout, say. */
   barrier(label: string): Promise<Status> {
     return this.submit(() => {
       if (typeof label !== "string" || label.trim() === "")
@@ -159,7 +159,7 @@ export class DoOverApi {
     return this.parts.context.clock.schedule(method, delayMs, args, false);
   }
 
-  /** Like `after`, again and again. */
+  /** Like `after`, but repeats at each interval. */
   every(intervalMs: number, method: string, ...args: unknown[]): MatchTimer {
     return this.parts.context.clock.schedule(method, intervalMs, args, true);
   }

@@ -9,7 +9,7 @@ const byRoom = new Map<string, DoOverApi>();
 const live = new Set<DoOverApi>();
 const frozen = new Set<DoOverApi>();
 
-/** Keeps the sets true. A match that is not under way is in neither, so nothing here holds on to it. */
+/** Keeps the sets up to date. A match that is not under way is in neither, so it can be collected. */
 export function track(doover: DoOverApi): void {
   const { control } = doover.parts;
   control.watchers.add(() => {

@@ -1,6 +1,6 @@
 import type { History } from "../history/history.js";
-import type { Scrubber } from "./scrubber.js";
 import { start, wait, type Awaitable, type Task } from "../scheduling/task.js";
+import type { Scrubber } from "./scrubber.js";
 
 const FRAME_MS = 1000 / 30;
 /** After a stall, play goes on from where it was rather than skip. */
@@ -15,7 +15,7 @@ export class Autoplay {
   private tick = -1;
   private busy = false;
 
-  /** `show` settles the stage and reports the status. */
+  /** `show` restores the requested tick and emits the status. */
   constructor(
     private readonly scrubber: Scrubber,
     private readonly show: () => Awaitable<void>,

@@ -20,7 +20,7 @@ const NEED_THE_HEAD: CommandName[] = [
   "propose",
 ];
 
-/** Runs the game's callbacks: on match time, with commands held back until each has finished. */
+/** Runs the game's callbacks: on match time, with commands deferred until each has finished. */
 export class CallbackRunner {
   /** Whether a step loop makes the ticks. Without one, each callback that changes the world does (T4). */
   stepping = false;
@@ -34,7 +34,7 @@ export class CallbackRunner {
     private readonly match: MatchPort,
     /** What `Date`, `Math.random` and the global timers answer to in the game's code, if not the wall. */
     public globals: MatchClock | undefined,
-    /** Hears what the game's code throws, which then goes on its way. */
+    /** Is given what the game's code throws, which is then rethrown. */
     readonly onThrow: (error: unknown) => void,
   ) {}
 

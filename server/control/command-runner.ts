@@ -28,7 +28,8 @@ export interface CommandRules {
   ready(caller: Caller): void;
 }
 
-/** Where a seek lands, and the position that it was worked out from. */ interface Landing {
+/** Where a seek lands, and the position that it was worked out from. */
+interface Landing {
   tick: number;
   from?: number;
 }
@@ -36,7 +37,7 @@ export interface CommandRules {
 /** Runs commands one at a time: has each authorized, checks it against the state, audits it and carries it out. */
 export class CommandRunner {
   private readonly context: MatchContext;
-  /** Paces the restores that clients ask for, so that a drag cannot hold up other rooms. */
+  /** Paces the restores that clients ask for, so that a drag cannot delay other rooms. */
   private readonly throttle = new Throttle(() => this.control.showPending());
   private disposed = false;
 

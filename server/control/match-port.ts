@@ -13,7 +13,7 @@ import type { RecordingLifecycle } from "./recording-lifecycle.js";
 import type { Reporter } from "./reporter.js";
 import type { CaptureKind, RunMode } from "./run-mode.js";
 
-/** All that a runtime, such as the Colyseus plugin, may ask of its match. `Runtime` is the way there. */
+/** All that a runtime, such as the Colyseus plugin, may ask of its match. */
 export class MatchPort {
   readonly clock: MatchClock;
   readonly reporter: Reporter;

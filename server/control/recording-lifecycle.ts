@@ -99,14 +99,14 @@ export class RecordingLifecycle {
     return control.status();
   }
 
-  /** Ends a recording that a match taken up from a tape replaces. */
+  /** Ends the recording that is replaced when a match goes on from a tape. */
   retire(live: LiveHistory): void {
     this.control.audit.flush(live);
     live.finish();
     if (live.tape) this.inBackground(this.keep(live).finally(() => live.tape?.abandon()));
   }
 
-  /** Makes way for the next recording at once. A question that is still open ends in a saved tape. */
+  /** Lets the next recording begin at once. If nobody has chosen save or discard, the tape is saved. */
   moveOn(): void {
     const { control } = this;
     const { stateData } = control;

@@ -6,7 +6,7 @@ import type { RecordedRuntime } from "../history/context.js";
 import type { Awaitable } from "../scheduling/task.js";
 import type { Member } from "./caller.js";
 
-/** Where a match runs: a Colyseus room, or any loop over any world. `MatchPort` is the way back. */
+/** Where a match runs: a Colyseus room, or any loop over any world. It calls the match through `MatchPort`. */
 export interface Runtime extends RecordedRuntime {
   /** The game's part of the recorded root. */
   readonly world: object;
@@ -31,6 +31,6 @@ export interface Runtime extends RecordedRuntime {
   successorOf?(kept: object): object | undefined;
   /** Keeps restores from the clients until the returned function sends them the net change. */
   suspendPatches?(): () => void;
-  /** The shown position has become the present. */
+  /** A commit has made the shown position the head. */
   committed?(): Awaitable<void>;
 }

@@ -35,7 +35,7 @@ export class Scrubber {
   timeMs = 0;
   private showing: Showing | undefined;
   private pending = false;
-  /** What is being restored is about to become the present. */
+  /** What is being restored is about to be committed. */
   private isFinal = false;
   private running: Promise<void> | undefined;
   /** How long a seek will wait for each. */
@@ -107,7 +107,7 @@ export class Scrubber {
     }
   }
 
-  /** Gives the match its head back, exactly. */
+  /** Restores the head exactly, and ends the scrub or review. */
   *returnToHead(): Task<void> {
     const showing = this.showing;
     if (!showing) return;
@@ -136,7 +136,7 @@ export class Scrubber {
   }
 
   /**
-   * Puts the head into the live world, unseen by clients, for something that belongs to the present
+   * Puts the head into the live world, unseen by clients, for code that must run there, such as a join hook
    * (C5). The position is shown again after the returned function is called.
    */
   visitHead(patienceMs: number): () => void {

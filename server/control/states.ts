@@ -1,7 +1,7 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { CommandName, State } from "../../shared/protocol.js";
-import type { TapeHistory } from "../history/tape-history.js";
 import type { LiveHistory } from "../history/live-history.js";
+import type { TapeHistory } from "../history/tape-history.js";
 
 export interface Countdown {
   /** On `performance.now()`. */
@@ -16,7 +16,7 @@ export type StateData =
   | { state: "scrubbing"; live: LiveHistory; pausedBy: string }
   /** `closing` is set while the tape is being saved or discarded. */
   | { state: "ended"; live: LiveHistory; closing?: Promise<void> }
-  /** From `idle`, the session has no tape and only serves to put the world back. */
+  /** From `idle`, the history has no tape and only serves to put the world back. */
   | {
       state: "reviewing";
       live: LiveHistory;

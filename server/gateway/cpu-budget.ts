@@ -6,7 +6,7 @@ const MS_PER_SECOND = 200;
 const BURST_MS = 20;
 /** What a reply costs, since it is written after the job has returned. */
 const REPLY_MS = 0.05;
-/** Slow commands have limits of their own, and one of them must not hold up the next. */
+/** Slow commands have limits of their own, and one of them must not delay the next. */
 const DEAREST_MS = 15;
 const REST_MS = 8;
 

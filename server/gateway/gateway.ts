@@ -28,7 +28,7 @@ export interface Peer<Client> {
   send(type: string, payload: unknown): void;
 }
 
-/** A command that is waiting its turn, and the messages that it will answer. */
+/** A queued command, and the messages that it will answer. */
 interface Waiting {
   command: Command;
   ids: number[];

@@ -9,7 +9,7 @@ export class SerialQueue {
   /** `around` sets up the context in which each task starts, whoever queued it. */
   constructor(private readonly around: <T>(work: () => T) => T) {}
 
-  /** Resolves when everything that is queued now has had its turn. Nothing, if that is already so. */
+  /** Resolves when everything that is queued now has run. Returns nothing if the queue is empty. */
   whenDrained(): Promise<void> | undefined {
     return this.busy || this.jobs.length > 0 ? this.add(() => wait(undefined)) : undefined;
   }

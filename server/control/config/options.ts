@@ -16,7 +16,7 @@ export interface CommonOptions<Client> extends PolicyOptions<Client> {
   authorize?: Authorize<Client>;
   /** Where tapes go. By default, files in `tapes`. */
   store?: TapeStore;
-  /** What happens to the tape after `stop`. A question that nobody answers ends in a saved tape. */
+  /** What happens to the tape after `stop`. Under "ask" it is saved if nobody chooses save or discard. */
   save?: "ask" | "always" | "never";
   /** What a client may `list` and `load`. By default, the tapes recorded here. */
   canRead?: (client: Client, tape: TapeSummary) => boolean | Promise<boolean>;
@@ -28,9 +28,9 @@ export interface CommonOptions<Client> extends PolicyOptions<Client> {
   windowBytes?: number;
   /** The shared countdown before play goes on. Default 3000. */
   resumeCountdownMs?: number;
-  /** Fields, paths or classes to leave alone. */
+  /** Fields, paths or classes that are not rewound. */
   exclude?: Selector[];
-  /** Fields, paths or classes to enter although they look like I/O. */
+  /** Fields, paths or classes to record and rewind although they look like I/O. */
   include?: Selector[];
   /** The seed of `random()`. By default, a random one. */
   seed?: number | string;
@@ -59,6 +59,10 @@ export interface RoomOnlyOptions<Client> {
   recordInputs?: boolean;
   /** A player's lasting identity. By default, the client's `sessionId`. */
   identify?: (client: Client) => string;
+  /** Message types that stand for a held control. Each client's latest of each is delivered again when play goes on. */
+  heldInputs?: (string | number)[];
+  /** A commit also puts back the room's lock, privacy and matchmaking metadata. Default false. */
+  rewindListing?: boolean;
 }
 
 export const callback = z.custom((value) => typeof value === "function", "expected a function");
@@ -69,6 +73,10 @@ const withMethods = (what: string, ...methods: string[]): z.ZodType =>
   );
 const selectors = z
   .array(z.union([z.string().min(1), callback], "expected a path or a class"))
+  .default([]);
+
+const messageTypes = z
+  .array(z.union([z.string(), z.number()], "expected a message type"))
   .default([]);
 
 const shapes = new WeakMap<object, z.ZodRawShape>();
@@ -146,9 +154,9 @@ export const RECORDING_SCHEMA = z.object({
 
 export const ROOM_SCHEMA = z.object({
   ...COMMON,
-  allowWhileFrozen: z
-    .array(z.union([z.string(), z.number()], "expected a message type"))
-    .default([]),
+  allowWhileFrozen: messageTypes,
+  heldInputs: messageTypes,
+  rewindListing: z.boolean().default(false),
   autoArm: z.boolean().default(true),
   captureGlobals: z.boolean().default(false),
   recordInputs: z.boolean().default(true),
