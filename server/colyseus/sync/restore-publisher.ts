@@ -22,8 +22,7 @@ import { NO_VIEW, takeSnapshot, type Snapshot } from "../../schema/v5/snapshot.j
 import { hasBit, viewersOf, type ViewGrants } from "../../schema/v5/view-grants.js";
 import { onWallClock } from "../../time/globals.js";
 import { wrap } from "../driver/wrap.js";
-import { viewOf } from "../players/seats.js";
-import { internalsOf, type Serializer } from "../v0.18/internals.js";
+import { serializerOf, type Serializer } from "./serializer.js";
 
 /** What the clients had when they were last told anything. */
 interface Told {
@@ -32,7 +31,8 @@ interface Told {
   viewIds: Map<Client, number>;
 }
 
-const viewIdOf = (client: Client): number => viewOf(client)?.id ?? NO_VIEW;
+const viewIdOf = (client: Client): number =>
+  (client.view as { id: number } | undefined)?.id ?? NO_VIEW;
 
 /** Whether Schema's own tracking would get a write to the clients. */
 function isTrackable(write: Write): boolean {
@@ -88,6 +88,7 @@ export class RestorePublisher {
     private readonly views: ViewGrants,
   ) {
     for (const name of ["broadcastPatch", "broadcastUnreliablePatch"]) {
+      if (!(name in room)) continue;
       wrap<() => boolean>(
         room,
         name,
@@ -96,7 +97,7 @@ export class RestorePublisher {
     }
     // Assigning `room.state` makes a new serializer, whose ids the clients that are here could not follow.
     wrap<(next: Serializer) => void>(room, "setSerializer", (use) => (next: Serializer) => {
-      const last = internalsOf(room)._serializer;
+      const last = serializerOf(room);
       use(next);
       wrap<Serializer["reset"]>(next, "reset", (reset) => (state: Synced) => {
         if (last.encoder?.state.constructor !== state.constructor) return reset(state);
@@ -112,7 +113,13 @@ export class RestorePublisher {
   }
 
   private get encoder(): Encoder | undefined {
-    return internalsOf(this.room)._serializer.encoder;
+    return serializerOf(this.room).encoder;
+  }
+
+  /** Brings the grants up to date with what the clients' views see. */
+  readViews(): void {
+    const { encoder } = this;
+    if (encoder?.root.types.hasFilters) this.views.read(encoder.state);
   }
 
   whenResumed(work: () => void): void {
@@ -161,7 +168,9 @@ export class RestorePublisher {
 
   private flush(): void {
     const { room } = this;
-    const { _serializer: serializer, _inputController: inputs } = internalsOf(room);
+    const serializer = serializerOf(room);
+    // A room with `defineInput` stamps each patch with its time.
+    const inputs = (room as unknown as { _inputController?: object })._inputController;
     if (serializer.encoder)
       serializer.applyPatches(room.clients, room.state, inputs && { sNow: room.clock.elapsedTime });
   }
@@ -201,7 +210,7 @@ export class RestorePublisher {
       encoder.encode();
       encoder.discardChanges();
     }
-    internalsOf(this.room)._serializer.needFullEncode = true;
+    serializerOf(this.room).needFullEncode = true;
   }
 
   /** An object that is in the world but not in the state must be whole when the game attaches it. */

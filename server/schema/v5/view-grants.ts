@@ -10,7 +10,7 @@ import {
 /** A client's view, and the number that stands for it in `Grants`. */
 export interface ViewHolder {
   view: number | undefined;
-  stateView: View | undefined;
+  stateView: object | undefined;
 }
 
 /** For each Schema object that some view has to do with: `view:flags:tags` for each, with spaces between. */
@@ -110,7 +110,7 @@ export class ViewGrants {
 
   private collectViews(): void {
     const seated = [...this.seats.values()].filter((seat) => seat.stateView);
-    const signature = seated.map((seat) => `${seat.view}:${seat.stateView?.id}`).join();
+    const signature = seated.map((seat) => `${seat.view}:${(seat.stateView as View).id}`).join();
     if (signature !== this.signature) this.memos = new WeakMap();
     this.signature = signature;
     this.views = new Map(seated.map((seat) => [seat.view as number, seat.stateView as View]));

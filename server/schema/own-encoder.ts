@@ -1,0 +1,1 @@
+export { relinkOwnEncoders } from "./v5/change-trees.js";
