@@ -71,10 +71,10 @@ export class MatchContext implements HistoryContext {
       extras: this.extras,
       ...(runtime.runtimeState && { room: runtime.runtimeState }),
     };
+    const { exclude, include, redact, still } = settings;
+    const selection = { exclude, include, redact, still };
     const journal = new Journal(root, {
-      exclude: settings.exclude,
-      include: settings.include,
-      redact: settings.redact,
+      ...selection,
       stills: this.stills,
       model: schemaModel,
       custom: (object) =>

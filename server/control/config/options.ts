@@ -26,6 +26,13 @@ export interface CommonOptions<Client> extends PolicyOptions<Client> {
   windowSeconds?: number;
   /** The memory that the window may take, removed objects included. Default 64 MiB. */
   windowBytes?: number;
+  /**
+   * The whole world is compared this often, and only those ticks can be committed. Between them, only
+   * what is synced or has lately changed is. Default 0: every tick.
+   */
+  restorePointMs?: number;
+  /** Paths, as for `exclude`, of what `still(object)` would be called on. */
+  still?: string[];
   /** The shared countdown before play goes on. Default 3000. */
   resumeCountdownMs?: number;
   /** Fields, paths or classes that are not rewound. */
@@ -137,6 +144,8 @@ const COMMON = {
     .number()
     .positive()
     .default(64 * 1024 * 1024),
+  restorePointMs: z.number().min(0).max(60_000).default(0),
+  still: z.array(z.string().min(1)).default([]),
   resumeCountdownMs: z.number().min(0).max(3_600_000).default(3000),
   exclude: selectors,
   include: selectors,
@@ -168,6 +177,8 @@ type Defaulted =
   | "redact"
   | "windowSeconds"
   | "windowBytes"
+  | "restorePointMs"
+  | "still"
   | "resumeCountdownMs"
   | "exclude"
   | "include"
