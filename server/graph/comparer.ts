@@ -6,9 +6,9 @@ import { isKeyed, type Value } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { shadowTyped } from "./adapters/typed.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
-import { isReference } from "./tracker-table.js";
 import { Slabs } from "./slabs.js";
 import { editsBetween, type Edit } from "./splices.js";
+import { isReference } from "./tracker-table.js";
 import {
   NUMBER,
   differs,
@@ -58,6 +58,22 @@ export class Comparer implements Scanner {
     else if (tracker.scan !== undefined && tracker.scan(tracker, this) === true) return;
     else if (tracker.adapter.type.kind === "typed") this.fill(tracker);
     else this.reread(tracker);
+  }
+
+  /** Whether `compare` would find a change. It logs nothing and leaves the shadow as it is. */
+  hasChanged(tracker: Tracker): boolean {
+    if (tracker.adapter.type.kind === "opaque") return false;
+    if (tracker.adapter.type.kind === "typed") {
+      const { bytes, liveBytes } = tracker.memo as TypedShadow;
+      return !bytes.equals(liveBytes);
+    }
+    const [keys, values] = this.read(tracker);
+    if (values.length !== tracker.size) return true;
+    if (tracker.adapter.drifts) values.pop();
+    return (
+      keys.some((key, i) => !Object.is(key, tracker.keys[i])) ||
+      values.some((value, i) => !Object.is(value, tracker.shadowAt(i)))
+    );
   }
 
   cell(tracker: Tracker, position: number, value: unknown): void {

@@ -98,6 +98,11 @@ export class Journal {
     if (this.comparer.drifting.size > 0) this.comparer.logDrift();
   }
 
+  /** Whether the world differs from the last scan. It is slower than a scan, and records nothing. */
+  hasChanged(): boolean {
+    return this.touched.size > 0 || this.compared().some((one) => this.comparer.hasChanged(one));
+  }
+
   /** Nothing changed in the last scan. */
   get idle(): boolean {
     return this.comparer.idle;

@@ -12,6 +12,13 @@ interface Grave {
   bytes: number;
 }
 
+/** The trackers that a table had at one moment, whatever it has forgotten since. */
+export interface RememberedTrackers {
+  withId(id: number): Tracker | undefined;
+  /** Gives them back to the table, so that `rewind` can go to that moment. */
+  readmit(): void;
+}
+
 const isEntered = (tracker: Tracker): boolean => tracker.adapter.type.kind !== "opaque";
 
 /** The trackers of the world's objects, and of removed ones that a rewind could bring back. */
@@ -78,6 +85,26 @@ export class TrackerTable {
       }
       return false;
     });
+  }
+
+  /** Call it before a `rewind` that may be taken back. */
+  remember(): RememberedTrackers {
+    const byId = new Map(this.byId);
+    const graves = this.graves.map((grave) => ({ grave, goneAt: grave.tracker.goneAt }));
+    const bury = (grave: Grave): void => {
+      if (this.byId.has(grave.tracker.id)) return;
+      this.byId.set(grave.tracker.id, grave.tracker);
+      this.graves.push(grave);
+      this.removedBytes += grave.bytes;
+    };
+    const readmit = (): void => {
+      for (const { grave, goneAt } of graves) {
+        bury(grave);
+        if (!this.live.has(grave.tracker)) grave.tracker.goneAt = goneAt;
+      }
+      for (const tracker of byId.values()) bury({ tracker, bytes: OBJECT_BYTES });
+    };
+    return { withId: (id) => byId.get(id), readmit };
   }
 
   clear(): void {

@@ -4,6 +4,7 @@ import type { Marker } from "../../shared/protocol.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { Note } from "../../shared/tape/notes.js";
 import { Cursor } from "../../shared/timeline/cursor.js";
+import type { World } from "../../shared/world/node.js";
 import { skippedIn } from "../graph/diagnostics.js";
 import type { Journal } from "../graph/journal.js";
 import { InitialLayout } from "../rebuild/initial-layout.js";
@@ -165,10 +166,12 @@ export class LiveHistory implements History {
     if (timed) this.meter.add(performance.now() - began, always ? deltaMs : 0);
   }
 
-  mark(label: string, tick: number, barrier = false): void {
+  mark(label: string, tick: number, barrier = false, by?: string): void {
     const marker = { label, tick, timeMs: this.timeAt(tick) };
     const after = this.allMarkers.findLastIndex((other) => other.tick <= tick) + 1;
-    this.allMarkers = this.allMarkers.toSpliced(after, 0, marker).slice(-limits.markers);
+    this.allMarkers = this.allMarkers
+      .toSpliced(after, 0, by === undefined ? marker : { ...marker, by })
+      .slice(-limits.markers);
     if (barrier && tick >= (this.barrier?.tick ?? 0)) this.barrier = marker;
     this.segmenter.flushSoon();
     this.segmenter.fact({
@@ -244,6 +247,16 @@ export class LiveHistory implements History {
     this.allMarkers = this.allMarkers.filter((marker) => marker.tick <= tick);
     segmenter.branch(world, tick);
     if (seed !== undefined && this.keepsInputs) this.note("input", "reseed", { seed });
+    this.closeFrames();
+  }
+
+  /** Goes on from the end of `parts`, a discarded line of history, which the live world has been restored to. */
+  rejoin(parts: readonly WindowPart[], markers: Marker[], world: World): void {
+    const { timeline } = this.segmenter.window;
+    this.segmenter.flush();
+    timeline.parts.splice(0, Infinity, ...parts);
+    this.allMarkers = markers;
+    this.segmenter.branch(world, timeline.last.toTick);
     this.closeFrames();
   }
 

@@ -4,13 +4,13 @@ import type { Fact } from "../../shared/tape/facts.js";
 import { NotesBuilder, type Note } from "../../shared/tape/notes.js";
 import { SegmentBuilder, type SegmentTimes } from "../../shared/timeline/builder.js";
 import type { NumberLog } from "../../shared/timeline/number-log.js";
-import { tickAtTime, timeOfTick, TIME_SLACK_MS } from "../../shared/timeline/timeline.js";
+import { TIME_SLACK_MS, tickAtTime, timeOfTick } from "../../shared/timeline/timeline.js";
 import type { World } from "../../shared/world/node.js";
 import type { ChangeLog } from "../graph/comparer.js";
 import type { Journal } from "../graph/journal.js";
+import { RewindWindow, type WindowPart } from "./rewind-window.js";
 import { SealQueue } from "./seal-queue.js";
 import type { TapeOutput } from "./tape-output.js";
-import { RewindWindow, type WindowPart } from "./rewind-window.js";
 
 /** With the time to seal and write, this keeps what a kill can lose under 5 s. */
 const SEGMENT_MS = 4500;
@@ -36,6 +36,8 @@ export class Segmenter {
   take = 1;
   /** Set while a position is shown, so that it cannot be evicted from under the match. */
   evictionBlocked = false;
+  /** `windowSeconds` does not take this tick away, though `windowBytes` may. */
+  keptFromTick = Infinity;
   private log: ChangeLog = { taped: new SegmentBuilder(), redacted: new SegmentBuilder() };
   /** The log of the segment before, to be used again once it has been sealed. */
   private spare: NumberLog | undefined;
@@ -65,7 +67,7 @@ export class Segmenter {
   get oldestTick(): number {
     return Math.max(
       this.window.oldestTick,
-      this.tickAt(this.headMs - this.options.windowSeconds * 1000),
+      Math.min(this.keptFromTick, this.tickAt(this.headMs - this.options.windowSeconds * 1000)),
     );
   }
 
