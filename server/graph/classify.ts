@@ -14,7 +14,7 @@ import { LISTENER_KEYS, classNameOf, classReason, isEmitter, objectReason } from
 import type { Selection, Selector } from "./path-rules.js";
 import type { Adapter } from "./tracker.js";
 
-/** An adapter for something that is held by reference and never entered. */
+/** An adapter for something that is kept by reference, and whose contents are not recorded. */
 export interface OpaqueAdapter extends Adapter {
   readonly reason: string;
 }

@@ -3,7 +3,7 @@ import type { OpaqueAdapter } from "./classify.js";
 import type { Journal } from "./journal.js";
 import type { Tracker, TypedShadow } from "./tracker.js";
 
-/** Something in the game's world that is held by reference. */
+/** Something in the game's world that is kept by reference. */
 export interface Skipped {
   path: string;
   type: string;

@@ -40,7 +40,7 @@ export class Journal {
   private epoch = 0;
   /** How many of the first trackers reached have already been compared in this scan. */
   private alreadyCompared = 0;
-  /** The last walk was an ordinary one, so it holds good until a reference changes. */
+  /** The last walk was an ordinary one, so it stays valid until a reference changes. */
   private walkIsCurrent = false;
   private readonly created: Tracker[] = [];
   private readonly touched = new Set<Tracker>();

@@ -96,7 +96,7 @@ export class Linker {
       before[0] === child.rules && before[1] === child.secret && before[2] === child.kept;
     if (same || child.fresh) return;
     child.revised = true;
-    // Otherwise it waits for its next turn: a node cannot be recorded anew after it has logged a change.
+    // Otherwise it waits until it is next compared: a node cannot be recorded anew after it has logged a change.
     if (this.unwritten || child.pinned || (before[1] && !child.secret)) this.revised.push(child);
   }
 }

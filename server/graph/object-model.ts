@@ -20,7 +20,7 @@ export interface DeclaredField {
 export interface ObjectModel {
   /** The adapters for this object's class, if it is one of the library's synced classes. */
   adaptersFor(sample: object): ClassAdapters | undefined;
-  /** The library's name for this object, if it is machinery that is no part of any world. */
+  /** The library's name for this object, if it is one of the library's internals and so is never recorded. */
   opaqueReason(object: object): string | undefined;
   /** Whether a value is attached to a state that is being sent to clients. */
   isSynced(value: unknown): boolean;

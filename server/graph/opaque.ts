@@ -83,7 +83,7 @@ export const LISTENER_KEYS = new Set<PropertyKey>(["_events", "_eventsCount", "_
 
 export const isEmitter = (object: object): boolean => Object.hasOwn(object, "_eventsCount");
 
-/** Why every instance of this object's class is held by reference, or nothing if it is entered. */
+/** Why every instance of this object's class is kept by reference, or nothing if it is recorded. */
 export function classReason(object: object, model: ObjectModel): string | undefined {
   if (object instanceof Stream) return "stream";
   if (Object.hasOwn(object, "_idleNext")) return "wall-clock timer";
@@ -103,7 +103,7 @@ export function classReason(object: object, model: ObjectModel): string | undefi
   return model.opaqueReason(object) ?? nameByMethods(object, SERVICES);
 }
 
-/** Why this one object is held by reference, whatever its class. */
+/** Why this one object is kept by reference, whatever its class. */
 export function objectReason(object: object): string | undefined {
   if (ours.has(object)) return "DoOver";
   if (object === globalThis || object === process || object === process.env || object === Math) {

@@ -53,7 +53,7 @@ export class Redactor {
     };
     let rules = [this.top];
     for (const key of where) {
-      // A rule that has been matched holds for everything below it.
+      // A rule that has been matched applies to everything below it.
       rules = [...rules.filter((rule) => rule.redact), ...inside(rules, key), this.top];
     }
     return visit(value, rules);

@@ -21,11 +21,11 @@ function cannotChange({ adapter, object, rules }: Tracker): boolean {
 export class SkippedSubtrees {
   /** Trackers that lost their last pin. */
   readonly loosened: Tracker[] = [];
-  /** Grows whenever what is held changes. */
+  /** Grows whenever the set of skipped trackers changes. */
   changes = 0;
   private readonly declared = new Set<Tracker>();
 
-  /** Holds each new tracker that can never change. Children come after their parents. */
+  /** Stops comparing each new tracker that can never change. Children come after their parents. */
   skipFrozen(created: readonly Tracker[]): void {
     const inert = (child: Tracker): boolean =>
       child.pinned !== undefined && !this.declared.has(child);

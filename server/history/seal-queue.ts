@@ -1,6 +1,6 @@
 import type { Steps } from "../../shared/steps.js";
 
-/** Runs jobs in order, a step at a time between other work, so that sealing never holds up a tick. */
+/** Runs jobs in order, a step at a time between other work, so that sealing never delays a tick. */
 export class SealQueue {
   private readonly jobs: Steps<void>[] = [];
   private scheduled: NodeJS.Immediate | undefined;

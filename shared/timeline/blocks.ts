@@ -4,7 +4,7 @@ import { limits } from "../limits.js";
 import { platform } from "../platform.js";
 import type { Steps } from "../steps.js";
 
-/** Small enough that deflating one block does not hold up a tick. */
+/** Small enough that deflating one block does not delay a tick. */
 const BLOCK_BYTES = 32 * 1024;
 const NOT_WORTH_DEFLATING = 40;
 const BLOCKS_SKIPPED_AFTER_NOISE = 15;

@@ -44,7 +44,7 @@ export type Kind = (typeof KINDS)[number];
 /** What a tape knows about a class. */
 export interface NodeType {
   readonly kind: Kind;
-  /** The class's name. For an opaque node, a description of what was held. */
+  /** The class's name. For an opaque node, a description of the object that it stands for. */
   readonly name: string;
   /** Typed: what each cell is. */
   readonly element?: ElementName;
