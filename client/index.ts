@@ -6,9 +6,12 @@ export type {
   ClipMessage,
   CommandName,
   ErrorMessage,
+  JumpMessage,
   Marker,
+  Moves,
   State,
   Status,
   TapeSummary,
   Vote,
+  Warning,
 } from "../shared/protocol.js";

@@ -6,13 +6,18 @@ import {
   type ClipMessage,
   type CommandName,
   type ErrorMessage,
+  type HelloMessage,
+  type JumpMessage,
+  type Marker,
+  type MarkersMessage,
   type ReplyMessage,
   type Status,
   type StatusMessage,
   type TapeSummary,
 } from "../shared/protocol.js";
+import { Prediction } from "./prediction.js";
 
-/** A @colyseus/sdk room, or any other pair of functions that carries typed messages. */
+/** A room of @colyseus/sdk or colyseus.js, or any other pair of functions that carries typed messages. */
 export interface RoomLike {
   send(type: string, payload?: unknown): unknown;
   /** May return a function that unsubscribes. */
@@ -26,8 +31,10 @@ export interface RoomLike {
 export interface RemoteEvents {
   /** The status, this client's permissions or its connection changed. */
   status: Status;
-  /** Play goes on. Input was dropped while the match was frozen: send what is held again. */
+  /** Play has resumed. Input was dropped while the match was frozen, so send the pressed keys again. */
   resumed: Status;
+  /** The state has just moved by a seek, a commit or a cancel, and not by play. Snap to it. */
+  jump: JumpMessage;
   /** Something failed in the background, such as the tape's store. Only hosts are told. */
   error: ErrorMessage;
   clip: ClipMessage;
@@ -57,6 +64,12 @@ const isFrozen = ({ state }: Status): boolean =>
   state === "paused" || state === "scrubbing" || state === "reviewing";
 const isLive = ({ state }: Status): boolean =>
   state === "recording" || state === "paused" || state === "scrubbing";
+const showsPast = ({ state }: Status): boolean => state === "scrubbing" || state === "reviewing";
+const isJump = (from: Status, to: Status): boolean =>
+  from.state !== "idle" &&
+  (showsPast(from) || showsPast(to)) &&
+  !from.playing &&
+  from.tick !== to.tick;
 
 const disconnected = (): DoOverError =>
   new DoOverError("disconnected", "The room is not connected. Rejoin it, then check the status.");
@@ -87,6 +100,7 @@ function idleStatus(): Status {
 /** One client's view of a match's rewind, and its way to command it. Made by `connect`. */
 export class Remote {
   readonly #room: RoomLike;
+  readonly #prediction: Prediction;
   readonly #pending = new Map<number, Pending>();
   readonly #events = new Emitter<RemoteEvents>((error, name) =>
     console.error(`A DoOver "${name}" listener failed:`, error),
@@ -94,15 +108,22 @@ export class Remote {
   readonly #unsubscribes: unknown[];
   #last: StatusMessage = { status: idleStatus(), you: "", can: [], nowMs: Date.now() };
   #heardAt = performance.now();
+  /** Set while the server sends markers apart from the status. */
+  #markers: Marker[] | undefined;
+  /** A server that has never sent markers apart is too old to announce jumps. */
+  #announcesJumps = false;
   #link: "open" | "dropped" | "closed" = "open";
 
   constructor(room: RoomLike) {
     this.#room = room;
+    this.#prediction = Prediction.of(room);
     this.#unsubscribes = [
       this.#listen<StatusMessage>(MESSAGE.status, (message) => this.#update(message)),
       this.#listen<ReplyMessage>(MESSAGE.reply, (reply) => this.#settle(reply)),
       this.#listen<ErrorMessage>(MESSAGE.error, (error) => this.#events.emit("error", error)),
       this.#listen<ClipMessage>(MESSAGE.clip, (clip) => this.#events.emit("clip", clip)),
+      this.#listen<JumpMessage>(MESSAGE.jump, (jump) => this.#events.emit("jump", jump)),
+      this.#listen<MarkersMessage>(MESSAGE.markers, (change) => this.#changeMarkers(change)),
     ];
     room.onLeave?.(() => this.close());
     room.onDrop?.(() => this.#lose("dropped"));
@@ -136,7 +157,7 @@ export class Remote {
     return this.#last.pausesLeft;
   }
 
-  /** True while the game is held still: paused, scrubbing or reviewing. */
+  /** True while the game is frozen: paused, scrubbing or reviewing. */
   get frozen(): boolean {
     return isFrozen(this.status);
   }
@@ -195,6 +216,7 @@ export class Remote {
   close(): void {
     this.#lose("closed");
     this.#events.clear();
+    this.#prediction.setFrozen(false);
     for (const unsubscribe of this.#unsubscribes.splice(0)) {
       if (typeof unsubscribe === "function") unsubscribe();
     }
@@ -209,7 +231,7 @@ export class Remote {
   #hello(): void {
     if (this.#link === "closed") return;
     this.#link = "open";
-    this.#room.send(MESSAGE.hello);
+    this.#room.send(MESSAGE.hello, { markersOnce: true } satisfies HelloMessage);
   }
 
   #lose(link: "dropped" | "closed"): void {
@@ -240,17 +262,27 @@ export class Remote {
         ? this.#last.nowMs + status.timeMs - this.status.timeMs
         : this.now();
     this.#update({ ...this.#last, status, nowMs });
-    pending.resolve(reply.tapes ?? status);
+    pending.resolve(reply.tapes ?? this.status);
+  }
+
+  #changeMarkers({ from, to, added, tail }: MarkersMessage): void {
+    this.#announcesJumps = true;
+    const old = this.#markers ?? [];
+    this.#markers = [...old.slice(from, to), ...added, ...old.slice(old.length - tail)];
   }
 
   #update(message: StatusMessage): void {
     const resumed = this.frozen && !isFrozen(message.status);
-    this.#last = message;
+    const jumped = !this.#announcesJumps && isJump(this.status, message.status);
+    // An older remote on the same room has asked for markers in every status.
+    if (message.status.markers?.length > 0) this.#markers = undefined;
+    const status = this.#markers ? { ...message.status, markers: this.#markers } : message.status;
+    this.#last = { ...message, status };
     this.#heardAt = performance.now();
-    // The SDK's estimate of the server's clock ran on through the pause.
-    if (resumed) (this.#room.clock as { reset?(): void } | undefined)?.reset?.();
-    this.#events.emit("status", message.status);
-    if (resumed) this.#events.emit("resumed", message.status);
+    this.#prediction.setFrozen(this.frozen);
+    this.#events.emit("status", status);
+    if (jumped) this.#events.emit("jump", { tick: status.tick, timeMs: status.timeMs });
+    if (resumed) this.#events.emit("resumed", status);
   }
 }
 

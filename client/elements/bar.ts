@@ -1,8 +1,8 @@
 import { messageOf } from "../../shared/errors.js";
 import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
 import type { Remote } from "../remote.js";
-import { decisions, marking, saveQuestion, transport } from "./bar/controls.js";
 import { ControlFactory, make, setAttribute } from "./bar/control-factory.js";
+import { decisions, marking, saveQuestion, transport } from "./bar/controls.js";
 import { Notice } from "./bar/notice.js";
 import { proposing, readiness, rules, voting } from "./bar/policies.js";
 import { announcer, caption, countdown, heading } from "./bar/readout.js";
@@ -134,7 +134,7 @@ export class DoOverBar extends BaseElement {
     return panel;
   }
 
-  /** Listens to the present remote, and only while the element is in a page. */
+  /** Listens to the current remote, and only while the element is in a page. */
   #subscribe(): void {
     for (const unsubscribe of this.#unsubscribes.splice(0)) unsubscribe();
     if (this.#remote && this.isConnected) {

@@ -35,7 +35,7 @@ function fakeRoom() {
 test("C7: it says hello, is idle until told, and then knows its permissions", () => {
   const room = fakeRoom();
   const remote = connect(room);
-  expect(room.sent).toEqual([{ type: MESSAGE.hello, payload: undefined }]);
+  expect(room.sent).toEqual([{ type: MESSAGE.hello, payload: { markersOnce: true } }]);
   expect([remote.status.state, remote.can("pause"), remote.frozen]).toEqual(["idle", false, false]);
   room.tell({ state: "paused" }, { role: "host", pausesLeft: 2 });
   expect([remote.can("pause"), remote.can("commit"), remote.frozen]).toEqual([true, false, true]);
@@ -133,6 +133,42 @@ test("errors and clips reach listeners through a bare { send, onMessage }", () =
   room.emit(MESSAGE.error, { code: "store_failed", message: "Full." });
   room.emit(MESSAGE.clip, { label: "kill", bytes: new Uint8Array() });
   expect(heard).toEqual(["store_failed", "kill"]);
+});
+
+test("markers that are sent once are in every status and reply", async () => {
+  const room = fakeRoom();
+  const remote = connect(room);
+  const labels = ({ markers }: any) => markers.map(({ label }: any) => label).join("");
+  const named = (text: string) => [...text].map((label) => ({ label }));
+  room.emit(MESSAGE.markers, { from: 0, to: 0, added: named("abcd"), tail: 0 });
+  room.tell({ state: "paused", markers: [] });
+  expect(labels(remote.status)).toBe("abcd");
+  const mark = remote.run("mark x");
+  room.emit(MESSAGE.markers, { from: 1, to: 3, added: named("x"), tail: 1 });
+  room.reply({ status: { state: "paused", markers: [] } });
+  expect(labels(await mark)).toBe("bcxd");
+  room.tell({ state: "paused", markers: named("z") });
+  room.tell({ state: "idle", markers: [] });
+  expect(labels(remote.status)).toBe("");
+});
+
+test.each([true, false])("each seek is one jump (the server announces them: %s)", (announces) => {
+  const room = fakeRoom();
+  const jumps: number[] = [];
+  connect(room).on("jump", ({ tick }) => jumps.push(tick));
+  if (announces) room.emit(MESSAGE.markers, { from: 0, to: 0, added: [], tail: 0 });
+  const seek = (state: string, tick: number) => {
+    room.tell({ state, tick });
+    if (announces) room.emit(MESSAGE.jump, { tick });
+  };
+  room.tell({ state: "recording", tick: 5 });
+  room.tell({ state: "paused", tick: 90 });
+  seek("scrubbing", 30);
+  room.tell({ state: "scrubbing", tick: 30, playing: true });
+  room.tell({ state: "scrubbing", tick: 40 });
+  seek("paused", 90);
+  room.tell({ state: "recording", tick: 90 });
+  expect(jumps).toEqual([30, 90]);
 });
 
 test("a join that was not awaited is explained", () => {

@@ -16,7 +16,7 @@ function behind(view: View): string | false {
 
 function resumesIn(view: View): string | false {
   const ms = view.status.resumeInMs;
-  // It holds at 1 until the server says that play is on.
+  // It stays at 1 until the server says that play is on.
   return typeof ms === "number" && String(Math.max(1, view.secondsLeft(ms)));
 }
 

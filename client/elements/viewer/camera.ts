@@ -9,10 +9,10 @@ export interface Bounds {
 
 const ZOOM = { least: 0.1, most: 200 };
 
-/** Maps the world to the stage. At a zoom of 1 with no centre of its own, the bounds just fit. */
+/** Maps the world to the canvas. At a zoom of 1 with no centre of its own, the bounds just fit. */
 export class Camera {
   bounds: Bounds = { x: 0, y: 0, width: 1, height: 1 };
-  /** The stage's size, and the room left around the bounds, in CSS pixels. */
+  /** The canvas's size, and the room left around the bounds, in CSS pixels. */
   width = 1;
   height = 1;
   margin = 0;

@@ -1,11 +1,20 @@
 import { findPositions, type Positioned } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { Camera, type Point } from "./camera.js";
-import type { ViewerModel } from "./model.js";
-import { button, iconButton, make, menu, setAttribute, setText } from "./dom.js";
-import { throttled, toggle, withAttributes } from "./dom.js";
+import {
+  button,
+  iconButton,
+  make,
+  menu,
+  setAttribute,
+  setText,
+  throttled,
+  toggle,
+  withAttributes,
+} from "./dom.js";
 import { watchGestures } from "./gestures.js";
 import { Ground } from "./ground.js";
+import type { ViewerModel } from "./model.js";
 import { Painter, groupOf } from "./painter.js";
 import type { ViewerRenderer } from "./renderer.js";
 import { Trails } from "./trails.js";
@@ -112,7 +121,7 @@ export class Scene {
     return nearest;
   }
 
-  /** A game's code may not expect what a tape holds. The found picture then takes over. */
+  /** A game's code may not expect what a tape holds. The viewer's own picture is then drawn instead. */
   private guarded(work: () => void): void {
     try {
       work();
