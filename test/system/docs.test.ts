@@ -10,17 +10,18 @@ const pages = [
     .map((name) => `docs/${name}`),
 ];
 
-/** Each `ts` block as a module of its own. What it takes for granted is in docs-context.d.ts. */
+/**
+ * Each `ts` block as a module of its own. What it takes for granted is in docs-context.d.ts.
+ * One that begins with `// name.ts` has that name, so that another can import it.
+ */
 function examples() {
   const files = new Map<string, string>();
   for (const page of pages) {
     const text = readFileSync(page, "utf8");
     for (const { 1: code, index } of text.matchAll(/^```ts\n(.*?)^```/gms)) {
       const line = text.slice(0, index).split("\n").length;
-      files.set(
-        resolve(`test/system/${page.replace(/\W/g, "_")}_${line}.ts`),
-        `${code}\nexport {};\n`,
-      );
+      const name = /^\/\/ (\w+\.ts)\n/.exec(code)?.[1] ?? `${page.replace(/\W/g, "_")}_${line}.ts`;
+      files.set(resolve("test/system", name), `${code}\nexport {};\n`);
     }
   }
   return files;
@@ -57,6 +58,29 @@ test("every link in the manual leads to a file", () => {
     [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:|#)([^)#\s]+)/g)]
       .filter(([, target]) => !existsSync(resolve(dirname(page), target)))
       .map(([, target]) => `${page}: ${target}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+/** The anchors that GitHub gives a page's headings. */
+function anchorsOf(page: string) {
+  const prose = readFileSync(page, "utf8").replace(/^```.*?^```/gms, "");
+  return [...prose.matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
+test("every link to a section leads to a heading", () => {
+  const broken = pages.flatMap((page) =>
+    [...readFileSync(page, "utf8").matchAll(/\]\(([\w./-]+\.md)?#([^)\s]+)\)/g)]
+      .filter(
+        ([, file, anchor]) =>
+          !anchorsOf(file ? resolve(dirname(page), file) : page).includes(anchor),
+      )
+      .map(([link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);
 });
