@@ -1,10 +1,14 @@
 import { isDeepStrictEqual, types } from "node:util";
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { valueAt, type World } from "../../shared/world/node.js";
+import { parsePath } from "../../shared/world/path.js";
 import { toPlain } from "../../shared/world/plain.js";
-import type { Journal } from "./journal.js";
-import type { TrackerTable } from "./tracker-table.js";
 import { inGameWorld } from "./diagnostics.js";
+import type { Journal } from "./journal.js";
+import type { Selector } from "./path-rules.js";
+import type { Write } from "./restore.js";
+import type { TrackerTable } from "./tracker-table.js";
+import type { Adapter, Tracker } from "./tracker.js";
 
 /** State that DoOver cannot reach: a closure, `#private` fields, a WASM physics world. */
 export interface Slice<Value = unknown> {
@@ -14,7 +18,23 @@ export interface Slice<Value = unknown> {
   restore(value: Value): void;
   /** Loads what `restore` needs, given a plain copy of its value. Return nothing when there is no wait. */
   prepare?(target: Value): Promise<unknown> | void;
+  /** Paths or classes, as for `exclude`, whose native handles `restore` puts back. No warning names them. */
+  covers?: readonly Selector[];
 }
+
+/** The slice of a helper in `doover/engines`, which also says how its library's objects are journaled. */
+export interface LibrarySlice<Value = unknown> {
+  capture(): Value;
+  /** `value` is undefined at a tick before the helper was called. `writes` have just been applied. */
+  restore(value: Value | undefined, writes: readonly Write[]): void;
+  adapterFor?(object: object): Adapter | undefined;
+  /** Whether it puts back what this object of the library's holds. */
+  owns?(object: object): boolean;
+}
+
+const libraryKey = (name: string): string => `(${name})`;
+
+const keysOf = (path: string): string[] => parsePath(path.replace(/^this\./, ""));
 
 function sameBytesShape(a: unknown, b: Uint8Array): a is Uint8Array {
   return types.isTypedArray(a) && a.constructor === b.constructor && a.length === b.length;
@@ -26,7 +46,10 @@ const copyOf = (cells: Uint8Array): Uint8Array =>
 /** The registered slices, and their latest values, which are journaled like the rest of the world. */
 export class Slices {
   readonly values = new Map<string, unknown>();
+  private readonly covered: (string[] | Exclude<Selector, string>)[] = [];
   private readonly slices = new Map<string, Slice>();
+  /** By the name of the helper. Their values are kept under that name in brackets, apart from the game's. */
+  readonly libraries = new Map<string, LibrarySlice>();
 
   add(name: string, slice: Slice): void {
     if (
@@ -45,11 +68,57 @@ export class Slices {
         `There is already a slice "${name}". Give this one another name.`,
       );
     }
+    const { covers = [] } = slice;
+    if (!Array.isArray(covers) || !covers.every((one) => /^(string|function)$/.test(typeof one))) {
+      throw new DoOverError(
+        "bad_argument",
+        `The slice "${name}": \`covers\` takes a list of paths or classes, such as ["physics"].`,
+      );
+    }
+    this.covered.push(...covers.map((one) => (typeof one === "string" ? keysOf(one) : one)));
     this.slices.set(name, slice);
   }
 
+  /** Whether some slice puts back what this native handle holds. */
+  covers(handle: Tracker): boolean {
+    const holders: object[] = [];
+    for (let at: Tracker | undefined = handle; at; at = at.parent)
+      holders.push(at.object as object);
+    // The handle or its wrapper, and nothing further up: a world also holds what its helper cannot restore.
+    if (holders.slice(0, 2).some((object) => this.owns(object))) return true;
+    const path = handle.path();
+    return this.covered.some((one) =>
+      typeof one === "function"
+        ? holders.some((object) => object instanceof one)
+        : one.length <= path.length &&
+          one.every((key, i) => key === "*" || key === String(path[i])),
+    );
+  }
+
+  /** Whether a library's helper rewinds this object, such as a component that a module defines. */
+  owns(object: object): boolean {
+    for (const library of this.libraries.values()) if (library.owns?.(object)) return true;
+    return false;
+  }
+
+  adapterFor(object: object): Adapter | undefined {
+    if (this.libraries.size === 0) return undefined;
+    for (const library of this.libraries.values()) {
+      const adapter = library.adapterFor?.(object);
+      if (adapter) return adapter;
+    }
+    return undefined;
+  }
+
   capture({ trackers }: Journal): void {
-    if (this.slices.size === 0) return;
+    if (this.slices.size + this.libraries.size === 0) return;
+    for (const [name, library] of this.libraries) {
+      try {
+        this.values.set(libraryKey(name), library.capture());
+      } catch (error) {
+        throw asDoOverError(error, "capture_failed", `\`${name}\` failed to capture`);
+      }
+    }
     for (const [name, slice] of this.slices) {
       try {
         this.keep(name, slice.capture(), trackers);
@@ -60,7 +129,15 @@ export class Slices {
   }
 
   /** Hands each slice its value. After a failure, `lenient` gives the others theirs all the same. */
-  restore(lenient = false): void {
+  restore(lenient = false, writes: readonly Write[] = []): void {
+    // Libraries come first, so that a game's slice finds its bodies where they were.
+    for (const [name, library] of this.libraries) {
+      try {
+        library.restore(this.values.get(libraryKey(name)), writes);
+      } catch (error) {
+        if (!lenient) throw asDoOverError(error, "restore_failed", `\`${name}\` failed to restore`);
+      }
+    }
     for (const [name, value] of this.values) {
       try {
         this.slices
