@@ -6,7 +6,7 @@ import {
   type Settings,
 } from "../control/config/options.js";
 import type { Peer } from "../gateway/gateway.js";
-import { relinkOwnEncoders } from "../schema/v5/change-trees.js";
+import { relinkOwnEncoders } from "../schema/own-encoder.js";
 import { DoOverApi } from "./doover-api.js";
 import { track } from "./recordings.js";
 
