@@ -78,7 +78,9 @@ export class MatchContext implements HistoryContext {
       stills: this.stills,
       model: schemaModel,
       custom: (object) =>
-        object === clock ? opaqueAdapter("MatchClock", "DoOver") : runtime.custom?.(object),
+        object === clock
+          ? opaqueAdapter("MatchClock", "DoOver")
+          : (this.slices.adapterFor(object) ?? runtime.custom?.(object)),
       roleOf: this.functionIdentity.of,
       isSecret: (object) => runtime.isSecret?.(object) === true,
       onSharedChange: (path) => {

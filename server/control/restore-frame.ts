@@ -13,7 +13,7 @@ export function restoreFrame(
     try {
       applyWrites(writes);
       Object.assign(clock, { tickMs: time.tickMs, pendingMs: time.pendingMs });
-      slices.restore();
+      slices.restore(false, writes);
     } catch (error) {
       undoWrites(writes);
       Object.assign(clock, { tickMs, pendingMs });

@@ -9,6 +9,11 @@ export class SerialQueue {
   /** `around` sets up the context in which each task starts, whoever queued it. */
   constructor(private readonly around: <T>(work: () => T) => T) {}
 
+  /** True inside `runAtomically`. */
+  get atomic(): boolean {
+    return this.blocks > 0;
+  }
+
   /** Resolves when everything that is queued now has run. Returns nothing if the queue is empty. */
   whenDrained(): Promise<void> | undefined {
     return this.busy || this.jobs.length > 0 ? this.add(() => wait(undefined)) : undefined;
