@@ -39,7 +39,7 @@ export interface GhostPose extends Pose {
   tick: number;
   timeMs: number;
   distance: number;
-  /** False before its first frame, after its last and while it was absent. It then holds still. */
+  /** False before its first frame, after its last and while it was absent. It then does not move. */
   visible: boolean;
   label: string;
   tint: string;

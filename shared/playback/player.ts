@@ -339,7 +339,7 @@ export class TapePlayer<State = unknown> {
   }
 }
 
-/** Only a time has to be waited for. A tick past either end, or a lost one, is drawn in. */
+/** Only a time has to be waited for. A tick that the tape lacks gives the nearest one that it has. */
 function locate(
   tape: Tape,
   reader: PrefetchingCursor,

@@ -147,13 +147,13 @@ export class Tape {
     return collect(this.copyChunks(options));
   }
 
-  /** As `copy`, piece by piece, for a tape too long to hold. */
+  /** As `copy`, piece by piece, for a tape too long to keep in memory. */
   copyChunks(options: CopyOptions = {}): AsyncGenerator<Uint8Array> {
     return copyOf(this.file, options);
   }
 
   /**
-   * Shows `use` the recorded world at a tick. Reads share one cursor, and so take turns.
+   * Shows `use` the recorded world at a tick. Reads share one cursor, and so run one at a time.
    * @internal
    */
   read<T>(

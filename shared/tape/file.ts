@@ -19,7 +19,7 @@ export interface Branch {
   take: number;
   tick: number;
   timeMs: number;
-  /** False for a take that only its fact tells of. */
+  /** False for a take that has a `take` fact and no keyframe. */
   hasKeyframe: boolean;
 }
 

@@ -75,7 +75,7 @@ class Rescue {
       if (type === RECORD.header && !this.encoder) this.begin(readHeader(payload));
       else if (type === RECORD.fact) this.facts.push(checkFact(unpack(payload)));
       else if (type === RECORD.index) {
-        // Bytes may be missing before it, so its offsets are not held against its own.
+        // Bytes may be missing before it, so its offsets are not checked against its own position.
         const index = await readIndex({ ...record, offset: Infinity });
         [this.known, this.facts] = [index.entries, index.facts];
         this.lostUnlisted = this.afterDamage = false;

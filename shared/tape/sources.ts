@@ -14,7 +14,7 @@ export type TapeSource =
   | AsyncIterable<Uint8Array>
   | ByteSource;
 
-/** A stream cannot be read by range, so it is held whole. */
+/** A stream cannot be read by range, so all of it is read into memory. */
 const LONGEST_STREAM_BYTES = 1024 * 1024 * 1024;
 
 export function bytesSource(bytes: Uint8Array): ByteSource {
