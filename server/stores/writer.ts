@@ -9,7 +9,7 @@ const STALL_MS = 20_000;
 const NO_ANSWER = `the store has not answered for ${STALL_MS / 1000} s`;
 /** After a failed `close`, a host may save again under a name, so the sink stays open this long. */
 const LATE_CLOSE_MS = 10 * 60_000;
-/** Joining more than this at once would hold up a tick. */
+/** Joining more than this at once would delay a tick. */
 const BATCH_BYTES = 4 * 1024 * 1024;
 
 export interface TapeWriterOptions {
