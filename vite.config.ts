@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { defineConfig, type Alias } from "vite";
 
@@ -6,14 +6,13 @@ const fromRoot = (path: string): string => fileURLToPath(new URL(path, import.me
 
 /** Points the package's public entries at their source. `doover/tape` differs by platform. */
 export function entryAliases(tapeEntry: string): Alias[] {
-  return Object.entries({
-    doover: "server/index.ts",
-    "doover/colyseus": "server/colyseus/index.ts",
-    "doover/tape": tapeEntry,
-    "doover/client": "client/index.ts",
-    "doover/elements": "client/elements/index.ts",
-    "doover/testing": "server/testing/index.ts",
-  }).map(([name, path]) => ({ find: new RegExp(`^${name}$`), replacement: fromRoot(path) }));
+  const { paths } = JSON.parse(readFileSync(fromRoot("tsconfig.json"), "utf8")).compilerOptions;
+  return Object.entries<string[]>({ ...paths, "doover/tape": [tapeEntry] }).map(
+    ([name, [path]]) => ({
+      find: new RegExp(`^${name}$`),
+      replacement: fromRoot(path),
+    }),
+  );
 }
 
 /** Builds the pages that `doover demo` and `doover view` serve into dist/web. */

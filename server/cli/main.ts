@@ -28,5 +28,7 @@ const { stdout, stderr, env } = process;
 let mustExit = false;
 const exitWhenDone = (): void => void (mustExit = true);
 const io = { stdout, stderr, env, interrupted, exitWhenDone };
-process.exitCode = await runCli(process.argv.slice(2), io);
-if (mustExit) stderr.write("", () => stdout.write("", () => process.exit()));
+void runCli(process.argv.slice(2), io).then((code) => {
+  process.exitCode = code;
+  if (mustExit) stderr.write("", () => stdout.write("", () => process.exit()));
+});

@@ -11,6 +11,7 @@ import { addExport } from "./export.js";
 import { addGhost } from "./ghost.js";
 import { addInfo } from "./info.js";
 import { addList } from "./list.js";
+import { OtherInstall } from "./other-install.js";
 import { addRecover } from "./recover.js";
 import { addReplay } from "./replay.js";
 import { addShow } from "./show.js";
@@ -42,7 +43,7 @@ Example:
 Exit codes: 0 fine, 1 failed, 2 wrong usage, 3 recovered with losses.`;
 
 function createProgram(cli: Cli): Command {
-  const { version } = createRequire(import.meta.url)("doover/package.json") as { version: string };
+  const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
   const program = new Command("doover")
     .description("Read, check and repair the tapes of DoOver matches.")
     .version(version)
@@ -64,6 +65,7 @@ export async function runCli(args: readonly string[], io: Io): Promise<number> {
     await createProgram(cli).parseAsync(args, { from: "user" });
     return cli.exitCode;
   } catch (error) {
+    if (error instanceof OtherInstall) return error.run(args, io);
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.fine : EXIT.usage;
     if (error instanceof DoOverError) {
       cli.warn(`doover: ${error.message}`);

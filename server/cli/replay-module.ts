@@ -3,8 +3,10 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { DoOverError } from "../../shared/errors.js";
+import { loadColyseusOf } from "../load-colyseus.js";
 import type { RoomClass } from "../replay/headless/sandbox.js";
 import type { Cli } from "./cli.js";
+import { requireSameInstall } from "./other-install.js";
 import { withPeers } from "./peers.js";
 
 export const ROOM_PEERS = ["@colyseus/core", "@colyseus/schema"];
@@ -13,6 +15,7 @@ type Exports = Record<string, unknown>;
 
 async function importFile(command: string, file: string): Promise<Exports> {
   if (!existsSync(file)) throw new DoOverError("bad_argument", `There is no file "${file}".`);
+  requireSameInstall(file);
   if (/\.[cm]?tsx?$/.test(file)) {
     const loaders = await withPeers(command, ["tsx"], () =>
       Promise.all([import("tsx/esm/api"), import("tsx/cjs/api")]),
@@ -55,7 +58,10 @@ export async function loadRoom(
   specifier: string,
 ): Promise<[found: RoomClass, all: Exports]> {
   const [found, all] = await load(command, specifier, "room class", isRoomClass);
-  return [found as RoomClass, all];
+  if (await withPeers(command, ROOM_PEERS, () => loadColyseusOf(found as RoomClass)))
+    return [found as RoomClass, all];
+  const message = `${specifier} uses another copy of @colyseus/core than DoOver can reach. Install DoOver beside the game's Colyseus, and name the room's own file, not a bundle.`;
+  throw new DoOverError("unsupported", message);
 }
 
 export async function loadFunction<T>(command: string, specifier: string): Promise<T> {

@@ -2,12 +2,10 @@ import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
 import type { Tape } from "../../shared/playback/tape.js";
 import type { TapeSource } from "../../shared/tape/sources.js";
+import { test } from "../load-vitest.js";
 import { describeDivergence, describeThrow } from "../replay/describe.js";
 import type { Replay, ReplayOptions } from "../replay/tape/types.js";
 import { replayRoom } from "./replay-room.js";
-
-// Tests are declared synchronously, so this cannot wait until `replay` is called.
-const vitest = process.env.VITEST ? await import("vitest").catch(() => undefined) : undefined;
 
 const TIMEOUT_MS = 120_000;
 
@@ -53,10 +51,10 @@ export function replay<R extends Room>(
   check?: (replay: Replay<R>) => unknown,
   options: ReplayTestOptions = {},
 ): void {
-  if (!vitest) {
+  if (!test) {
     const message = "`replay` declares a vitest test. In any other runner, use `replayRoom`.";
     throw new DoOverError("unsupported", message);
   }
   const run = (): Promise<void> => runReplayTest(RoomClass, tape, check, options);
-  vitest.test(name, run, options.timeout ?? TIMEOUT_MS);
+  test(name, run, options.timeout ?? TIMEOUT_MS);
 }

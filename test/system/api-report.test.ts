@@ -5,8 +5,9 @@ import { expect, test } from "vitest";
 
 const { name, exports } = JSON.parse(readFileSync("package.json", "utf8"));
 const entries = Object.entries<any>(exports)
-  .map(([path, target]) => [name + path.slice(1), (target.node ?? target).types])
-  .filter(([, types]) => types);
+  .map(([path, target]) => [name + path.slice(1), (target.node ?? target).require])
+  .filter(([, file]) => file)
+  .map(([entry, file]) => [entry, file.replace(/\.js$/, ".d.ts")]);
 
 /** Each entry's exports, then every declaration of this package that they lead to. */
 function report() {
