@@ -20,7 +20,7 @@ export interface NodeLocation {
   parent?: NodeLocation;
   /** What this room's own world has at the same path. */
   own?: Tracker;
-  /** The path options that hold there. */
+  /** The path options that apply there. */
   rules?: PathRules | undefined;
   /** The Schema class that its field declares. */
   declared?: unknown;
@@ -112,7 +112,7 @@ export class ObjectMatcher {
   private readonly paired = new Map<number, Tracker>();
   /** The node that each paired object stands for. */
   private readonly spokenFor = new Map<unknown, number>();
-  /** For a function of the first tick, the one that was made in the same turn here, among those of its source. */
+  /** For a function of the first tick, the one here with the same source and the same place in order of creation. */
   private readonly inOrder = new Map<number, Tracker>();
   /** Functions of the first tick that share their source with another. */
   private readonly lookAlikes = new Set<number>();
@@ -236,7 +236,7 @@ export class ObjectMatcher {
     return alike.length === 1 && may(alike[0]) ? alike[0] : undefined;
   }
 
-  /** A closure made when the room was has its twin here. One made later holds variables that are lost. */
+  /** A closure made while the room was created has a counterpart here. One made later has lost its variables. */
   private closureAt(
     { id, own, listed, parent }: NodeLocation,
     type: NodeType,

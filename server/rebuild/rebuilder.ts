@@ -25,7 +25,7 @@ export interface StandIns {
   byId: Map<number, unknown>;
   /** Objects for whatever has one of these type names, such as the room. */
   byName: Map<string, unknown>;
-  /** An object for some other thing that was held by reference, if the runtime knows its type. */
+  /** An object for some other thing that was kept by reference, if the runtime knows its type. */
   byType?(type: NodeType, id: number): unknown;
 }
 

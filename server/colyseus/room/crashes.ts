@@ -2,7 +2,7 @@ import { ServerError, type Room } from "@colyseus/core";
 import { isPromise } from "../../scheduling/task.js";
 import { wrap, type Method } from "../driver/wrap.js";
 
-/** A `ServerError` is how a game refuses, and `false` is a seat's hold running out. */
+/** A `ServerError` is how a game refuses, and `false` means that a held seat has expired. */
 export const isCrash = (error: unknown): boolean =>
   error !== false && !(error instanceof ServerError);
 

@@ -72,7 +72,7 @@ export interface RouterParts {
   allowWhileFrozen: (string | number)[];
 }
 
-/** Sorts what clients send: DoOver's own messages, the game's, and those that a pause holds off (C4). */
+/** Sorts what clients send: DoOver's own messages, the game's, and those that a pause drops (C4). */
 export class MessageRouter {
   private readonly allowed: Set<string>;
   /** When each client's second of `maxMessagesPerSecond` ends, on the wall clock. */

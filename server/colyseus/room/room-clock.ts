@@ -96,7 +96,7 @@ export class RoomClock {
     this.show();
   }
 
-  /** After a commit: says so if a timer is pending again whose `await` has already gone on. */
+  /** After a commit: warns of a timer that is pending again although the code after its `await` has run. */
   reportSpentAwaits(): void {
     const { clock, reporter } = this.match;
     const spent = [...this.timers, ...clock.state.timers].filter((timer) =>

@@ -143,7 +143,7 @@ export class HeadlessPlayer {
       const type = (decode.stringCheck(frame, at) ? decode.string : decode.number)(frame, at);
       const payload: unknown =
         at.offset < frame.length ? unpack(frame.slice(at.offset)) : undefined;
-      // A listener that answers must not do so in the middle of the room's own turn.
+      // A listener that answers must not do so in the middle of one of the room's callbacks.
       queueMicrotask(() => this.listeners.get(type)?.forEach((call) => call(payload as never)));
     }
   }

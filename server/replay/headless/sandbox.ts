@@ -34,7 +34,7 @@ export function createSandboxRoom<R extends Room>(
     doover,
     mode: { ...mode, replaying: true, containsErrors: true },
   });
-  // After a hold has run out, Colyseus calls this hook where nothing would catch what it throws.
+  // After a held seat has expired, Colyseus calls this hook where nothing would catch what it throws.
   wrap<Method>(headless.room, "onLeave", (onLeave) => (...args) => {
     const result = ignoringThrow(() => onLeave(...args));
     return isPromise(result) ? result.then(undefined, () => undefined) : result;
