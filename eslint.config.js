@@ -22,7 +22,9 @@ const LAYERS = [
   ...["scheduling", "time", "stores", "graph", "rebuild", "schema", "history"].map(
     (name) => `server/${name}`,
   ),
-  ...["control", "gateway", "api", "rounds", "colyseus", "replay"].map((name) => `server/${name}`),
+  ...["control", "gateway", "api", "rounds", "engines", "colyseus", "replay"].map(
+    (name) => `server/${name}`,
+  ),
   ...["input-recorder", "testing", "http", "demo", "cli"].map((name) => `server/${name}`),
 ];
 const layerZones = LAYERS.slice(0, -1).map((target, i) => ({

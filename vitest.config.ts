@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { colyseusProjects } from "./test/system/colyseus/projects.js";
 import { entryAliases } from "./vite.config.js";
 
 /** What `npm run test:quick` leaves to the whole suite: long random runs, and tests that start processes. */
@@ -36,6 +37,7 @@ export default defineConfig(({ mode }) => ({
           fileParallelism: false,
         },
       },
+      ...colyseusProjects,
     ],
   },
 }));

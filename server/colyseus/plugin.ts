@@ -1,4 +1,5 @@
-import type { Client, Room, RoomPlugin } from "@colyseus/core";
+import type * as Colyseus from "@colyseus/core";
+import type { Client, Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
 import type { MatchParts } from "../api/assemble.js";
 import { DoOverApi } from "../api/doover-api.js";
@@ -11,12 +12,18 @@ import {
   type RoomSettings,
 } from "../control/config/options.js";
 import type { RunMode } from "../control/run-mode.js";
+import { driverFor } from "./choose-driver.js";
+import { alreadyAttached } from "./driver/room-driver.js";
 import { sendKillcam, type KillcamOptions } from "./killcam.js";
 import { RoomRuntime } from "./room-runtime.js";
 
 export interface DoOverOptions extends CommonOptions<Client>, RoomOnlyOptions<Client> {}
 
-/** `RoomPlugin` is only a type to Colyseus: it has no behaviour to inherit. */
+/** Only Colyseus 0.18 has this class. It is only a type to Colyseus, with no behaviour to inherit. */
+type RoomPlugin = typeof Colyseus extends { RoomPlugin: { prototype: infer Plugin } }
+  ? Plugin
+  : unknown;
+
 const PluginApi = DoOverApi as unknown as new (settings: object) => DoOverApi & RoomPlugin;
 
 const modes = new WeakMap<Room, RunMode>();
@@ -26,15 +33,40 @@ export function setRunMode(room: Room, mode: RunMode): void {
   modes.set(room, mode);
 }
 
-/** Gives a Colyseus room a rewind: `plugins = definePlugins([new DoOver({ authorize: hostOnly() })])`. */
+const attachedTo = new WeakMap<Room, DoOver>();
+
+/** What `DoOver.attach` gave a room. */
+export const attachedPlugin = (room: Room): DoOver | undefined => attachedTo.get(room);
+
+/** Gives a Colyseus room a rewind: `doover = DoOver.attach(this, { authorize: hostOnly() })`. */
 export class DoOver extends PluginApi {
   override readonly pluginName = "doover" as const;
 
+  /** Call it in a field of the room, or in its constructor. It works on Colyseus 0.16, 0.17 and 0.18. */
+  static attach(room: Pick<Room, "broadcastPatch">, options: DoOverOptions = {}): DoOver {
+    const advice = "Write `doover = DoOver.attach(this)` as a field of the room's class.";
+    if (typeof room?.broadcastPatch !== "function")
+      throw new DoOverError("bad_argument", `DoOver.attach needs a room. ${advice}`);
+    const driver = driverFor(room as Room);
+    if (attachedTo.has(driver.room)) throw alreadyAttached();
+    // Colyseus turns `state` into an accessor when it sets the room up.
+    if (Object.getOwnPropertyDescriptor(room, "state")?.set)
+      throw new DoOverError(
+        "wrong_state",
+        `DoOver.attach came too late, as in \`onCreate\`. ${advice}`,
+      );
+    const plugin = new DoOver(options);
+    attachedTo.set(driver.room, plugin);
+    driver.attach(plugin, () => Reflect.set(plugin, "room", room));
+    return plugin;
+  }
+
+  /** On Colyseus 0.18 it may also be a plugin: `plugins = definePlugins([new DoOver(options)])`. */
   constructor(options: DoOverOptions = {}) {
     const settings = checkOptions<RoomSettings<Client>>(ROOM_SCHEMA, options, "DoOver");
     super(settings);
     let attached: Room | undefined;
-    // Colyseus sets `room` exactly once for each room, before any of the game's hooks.
+    // `room` is set exactly once for each room, before any of the game's hooks.
     Object.defineProperty(this, "room", {
       get: () => attached,
       set: (room: Room) => {
@@ -50,7 +82,7 @@ export class DoOver extends PluginApi {
         const list = (): (() => void) => listRoom(room.roomId, this);
         context.attach(
           modes.get(room) ?? {},
-          () => new RoomRuntime(room, match, gateway, settings, list),
+          () => new RoomRuntime(driverFor(room), match, gateway, settings, list),
         );
         track(this);
       },

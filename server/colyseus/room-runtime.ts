@@ -1,11 +1,4 @@
-import { Delayed, Rewind, type Client, type Room } from "@colyseus/core";
-import {
-  ArraySchema,
-  CollectionSchema,
-  MapSchema,
-  SetSchema,
-  StreamSchema,
-} from "@colyseus/schema";
+import { Delayed, type Client, type Room } from "@colyseus/core";
 import type { Command } from "../../shared/protocol.js";
 import type { World } from "../../shared/world/node.js";
 import { CallbackRunner } from "../control/callback-runner.js";
@@ -22,9 +15,10 @@ import type { Adapter } from "../graph/tracker.js";
 import type { StandIns } from "../rebuild/rebuilder.js";
 import type { Awaitable } from "../scheduling/task.js";
 import { schemaModel } from "../schema/model.js";
-import { ViewGrants, type Grants } from "../schema/v5/view-grants.js";
+import { StateSync } from "../schema/state-sync.js";
+import type { Grants } from "../schema/views.js";
 import { serveAdminCalls } from "./admin/room-rpc.js";
-import { wrap, type Method } from "./driver/wrap.js";
+import type { RoomDriver } from "./driver/room-driver.js";
 import { recordingAsk } from "./inputs/external-calls.js";
 import { InputLog } from "./inputs/log.js";
 import { isAuthObject } from "./players/auth-redaction.js";
@@ -41,14 +35,7 @@ import { RoomClock, type ClockRuntimeState } from "./room/room-clock.js";
 import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room/room-world.js";
 import { StepLoop, type LoopSetting } from "./room/step-loop.js";
 import { RestorePublisher } from "./sync/restore-publisher.js";
-import {
-  checkRoom,
-  clientInternals,
-  dropLagHistory,
-  internalsOf,
-  type LagCompensation,
-} from "./v0.18/internals.js";
-import { PredictionLog, compensatesLag } from "./v0.18/prediction.js";
+import { checkSerializer, newView, schemaClassesOf } from "./sync/serializer.js";
 
 /** The room's own part of the recorded root. docs/tape-format.md describes it. */
 interface RoomRuntimeState extends ClockRuntimeState {
@@ -59,6 +46,7 @@ interface RoomRuntimeState extends ClockRuntimeState {
 
 /** Runs a match in one Colyseus room: makes the parts that wrap the room, and wires them together. */
 export class RoomRuntime implements Runtime {
+  readonly timerOwner: Room;
   readonly world: RoomWorld;
   readonly runtimeState: RoomRuntimeState = {
     timers: [],
@@ -74,13 +62,13 @@ export class RoomRuntime implements Runtime {
   readonly clock: RoomClock;
   readonly log: InputLog;
   readonly ask: Ask;
-  private readonly views: ViewGrants;
+
   private readonly publisher: RestorePublisher;
   private readonly seatMatcher: SeatMatcher;
   private isCreated = false;
 
   constructor(
-    readonly timerOwner: Room,
+    readonly driver: RoomDriver,
     match: MatchPort,
     gateway: Gateway<Client>,
     settings: RoomSettings<Client>,
@@ -88,7 +76,7 @@ export class RoomRuntime implements Runtime {
   ) {
     const { runtimeState } = this;
     const { mode } = match;
-    const room = timerOwner;
+    const room = (this.timerOwner = driver.room);
     const globals = settings.captureGlobals ? match.clock : mode.globals;
     const callbacks = (this.callbacks = new CallbackRunner(match, globals, (error) => {
       if (isCrash(error) && !this.replaying) match.recordCrash(error);
@@ -97,9 +85,9 @@ export class RoomRuntime implements Runtime {
     const ask = recordingAsk(match, callbacks, log);
     this.ask = (name, work) => (mode.ask ? mode.ask(name, work, ask) : ask(name, work));
     this.clock = new RoomClock(room, match, runtimeState);
-    this.loop = new StepLoop(room, match, callbacks, this.clock, runtimeState, log);
+    this.loop = new StepLoop(driver, match, callbacks, this.clock, runtimeState, log);
     this.connections = new Connections(
-      room,
+      driver,
       match,
       callbacks,
       gateway,
@@ -107,20 +95,14 @@ export class RoomRuntime implements Runtime {
       settings.identify,
       log,
     );
-    const taps = new PredictionLog(room, match, callbacks, this.connections.roster, log);
-    wrap<Method>(
-      room,
-      "onJoin",
-      (join) =>
-        (...args) => (taps.attach(), join(...args)),
-    );
+    driver.prediction?.record(match, callbacks, this.connections.roster, log);
     watchTimers(room, callbacks.onThrow);
-    this.views = new ViewGrants(runtimeState.grants, runtimeState.seats);
-    const publisher = (this.publisher = new RestorePublisher(room, this.views));
+    const sync = new StateSync(runtimeState.grants, runtimeState.seats);
+    const publisher = (this.publisher = new RestorePublisher(room, sync));
     const { roster } = this.connections;
-    this.seatMatcher = new SeatMatcher(roster);
-    this.world = new RoomWorld(room);
-    new MessageRouter(room, {
+    this.seatMatcher = new SeatMatcher(roster, (iterable) => newView(room, iterable));
+    this.world = new RoomWorld(driver);
+    new MessageRouter(driver, {
       match,
       gateway,
       callbacks,
@@ -165,18 +147,13 @@ export class RoomRuntime implements Runtime {
     if (this.connections.reconnections.has(object)) return RECONNECTION;
     if (Object.hasOwn(object, "sessionId") && classReason(object, schemaModel) === "Client")
       return opaqueAdapter("Client", "Client", { session: (object as Client).sessionId });
-    const inputs = internalsOf(this.timerOwner)._inputController;
-    if (!inputs) return undefined;
-    if (object === inputs.api) return "Inputs";
-    // Inputs are sent as changes to this object, so rewinding it would corrupt those that follow.
-    return this.timerOwner.clients.some((client) => clientInternals(client)._input === object)
-      ? "Input"
-      : undefined;
+    return this.driver.prediction?.reasonToSkip(object);
   };
 
   describe(): ReturnType<Runtime["describe"]> {
     const { timerOwner: room } = this;
-    checkRoom(room);
+    this.driver.check();
+    checkSerializer(room);
     const setup = this.log.setup(
       (clean) => presentIn(room, this.connections.roster, clean),
       this.runtimeState.loop,
@@ -192,10 +169,9 @@ export class RoomRuntime implements Runtime {
   readonly successorOf = currentClient;
 
   beforeCapture(): void {
-    const encoder = internalsOf(this.timerOwner)._serializer.encoder;
     this.clock.beforeCapture();
     readClients(this.runtimeState.seats, this.connections.roster);
-    if (encoder?.root.types.hasFilters) this.views.read(encoder.state);
+    this.publisher.readViews();
   }
 
   restore(writes: readonly Write[], write: () => void): void {
@@ -236,17 +212,12 @@ export class RoomRuntime implements Runtime {
   }
 
   classes(): object[] {
-    const schemas =
-      internalsOf(this.timerOwner)._serializer.encoder?.root.types.schemas.keys() ?? [];
-    return [...schemas, MapSchema, ArraySchema, SetSchema, CollectionSchema, StreamSchema, Delayed];
+    return [...schemaClassesOf(this.timerOwner), Delayed];
   }
 
   /** Players have been looking at a still world, so that is all that lag compensation may rewind to. */
   afterRewind(): void {
-    if (compensatesLag(this.timerOwner)) this.log.note("lagReset");
-    const lag = Rewind.get(this.timerOwner) as unknown as LagCompensation;
-    for (const group of lag.groups) for (const entity of group.entities()) dropLagHistory(entity);
-    lag.record(this.timerOwner.clock.elapsedTime);
+    if (this.driver.prediction?.resetLag()) this.log.note("lagReset");
     this.seatMatcher.forget();
   }
 }

@@ -4,9 +4,11 @@ import { Client } from "@colyseus/sdk";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { connect } from "doover/client";
 import { WebSocket } from "ws";
+import { has } from "./version.js";
 
 // Colyseus reads this global when a client reconnects, and Node 20 does not have it.
-globalThis.WebSocket ??= WebSocket as any;
+if (has.dropHooks) globalThis.WebSocket ??= WebSocket as any;
+else globalThis.WebSocket = WebSocket as any;
 
 /** Resolves once `condition` holds, and fails with its source if it never does. */
 export async function until(condition: () => unknown, limitMs = 20_000) {
@@ -32,9 +34,12 @@ export async function startServer(options = {}) {
     room.connection.transport.ws.addEventListener("message", (event: any) => {
       frames.push(new Uint8Array(event.data).slice());
     });
-    room.reconnection.enabled = false;
+    if (room.reconnection) room.reconnection.enabled = false;
     const remote = connect(room);
-    const ping = () => new Promise((resolve) => room.ping(resolve));
+    // The SDK of 0.16 has no ping, but its socket has.
+    const { ws } = room.connection.transport;
+    const ping = () =>
+      new Promise((resolve) => (room.ping ? room.ping(resolve) : ws.once("pong", resolve).ping()));
     await ping();
     if (hasState) await until(() => room.state);
     return { room, remote, frames, ping, id: room.sessionId as string };
@@ -53,7 +58,7 @@ export async function startServer(options = {}) {
     const connected = () => players.filter((player) => player.room.connection.isOpen);
     return {
       room,
-      doover: room.plugins?.doover,
+      doover: room.plugins?.doover ?? room.doover,
       connected,
       join: (joinOptions = {}) => add(sdk.joinById(roomId, joinOptions)),
       reconnect: (player: Player) => add(sdk.reconnect(player.room.reconnectionToken)),

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { CloseCode, Deferred, type Client, type Room } from "@colyseus/core";
+import { Deferred, type Client } from "@colyseus/core";
 import { DoOverError, messageOf } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
@@ -8,6 +8,8 @@ import type { Gateway } from "../../gateway/gateway.js";
 import { isPromise, start, wait, type Awaitable, type Task } from "../../scheduling/task.js";
 import { TIMED_OUT, within } from "../../scheduling/timeout.js";
 import { onWallClock } from "../../time/globals.js";
+import { CLOSE } from "../driver/protocol.js";
+import type { RoomDriver } from "../driver/room-driver.js";
 import { wrap } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
 import { keepOffTapes } from "./auth-redaction.js";
@@ -39,7 +41,7 @@ export class Connections {
   private stopWaiting: (() => void) | undefined;
 
   constructor(
-    private readonly room: Room,
+    private readonly driver: RoomDriver,
     private readonly match: MatchPort,
     private readonly callbacks: CallbackRunner,
     private readonly gateway: Gateway<Client>,
@@ -47,14 +49,16 @@ export class Connections {
     private readonly identify: ((client: Client) => string) | undefined,
     private readonly log: InputLog,
   ) {
+    const { room, hasDropHooks } = driver;
     const replace = (name: HookName, hook: Hook): void =>
       wrap<Hook | undefined>(room, name, (original) => ((this.hooks[name] = original), hook));
     replace("onJoin", (client, options, auth) => this.join(client, options, auth));
-    replace("onReconnect", (client) => callbacks.atHead(() => this.hooks.onReconnect?.(client)));
-    replace("onLeave", (client, code) => this.part("onLeave", client, code as number));
+    if (hasDropHooks)
+      replace("onReconnect", (client) => callbacks.atHead(() => this.hooks.onReconnect?.(client)));
+    replace("onLeave", (client, code) => this.part("onLeave", client, code));
     // Colyseus goes by whether a room has this one at all.
-    if (room.onDrop)
-      replace("onDrop", (client, code) => this.part("onDrop", client, code as number));
+    if (hasDropHooks && room.onDrop)
+      replace("onDrop", (client, code) => this.part("onDrop", client, code));
     wrap<AllowReconnection>(
       room,
       "allowReconnection",
@@ -80,7 +84,8 @@ export class Connections {
 
   /** After a commit: tells the game of everyone whose connection is not as it was at that tick. */
   reconcile(): Awaitable<void> {
-    const { room, roster, seats } = this;
+    const { roster, seats } = this;
+    const { room } = this.driver;
     const isAsItWas = ([sessionId, { held }]: [string, LivePlayer]): boolean =>
       seats.get(sessionId)?.dropped === held && !seats.get(sessionId)?.joining;
     if (seats.size !== roster.size || ![...roster].every(isAsItWas))
@@ -129,17 +134,20 @@ export class Connections {
     player.peer = {
       client,
       identity,
-      send: (type, payload) => onWallClock(() => client.send(type, payload)),
+      send: (type, payload) => {
+        if (player.listens || !this.driver.sdkWarns) onWallClock(() => client.send(type, payload));
+      },
     };
     this.gateway.add(player.peer);
   }
 
   private disconnect(player: LivePlayer): void {
     if (player.peer) this.gateway.remove(player.peer);
-    player.peer = undefined;
+    player.peer = player.listens = undefined;
   }
 
-  private part(name: "onDrop" | "onLeave", client: Client, code: number): unknown {
+  private part(name: "onDrop" | "onLeave", client: Client, argument: unknown): unknown {
+    const code = this.driver.closeCodeOf(argument);
     const player = this.roster.get(client.sessionId);
     // A kick by the game is no input: a replay of its code will kick again.
     const isInput = !this.callbacks.running;
@@ -149,8 +157,8 @@ export class Connections {
           client: client.sessionId,
           code,
         }));
-      if (!player) return this.hooks[name]?.(client, code);
-      if (player.peer && code !== CloseCode.CONSENTED) this.gateway.dropped(player.peer);
+      if (!player) return this.hooks[name]?.(client, argument);
+      if (player.peer && code !== CLOSE.consented) this.gateway.dropped(player.peer);
       onWallClock(() => this.disconnect(player));
       player.dropCode = code;
       const hook: LivePlayer["hook"] = (player.hook = { leaveEarly });
@@ -159,7 +167,7 @@ export class Connections {
         if (name === "onLeave" && !player.held && player.client === client) this.remove(player);
       };
       try {
-        return (hook.result = afterwards(this.hooks[name]?.(client, code), finish));
+        return (hook.result = afterwards(this.hooks[name]?.(client, argument), finish));
       } catch (error) {
         finish();
         throw error;
@@ -233,11 +241,17 @@ export class Connections {
     for (const [sessionId, { client, userData }] of [...seats]) {
       if (roster.has(sessionId)) continue;
       client.userData = userData;
-      yield* this.repeat(hooks.onLeave ? "onLeave" : "onDrop", gone, client, CloseCode.CONSENTED);
+      yield* this.repeat(
+        hooks.onLeave ? "onLeave" : "onDrop",
+        gone,
+        client,
+        this.driver.leaveArgumentOf(CLOSE.consented),
+      );
       seats.delete(sessionId);
     }
     for (const [sessionId, player] of [...roster]) {
-      const { client, held, options, dropCode } = player;
+      const { client, held, options } = player;
+      const dropCode = this.driver.leaveArgumentOf(player.dropCode);
       const seat = seats.get(sessionId);
       if (roster.get(sessionId) !== player) continue;
       // A tick in the middle of an async `onJoin` has only the first half of it.

@@ -7,6 +7,8 @@ export interface LivePlayer {
   identity: string;
   readonly options: unknown;
   peer?: Peer<Client>;
+  /** The client has sent one of DoOver's own messages, and so handles them. */
+  listens?: boolean;
   /** `allowReconnection` is waiting for them. */
   held: boolean;
   /** What it last returned. */

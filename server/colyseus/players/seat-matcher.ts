@@ -1,6 +1,5 @@
 import { EventEmitter } from "node:events";
 import { ClientState, Deferred, type Client } from "@colyseus/core";
-import { StateView } from "@colyseus/schema";
 import {
   Ref,
   nodeOf,
@@ -19,7 +18,7 @@ export function absentClient(sessionId: string): Client {
   const methods = ["raw", "enqueueRaw", "send", "sendBytes", "leave", "close", "error"];
   const client = {
     sessionId,
-    state: ClientState.CLOSED,
+    state: ClientState.LEAVING,
     reconnectionToken: "",
     ref: new EventEmitter(),
   };
@@ -57,7 +56,10 @@ export class SeatMatcher {
   /** By the recorded world's ids, or by session id, so only good for one tape. */
   private readonly made = new Map<number | string, object>();
 
-  constructor(private readonly roster: Roster) {}
+  constructor(
+    private readonly roster: Roster,
+    private readonly newView: (iterable: boolean) => object,
+  ) {}
 
   forget(): void {
     this.made.clear();
@@ -78,7 +80,7 @@ export class SeatMatcher {
       if (here && here.sessionId !== sessionId) standIns.renames.set(sessionId, here.sessionId);
       const [client, view] = [field("client"), field("stateView")];
       if (client instanceof Ref) standIns.byId.set(client.id, clientOf(sessionId));
-      const newView = (): object => new StateView(field("viewItems") !== undefined);
+      const newView = (): object => this.newView(field("viewItems") !== undefined);
       if (view instanceof Ref) standIns.byId.set(view.id, this.standIn(view.id, newView));
     }
     return standIns;

@@ -1,5 +1,5 @@
 import type { Client } from "@colyseus/core";
-import type { View } from "../../schema/v5/internals.js";
+import { itemsOf, setItems, type View } from "../../schema/views.js";
 import type { LivePlayer, Roster } from "./roster.js";
 
 /** A player's place in the world, which is rewound with it. */
@@ -22,7 +22,7 @@ export function newSeat({ client, identity }: LivePlayer): Seat {
   return { identity, client, userData: client.userData, dropped: false, joining: false, ...noView };
 }
 
-export const viewOf = (client: Client): View | undefined => client.view as View | undefined;
+export const viewOf = (client: Client): View | undefined => client.view;
 
 /** Brings the seats up to date with what the game has put on its clients. */
 export function readClients(seats: Map<string, Seat>, roster: Roster): void {
@@ -36,7 +36,7 @@ export function readClients(seats: Map<string, Seat>, roster: Roster): void {
     const unused = (): number => Math.max(-1, ...others.map((other) => other.view ?? -1)) + 1;
     seat.view = view && (others.find((other) => other.stateView === view)?.view ?? unused());
     seat.stateView = view;
-    seat.viewItems = view?.items;
+    seat.viewItems = itemsOf(view);
   });
 }
 
@@ -45,7 +45,7 @@ export function writeClients(seats: Map<string, Seat>, roster: Roster): void {
   for (const [sessionId, { client }] of roster) {
     const seat = seats.get(sessionId);
     if (seat) client.userData = seat.userData;
-    if (seat?.stateView) seat.stateView.items = seat.viewItems;
+    if (seat?.stateView) setItems(seat.stateView, seat.viewItems);
     client.view = seat?.stateView as Client["view"];
   }
 }

@@ -20,7 +20,7 @@ const WALL_METHODS = [
 const WALL_SETTERS = ["patchRate", "unreliablePatchRate", "autoDispose", "maxClients"];
 
 function runOutside(owner: object, names: string[]): void {
-  for (const name of names) {
+  for (const name of names.filter((one) => one in owner)) {
     wrap<Method>(
       owner,
       name,
@@ -33,6 +33,8 @@ function runOutside(owner: object, names: string[]): void {
 
 function keepOnWallClock(room: Room): void {
   runOutside(room, WALL_METHODS);
+  // Subscribers in other rooms are called from `publish`.
+  runOutside(room.presence, ["publish", "setex", "expire"]);
   for (const name of WALL_SETTERS)
     wrapSetter(room, name, (set) => (value) => onWallClock(() => set(value)));
 }
@@ -57,7 +59,6 @@ export function wrapLifecycle(room: Room, parts: LifecycleParts): void {
   const { reporter } = match;
   const { logger } = reporter;
   reporter.logger = logger.child({ roomId: room.roomId });
-  if (settings.captureGlobals) keepOnWallClock(room);
 
   let unlist: (() => void) | undefined;
   const list = (): void => void (unlist = parts.list());
@@ -69,8 +70,8 @@ export function wrapLifecycle(room: Room, parts: LifecycleParts): void {
     return arming ? arming.then(list) : list();
   };
   wrap<Method | undefined>(room, "onCreate", (onCreate) => (...args) => {
-    // Subscribers in other rooms are called from `publish`. The room has its presence only by now.
-    if (settings.captureGlobals) runOutside(room.presence, ["publish", "setex", "expire"]);
+    // The room has its presence and its setters only by now.
+    if (settings.captureGlobals) keepOnWallClock(room);
     log.beginCreating(args[0]);
     const result = callbacks.runUntracked(() => onCreate?.(...args));
     return isPromise(result) ? result.then(created) : created();

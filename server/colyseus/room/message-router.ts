@@ -1,11 +1,4 @@
-import {
-  ClientState,
-  Protocol,
-  ResponseStatus,
-  getMessageBytes,
-  type Client,
-  type Room,
-} from "@colyseus/core";
+import { ClientState, type Client } from "@colyseus/core";
 import { decode } from "@colyseus/schema";
 import { unpack } from "msgpackr";
 import { limits } from "../../../shared/limits.js";
@@ -14,16 +7,15 @@ import type { CallbackRunner } from "../../control/callback-runner.js";
 import type { MatchPort } from "../../control/match-port.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { onWallClock } from "../../time/globals.js";
+import { FRAME } from "../driver/protocol.js";
+import type { RoomDriver } from "../driver/room-driver.js";
 import { wrap, type Method } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
 import type { Roster } from "../players/roster.js";
 import type { RestorePublisher } from "../sync/restore-publisher.js";
-import { RECEIVE, clientInternals } from "../v0.18/internals.js";
 
 type Receive = (client: Client, buffer: Uint8Array) => void;
 
-/** The low bits of a frame's first byte. The rest are modifiers. */
-const CODE_MASK = 0x1f;
 /** Every command that is not over-long fits, at four bytes a character. */
 const LONGEST_COMMAND_BYTES = limits.commandLength * 4 + 64;
 
@@ -35,16 +27,9 @@ interface Envelope {
   offset: number;
 }
 
-function openEnvelope(code: number, buffer: Uint8Array): Envelope | undefined {
-  if (
-    code !== Protocol.ROOM_DATA &&
-    code !== Protocol.ROOM_REQUEST &&
-    code !== Protocol.ROOM_DATA_BYTES
-  ) {
-    return undefined;
-  }
+function openEnvelope(code: number, buffer: Uint8Array): Envelope {
   const at = { offset: 1 };
-  const requestId = code === Protocol.ROOM_REQUEST ? decode.number(buffer, at) : undefined;
+  const requestId = code === FRAME.request ? decode.number(buffer, at) : undefined;
   const type = decode.stringCheck(buffer, at)
     ? decode.string(buffer, at)
     : decode.number(buffer, at);
@@ -80,11 +65,12 @@ export class MessageRouter {
   private deliver!: Receive;
 
   constructor(
-    private readonly room: Room,
+    private readonly driver: RoomDriver,
     private readonly parts: RouterParts,
   ) {
+    const { room } = driver;
     this.allowed = new Set(parts.allowWhileFrozen.map(String));
-    wrap<Receive>(room, RECEIVE, (original) => {
+    wrap<Receive>(room, "_onMessage", (original) => {
       this.deliver = original;
       return (client: Client, buffer: Uint8Array) =>
         onWallClock(() => this.receive(client, buffer));
@@ -96,34 +82,36 @@ export class MessageRouter {
         const run = (): unknown => handler(...args);
         return parts.match.frozen ? parts.callbacks.atHead(run) : parts.callbacks.run(run);
       };
-    for (const name of ["onMessage", "onMessageBytes"]) {
+    for (const name of ["onMessage", "onMessageBytes"].filter((one) => one in room)) {
       wrap<(...args: unknown[]) => unknown>(room, name, (register) => (...args: unknown[]) => {
-        const last = args.findLastIndex((arg) => typeof arg === "function");
-        return register(...args.map((arg, i) => (i === last ? asCallback(arg as Method) : arg)));
+        const handler = driver.handlerIndexIn(args);
+        return register(...args.map((arg, i) => (i === handler ? asCallback(arg as Method) : arg)));
       });
     }
   }
 
   private receive(client: Client, buffer: Uint8Array): void {
     const { match, publisher, callbacks } = this.parts;
-    const code = buffer?.[0] & CODE_MASK;
-    const envelope = openEnvelope(code, buffer);
+    const { driver } = this;
+    const code = buffer?.[0] & driver.frameMask;
+    const isMessage =
+      code === FRAME.data ||
+      code === FRAME.bytes ||
+      (code === FRAME.request && driver.refuseRequest !== undefined);
+    const envelope = isMessage ? openEnvelope(code, buffer) : undefined;
     if (envelope?.type === MESSAGE.command || envelope?.type === MESSAGE.hello) {
       return this.command(client, envelope.type, buffer.subarray(envelope.offset));
     }
     // This frame asks for the whole state, which must not be the head's while a hook has that in the live world.
-    if (code === Protocol.JOIN_ROOM && publisher.suspended) {
-      return publisher.whenResumed(() => this.receive(client, buffer));
+    if (code === FRAME.join && publisher.suspended) {
+      // A transport may use its buffer again as soon as this returns.
+      const copy = Buffer.from(buffer);
+      return publisher.whenResumed(() => this.receive(client, copy));
     }
     const { frozen } = match;
     if (envelope && frozen && !this.allowed.has(String(envelope.type))) {
-      if (envelope.requestId === undefined) return;
-      const refusal = getMessageBytes[Protocol.ROOM_RESPONSE](
-        envelope.requestId,
-        ResponseStatus.REJECTED,
-        "frozen",
-      );
-      return client.enqueueRaw(refusal);
+      if (envelope.requestId !== undefined) driver.refuseRequest?.(client, envelope.requestId);
+      return;
     }
     const withinRate = this.keepRateOnWallClock(client);
     if (!envelope || !withinRate || client.state === ClientState.LEAVING) {
@@ -140,7 +128,7 @@ export class MessageRouter {
   private note(client: Client, code: number, envelope: Envelope, body: Uint8Array): void {
     const { type, requestId: request } = envelope;
     this.parts.log.note("message", (clean) => {
-      const isBytes = code === Protocol.ROOM_DATA_BYTES;
+      const isBytes = code === FRAME.bytes;
       const value: unknown = isBytes ? body : body.length > 0 ? unpack(body) : undefined;
       const kept = clean(value, "messages", type);
       return {
@@ -153,8 +141,10 @@ export class MessageRouter {
   }
 
   private command(client: Client, type: string, bytes: Uint8Array): void {
-    const peer = this.parts.roster.get(client.sessionId)?.peer;
-    if (peer?.client === client) this.parts.gateway.receive(peer, type, readPayload(bytes));
+    const player = this.parts.roster.get(client.sessionId);
+    if (player?.peer?.client !== client) return;
+    player.listens = true;
+    this.parts.gateway.receive(player.peer, type, readPayload(bytes));
   }
 
   /**
@@ -165,8 +155,6 @@ export class MessageRouter {
     const now = performance.now();
     const isNewSecond = now >= (this.secondEndsAt.get(client) ?? -Infinity);
     if (isNewSecond) this.secondEndsAt.set(client, now + 1000);
-    clientInternals(client)._messageCountResetsAt = isNewSecond ? -Infinity : Infinity;
-    const count = clientInternals(client)._numMessagesLastSecond ?? 0;
-    return isNewSecond || count < this.room.maxMessagesPerSecond;
+    return this.driver.countMessage(client, isNewSecond);
   }
 }

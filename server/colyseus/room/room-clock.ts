@@ -3,8 +3,8 @@ import { DoOverError } from "../../../shared/errors.js";
 import type { MatchPort } from "../../control/match-port.js";
 import { isResolver } from "../../time/clock.js";
 import { onWallClock } from "../../time/globals.js";
+import type { Delayed } from "../driver/room-driver.js";
 import { wrap } from "../driver/wrap.js";
-import type { Delayed } from "../v0.18/internals.js";
 
 /** The journaled part of `room.clock`. */
 export interface ClockRuntimeState {

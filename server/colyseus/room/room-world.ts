@@ -1,32 +1,38 @@
 import { Delayed, Room } from "@colyseus/core";
 import { readFields, writeFields, type Fields } from "../../graph/adapters/objects.js";
 import { differs, type Adapter } from "../../graph/tracker.js";
-import { LATE_ROOM_FIELDS } from "../v0.18/internals.js";
+import type { RoomDriver } from "../driver/room-driver.js";
 
 /** Stands for a room's part of the world: its state, and the fields that the game gave it. */
 export class RoomWorld {
   /** The fields that the game had given it when `onCreate` ended. */
   firstFields: string[] | undefined;
 
-  constructor(readonly room: Room) {}
+  readonly room: Room;
+  private readonly colyseusFields: Set<string>;
+
+  constructor({ room, lateFields }: RoomDriver) {
+    this.room = room;
+    // Colyseus only declares `inputs`. Games put their own things there too.
+    const declared = Object.keys(new Room()).filter((key) => key !== "inputs");
+    this.colyseusFields = new Set([...declared, ...lateFields, "state"]);
+  }
+
+  isGameField(key: string): boolean {
+    return !this.colyseusFields.has(key);
+  }
+
+  gameFields(): string[] {
+    return Object.keys(this.room).filter((key) => this.isGameField(key));
+  }
 
   /** Call it when `onCreate` has ended. It gives what those fields hold. */
   noteFirstFields(): unknown[] {
     const values: unknown[] = [];
-    readFields(this.room, gameFields(this.room), (this.firstFields = []), values);
+    readFields(this.room, this.gameFields(), (this.firstFields = []), values);
     return values;
   }
 }
-
-let colyseusFields: Set<string> | undefined;
-
-function isGameField(key: string): boolean {
-  colyseusFields ??= new Set([...Object.keys(new Room()), ...LATE_ROOM_FIELDS, "state"]);
-  // Colyseus only declares `inputs`. Games put their own things there too.
-  return key === "inputs" || !colyseusFields.has(key);
-}
-
-const gameFields = (room: Room): string[] => Object.keys(room).filter(isGameField);
 
 export const roomWorldAdapter: Adapter = {
   type: { kind: "object", name: "(room)" },
@@ -35,24 +41,25 @@ export const roomWorldAdapter: Adapter = {
     const { room } = object as RoomWorld;
     keys.push("state");
     values.push(room.state);
-    readFields(room, gameFields(room), keys, values);
+    readFields(room, (object as RoomWorld).gameFields(), keys, values);
   },
   write(object, keys, values) {
     const { room } = object as RoomWorld;
     const current: unknown[] = [];
-    readFields(room, gameFields(room), current, []);
+    readFields(room, (object as RoomWorld).gameFields(), current, []);
     writeFields(room, current, keys.slice(1), values.slice(1));
     // Colyseus cannot go back to having no state.
     if (values[0] && values[0] !== room.state) room.state = values[0];
   },
   scan(tracker, scanner) {
-    const { room } = tracker.object as RoomWorld;
+    const world = tracker.object as RoomWorld;
+    const { room } = world;
     const { keys } = tracker;
     const names = Object.keys(room);
     let found = 1;
     for (let i = 0; i < names.length; i++) {
       if (names[i] === keys[found]) found++;
-      else if (isGameField(names[i])) return false;
+      else if (world.isGameField(names[i])) return false;
     }
     if (found !== keys.length) return false;
     for (let i = 0; i < found; i++) {

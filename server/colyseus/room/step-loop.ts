@@ -3,12 +3,12 @@ import { messageOf } from "../../../shared/errors.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
 import type { MatchPort } from "../../control/match-port.js";
 import { onWallClock } from "../../time/globals.js";
+import type { RoomDriver } from "../driver/room-driver.js";
 import { wrap } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
-import { clientInternals, internalsOf } from "../v0.18/internals.js";
 import type { RoomClock } from "./room-clock.js";
 
-/** A call of `setTimestep` or `setFixedTimestep`. It is journaled, so a rewind can undo a later one. */
+/** A call that set the step loop. It is journaled, so a rewind can undo a later one. */
 export interface LoopSetting {
   fixed: boolean;
   callback: ((deltaOrContext: never) => unknown) | undefined;
@@ -33,6 +33,7 @@ const LONGEST_ALARM_MS = 1000;
 
 /** Runs the room's step loop, or its timers if it has none, on match time. */
 export class StepLoop {
+  private readonly room: Room;
   private installed: LoopSetting | undefined;
   private setTimestep!: SetTimestep;
   private setFixedTimestep!: SetFixedTimestep;
@@ -45,13 +46,15 @@ export class StepLoop {
   private stepsInARow = 0;
 
   constructor(
-    private readonly room: Room,
+    private readonly driver: RoomDriver,
     private readonly match: MatchPort,
     private readonly callbacks: CallbackRunner,
     private readonly clock: RoomClock,
     private readonly runtimeState: { loop: LoopSetting | undefined },
     private readonly log: InputLog,
   ) {
+    const { loopMethods } = driver;
+    const room = (this.room = driver.room);
     this.wallMs = this.readWall();
     const set =
       (fixed: boolean): SetFixedTimestep =>
@@ -62,14 +65,15 @@ export class StepLoop {
       };
     wrap<SetTimestep>(
       room,
-      "setTimestep",
+      loopMethods.variable,
       (original) => ((this.setTimestep = original), set(false)),
     );
-    wrap<SetFixedTimestep>(
-      room,
-      "setFixedTimestep",
-      (original) => ((this.setFixedTimestep = original), set(true)),
-    );
+    if (loopMethods.fixed)
+      wrap<SetFixedTimestep>(
+        room,
+        loopMethods.fixed,
+        (original) => ((this.setFixedTimestep = original), set(true)),
+      );
     wrap(room.clock, "tick", () => () => this.onClockTick());
     match.reporter.on("resumed", () => {
       this.discardInputs();
@@ -93,7 +97,7 @@ export class StepLoop {
       if (loop?.fixed) this.setFixedTimestep((context) => this.fixedStep(context), loop.pace, loop);
       else this.setTimestep(loop?.callback && (() => this.variableStep()), loop?.pace);
       // With no interval left, Colyseus goes back to ticking the clock at each patch.
-      if (!loop) internalsOf(this.room)._simulationInterval = undefined;
+      if (!loop) this.driver.internals._simulationInterval = undefined;
     });
     this.setAlarm();
   }
@@ -183,10 +187,7 @@ export class StepLoop {
 
   /** Inputs are taken at the pace of the steps, so that clients go on measuring the same round trip (C4). */
   private discardInputs(): void {
-    for (const client of this.room.clients) {
-      const buffer = clientInternals(client)._inputBuffer;
-      if (buffer?.size) buffer.drain({ idle: false });
-    }
+    this.driver.prediction?.discardInputs();
   }
 
   private readonly onTimerThrow = (error: unknown): void => {

@@ -1,13 +1,13 @@
 import { EventEmitter } from "node:events";
 import {
   ClientState,
-  Protocol,
-  enqueueClientRaw,
   getMessageBytes,
   type Client,
   type ClientPrivate,
   type ISendOptions,
 } from "@colyseus/core";
+import { FRAME } from "../../colyseus/driver/protocol.js";
+import type { RoomDriver } from "../../colyseus/driver/room-driver.js";
 
 export const OPEN = 1;
 const CLOSED = 3;
@@ -27,6 +27,7 @@ export class HeadlessClient implements Client, ClientPrivate {
   obeysLeave = true;
 
   constructor(
+    private readonly driver: RoomDriver,
     readonly sessionId: string,
     private readonly deliver: (frame: Uint8Array) => void,
   ) {}
@@ -40,20 +41,20 @@ export class HeadlessClient implements Client, ClientPrivate {
   }
 
   enqueueRaw(frame: Uint8Array, options?: ISendOptions): void {
-    enqueueClientRaw(this, frame, options);
+    this.driver.enqueue(this, frame, options);
   }
 
   send(type: PropertyKey, ...[payload, options]: unknown[]): void {
-    const frame = getMessageBytes.raw(Protocol.ROOM_DATA, type as string, payload);
+    const frame = getMessageBytes.raw(FRAME.data, type as string, payload);
     this.enqueueRaw(frame, options as ISendOptions);
   }
 
   sendBytes(type: string | number, bytes: Uint8Array, options?: ISendOptions): void {
-    this.enqueueRaw(getMessageBytes.raw(Protocol.ROOM_DATA_BYTES, type, undefined, bytes), options);
+    this.enqueueRaw(getMessageBytes.raw(FRAME.bytes, type, undefined, bytes), options);
   }
 
   error(code: number, message = ""): void {
-    this.raw(getMessageBytes[Protocol.ERROR](code, message));
+    this.raw(getMessageBytes[FRAME.error](code, message));
   }
 
   /** As with a socket, the room hears of it only after the caller has finished. */

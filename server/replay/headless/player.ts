@@ -1,18 +1,18 @@
-import { CloseCode, Protocol, ProtocolModifier, getMessageBytes, type Room } from "@colyseus/core";
+import { getMessageBytes } from "@colyseus/core";
 import { Reflection, decode, encode, type Decoder } from "@colyseus/schema";
 import { unpack } from "msgpackr";
 import { DoOverError } from "../../../shared/errors.js";
-import { clientInternals, hostingOf, internalsOf } from "../../colyseus/v0.18/internals.js";
+import { CLOSE, FRAME } from "../../colyseus/driver/protocol.js";
+import type { RoomDriver } from "../../colyseus/driver/room-driver.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { HeadlessClient, OPEN } from "./client.js";
 
 type MessageType = string | number;
 type Listener = (payload: never) => void;
 
-const CODE_MASK = 0x1f;
 /** A timed patch starts with the server's time and the last input that it took. */
 const TIMED_BYTES = 8;
-const CONNECTION_LOST = 1006;
+const TIMED_FLAG = 0x80;
 
 /** What `onAuth` is told about a connection that never was one. */
 export const noAuthContext = (): object => ({ headers: new Headers(), ip: "127.0.0.1" });
@@ -40,7 +40,7 @@ export class HeadlessPlayer {
   private readonly listeners = new Map<MessageType, Set<Listener>>();
 
   constructor(
-    private readonly room: Room,
+    private readonly driver: RoomDriver,
     readonly sessionId: string,
     private readonly decodes: boolean,
   ) {
@@ -48,7 +48,7 @@ export class HeadlessPlayer {
   }
 
   get connected(): boolean {
-    return this.room.clients.get(this.sessionId) === this.client;
+    return this.driver.room.clients.includes(this.client);
   }
 
   /** What its own decoder has made of the patches so far, if it was asked to decode them. */
@@ -63,48 +63,47 @@ export class HeadlessPlayer {
   }
 
   send(type: MessageType, payload?: unknown): void {
-    this.sendFrame(getMessageBytes.raw(Protocol.ROOM_DATA, type, payload));
+    this.sendFrame(getMessageBytes.raw(FRAME.data, type, payload));
   }
 
   sendBytes(type: MessageType, bytes: Uint8Array): void {
-    this.sendFrame(getMessageBytes.raw(Protocol.ROOM_DATA_BYTES, type, undefined, bytes));
+    this.sendFrame(getMessageBytes.raw(FRAME.bytes, type, undefined, bytes));
   }
 
   /** Sends a request. The answer is not kept. */
   request(type: MessageType, payload?: unknown, requestId = 0): void {
-    const head: number[] = [Protocol.ROOM_REQUEST];
+    if (!this.driver.refuseRequest)
+      throw new DoOverError("bad_argument", "This Colyseus has no requests. Use `send`.");
+    const head: number[] = [FRAME.request];
     encode.number(head, requestId, { offset: 1 });
-    const body = getMessageBytes.raw(Protocol.ROOM_DATA, type, payload).subarray(1);
+    const body = getMessageBytes.raw(FRAME.data, type, payload).subarray(1);
     this.sendFrame(Buffer.concat([Buffer.from(head), body]));
   }
 
   /** Sends one `defineInput` input. Fields that are left out keep their last value. */
   input(values: object, renderTime?: number, reckonTime?: number, seq?: number): void {
-    const inputs = internalsOf(this.room)._inputController;
-    if (!inputs) {
-      const message = "This room has no `defineInput`. Use `send` for its messages.";
-      throw new DoOverError("bad_argument", message);
-    }
-    if (!this.connected) return;
-    Object.assign(clientInternals(this.client)._input as object, values);
-    inputs.capture(this.client, renderTime, reckonTime, seq);
+    if (this.driver.prediction?.feed(this.client, values, renderTime, reckonTime, seq)) return;
+    throw new DoOverError(
+      "bad_argument",
+      "This room has no `defineInput`. Use `send` for its messages.",
+    );
   }
 
   /** Loses its connection, as a network would make it. */
   drop(): Promise<void> {
-    this.client.cut(CONNECTION_LOST);
+    this.client.cut(CLOSE.lost);
     return settleConnections();
   }
 
   leave(): Promise<void> {
-    this.client.cut(CloseCode.CONSENTED);
+    this.client.cut(CLOSE.consented);
     return settleConnections();
   }
 
   /** Comes back to a seat that `allowReconnection` is holding. */
   async reconnect(): Promise<void> {
     const { reconnectionToken } = this.client;
-    if (!this.room.hasReservedSeat(this.sessionId, reconnectionToken) || this.connected) {
+    if (this.connected || !this.driver.room.checkReconnectionToken(reconnectionToken)) {
       throw new DoOverError("wrong_state", `No seat is being held for ${this.sessionId}.`);
     }
     this.client = Object.assign(this.newClient(), { obeysLeave: this.client.obeysLeave });
@@ -114,31 +113,32 @@ export class HeadlessPlayer {
 
   /** Takes the seat that has been reserved, and asks for the whole state. */
   async enter(how?: { reconnectionToken: string }): Promise<void> {
-    const { room, client } = this;
-    const joining = hostingOf(room)._onJoin(client, noAuthContext(), how);
+    const { client } = this;
+    const { internals } = this.driver;
+    const joining = internals._onJoin(client, noAuthContext(), how);
     await (how ? withWebSocket(joining) : joining);
-    const handshake = this.decodes && hostingOf(room)._serializer.handshake?.();
+    const handshake = this.decodes && internals._serializer.handshake?.();
     if (handshake) this.decoder = Reflection.decode(handshake);
-    this.sendFrame(Buffer.from([Protocol.JOIN_ROOM]));
+    this.sendFrame(Buffer.from([FRAME.join]));
   }
 
   private newClient(): HeadlessClient {
-    return new HeadlessClient(this.sessionId, (frame) => this.receive(frame));
+    return new HeadlessClient(this.driver, this.sessionId, (frame) => this.receive(frame));
   }
 
   private sendFrame(frame: Uint8Array): void {
     if (!this.connected) return;
     // Simulated time runs faster than the second in which messages are counted.
-    clientInternals(this.client)._numMessagesLastSecond = 0;
-    internalsOf(this.room)._onMessage(this.client, frame);
+    Object.assign(this.client, { _numMessagesLastSecond: 0 });
+    this.driver.internals._onMessage(this.client, frame);
   }
 
   private receive(frame: Uint8Array): void {
-    const code = frame[0] & CODE_MASK;
-    if (code === Protocol.ROOM_STATE || code === Protocol.ROOM_STATE_PATCH) {
-      const offset = frame[0] & ProtocolModifier.TIMED ? 1 + TIMED_BYTES : 1;
+    const code = frame[0] & this.driver.frameMask;
+    if (code === FRAME.state || code === FRAME.patch) {
+      const offset = frame[0] & TIMED_FLAG ? 1 + TIMED_BYTES : 1;
       this.decoder?.decode(frame, { offset });
-    } else if (code === Protocol.ROOM_DATA && this.listeners.size > 0) {
+    } else if (code === FRAME.data && this.listeners.size > 0) {
       const at = { offset: 1 };
       const type = (decode.stringCheck(frame, at) ? decode.string : decode.number)(frame, at);
       const payload: unknown =

@@ -2,17 +2,16 @@ import {
   LocalDriver,
   LocalPresence,
   RoomInternalState,
-  generateId,
-  initializeRoomCache,
   matchMaker,
   type Room,
 } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import type { MatchParts } from "../../api/assemble.js";
-import { DoOver, setRunMode, type DoOverOptions } from "../../colyseus/plugin.js";
+import { driverFor } from "../../colyseus/choose-driver.js";
+import type { RoomDriver } from "../../colyseus/driver/room-driver.js";
+import { DoOver, attachedPlugin, setRunMode, type DoOverOptions } from "../../colyseus/plugin.js";
 import type { RoomRuntime } from "../../colyseus/room-runtime.js";
-import { hostingOf } from "../../colyseus/v0.18/internals.js";
 import { ROOM_SCHEMA, checkOptions } from "../../control/config/options.js";
 import type { RunMode } from "../../control/run-mode.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
@@ -42,13 +41,13 @@ const IO_POLL_MS = 20;
 const NUDGE_MS = 1e-6;
 
 function pluginOf(room: Room, overrides: DoOverOptions | undefined): DoOver | undefined {
-  const plugins = Object.values<DoOver>(room.plugins ?? {});
-  const own = plugins.find((plugin) => plugin?.pluginName === "doover");
+  const plugins = [room.plugins ?? {}, room].flatMap((owner) => Object.values<DoOver>(owner));
+  const own = attachedPlugin(room) ?? plugins.find((plugin) => plugin?.pluginName === "doover");
   if (own && !((own as object) instanceof DoOver)) {
     const message = `${room.constructor.name} uses another copy of DoOver than the one that is running it. Run the copy that the game imports, as \`npx doover\` in its folder does.`;
     throw new DoOverError("unsupported", message);
   }
-  return own ?? (overrides && (room.plugins = { ...room.plugins, doover: new DoOver() }).doover);
+  return own ?? (overrides && DoOver.attach(room));
 }
 
 /** The settings that are given, checked, and without the defaults of the rest. */
@@ -61,6 +60,7 @@ function settingsFrom(overrides: DoOverOptions = {}): RunMode["settings"] {
 /** A real room on a simulated clock, with no sockets and no real timers. */
 export class HeadlessRoom<R extends Room = Room> {
   readonly room: R;
+  readonly driver: RoomDriver;
   readonly time: HeadlessTime;
   /** Everyone who has joined, by session id. */
   readonly players = new Map<string, HeadlessPlayer>();
@@ -88,19 +88,18 @@ export class HeadlessRoom<R extends Room = Room> {
       throw new DoOverError("bad_argument", `Expected a class that extends Room, not ${given}.`);
     }
     const room = (this.room = new RoomClass());
-    const hosting = hostingOf(room);
+    const driver = (this.driver = driverFor(room));
     this.plugin = pluginOf(room, options.doover);
     const settings = settingsFrom(options.doover);
     setRunMode(room, { ...options.mode, settings, timeSource: () => this.dictatedMs });
-    this.time = new HeadlessTime(room);
+    this.time = new HeadlessTime(driver);
     room.roomId = options.roomId ?? "headless";
-    catchInterval(() => hosting.__init());
+    catchInterval(() => driver.internals.__init());
     this.time.afterInit();
     room.roomName = options.roomName ?? RoomClass.name;
     room.presence = new LocalPresence();
-    // An id of its own keeps it apart from any real room, should this process also be a server.
-    hosting._listing = initializeRoomCache({ roomId: `headless-${generateId()}`, unlisted: true });
-    hosting._events.once("disconnect", () => (this.disposed = true));
+    driver.listNowhere();
+    driver.internals._events.once("disconnect", () => (this.disposed = true));
   }
 
   get doover(): DoOver {
@@ -122,13 +121,13 @@ export class HeadlessRoom<R extends Room = Room> {
     try {
       await this.waitFor("onCreate", this.room.onCreate?.(this.options.options ?? {}));
     } finally {
-      hostingOf(this.room)._internalState = RoomInternalState.CREATED;
+      this.driver.internals._internalState = RoomInternalState.CREATED;
     }
   }
 
   /** Makes a player, who has not joined yet. */
   player(sessionId = `player${String(this.players.size + 1).padStart(3, "0")}`): HeadlessPlayer {
-    const player = new HeadlessPlayer(this.room, sessionId, this.options.decode === true);
+    const player = new HeadlessPlayer(this.driver, sessionId, this.options.decode === true);
     this.players.set(sessionId, player);
     return player;
   }
@@ -136,7 +135,7 @@ export class HeadlessRoom<R extends Room = Room> {
   /** Joins through the room's `onAuth` and `onJoin`, and rejects if they do. */
   async join(options: unknown = {}, sessionId?: string): Promise<HeadlessPlayer> {
     const player = this.player(sessionId);
-    if (!(await hostingOf(this.room)._reserveSeat(player.sessionId, options, undefined))) {
+    if (!(await this.driver.internals._reserveSeat(player.sessionId, options, undefined))) {
       throw new DoOverError("limit", `The room is full: it takes ${this.room.maxClients} clients.`);
     }
     await this.waitFor("onJoin", player.enter());
@@ -186,13 +185,15 @@ export class HeadlessRoom<R extends Room = Room> {
   /** Disconnects everyone and runs `onDispose`. Any tape has been saved when it resolves. */
   async dispose(): Promise<void> {
     if (this.disposed) return;
-    const gone = new Promise<void>((done) => hostingOf(this.room)._events.once("disconnect", done));
+    const gone = new Promise<void>((done) =>
+      this.driver.internals._events.once("disconnect", done),
+    );
     await Promise.all([this.room.disconnect(), gone]);
   }
 
   /** As `dispose`, without waiting for a leave hook that waits for what will now never come. */
   async abandon(): Promise<void> {
-    const forced = settleConnections().then(() => hostingOf(this.room)._events.emit("dispose"));
+    const forced = settleConnections().then(() => this.driver.internals._events.emit("dispose"));
     await Promise.all([this.dispose(), forced]);
   }
 

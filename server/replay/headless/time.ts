@@ -1,6 +1,6 @@
-import type { Client, Deferred, Room } from "@colyseus/core";
+import type { Client, Deferred } from "@colyseus/core";
+import type { RoomDriver } from "../../colyseus/driver/room-driver.js";
 import { wrap, wrapSetter, type Method } from "../../colyseus/driver/wrap.js";
-import { ARM_AUTO_DISPOSE, ARM_UNRELIABLE_PATCHES } from "../../colyseus/v0.18/internals.js";
 import { onWallClock } from "../../time/globals.js";
 
 export interface Interval {
@@ -46,15 +46,16 @@ export class HeadlessTime {
   readonly hold: (client: Client, seconds: number | "manual") => Deferred<Client>;
 
   /** The room has not been set up yet, so the plugin's wrappers will lie over these. */
-  constructor(private readonly room: Room) {
+  constructor(private readonly driver: RoomDriver) {
+    const { room, loopMethods, intervalMethods } = driver;
     Object.assign(room.clock, { now: () => this.wallMs });
-    for (const name of ["setTimestep", "setFixedTimestep"]) {
+    for (const name of Object.values(loopMethods)) {
       wrap<Method>(room, name, (set) => (...args) => {
         this.loop = catchInterval(() => set(...args));
       });
     }
-    wrap(room, ARM_AUTO_DISPOSE, () => () => undefined);
-    wrap<Method>(room, ARM_UNRELIABLE_PATCHES, (arm) => () => catchInterval(arm));
+    wrap(room, "resetAutoDisposeTimeout", () => () => undefined);
+    for (const name of intervalMethods) wrap<Method>(room, name, (arm) => () => catchInterval(arm));
     const allow = room.allowReconnection.bind(room);
     this.hold = (client, seconds) => {
       const reconnection = allow(client, "manual");
@@ -74,8 +75,8 @@ export class HeadlessTime {
 
   /** Colyseus makes these setters when it sets the room up. */
   afterInit(): void {
-    wrapSetter(this.room, "autoDispose", () => () => undefined);
-    wrapSetter(this.room, "patchRate", (set) => (value) => catchInterval(() => set(value)));
+    wrapSetter(this.driver.room, "autoDispose", () => () => undefined);
+    wrapSetter(this.driver.room, "patchRate", (set) => (value) => catchInterval(() => set(value)));
   }
 
   /** Gives up on the players whose time to reconnect has run out. */

@@ -1,7 +1,5 @@
-import { Rewind } from "@colyseus/core";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { Answer, Input, RecordedPlayer } from "../../colyseus/inputs/types.js";
-import { writeInputStates } from "../../colyseus/v0.18/prediction.js";
 import type { HeadlessRoom } from "../headless/room.js";
 import { ignoringThrow } from "../headless/sandbox.js";
 import { restoreHead } from "./first-tick.js";
@@ -58,11 +56,11 @@ export class InputApplier {
       case "beforePatch":
         return void ignoringThrow(() => room.onBeforePatch?.(room.state));
       case "lagSample":
-        return Rewind.get(room).record(room.clock.elapsedTime, room.patchRate || undefined);
+        return runtime.driver.prediction?.sampleLag();
       case "lagReset":
         return runtime.afterRewind();
       case "resume":
-        return writeInputStates(runtime.connections.roster, data.inputs);
+        return runtime.driver.prediction?.writeStates(runtime.connections.roster, data.inputs);
       case "reseed":
         return parts.context.clock.reseed(data.seed);
       case "lost":

@@ -1,7 +1,6 @@
 import { ClientState, Room, type Client } from "@colyseus/core";
 import type { Entrant, RecordedPlayer } from "../../colyseus/inputs/types.js";
 import { enrol, type LivePlayer } from "../../colyseus/players/roster.js";
-import { hostingOf, internalsOf } from "../../colyseus/v0.18/internals.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { TIMED_OUT, within } from "../../scheduling/timeout.js";
 import type { HeadlessClient } from "../headless/client.js";
@@ -35,7 +34,10 @@ export class ReplayedPlayers {
       this.onAuth = (client, options) =>
         onAuth.call(room, client, options, noAuthContext() as never);
     // Whoever is on the tape was let in, whatever `onAuth` would say today.
-    Object.defineProperty(room, "onAuth", { value: Room.prototype.onAuth, enumerable: false });
+    Object.defineProperty(room, "onAuth", {
+      value: Room.prototype.onAuth,
+      enumerable: false,
+    });
   }
 
   get(sessionId: string): HeadlessPlayer | undefined {
@@ -45,19 +47,19 @@ export class ReplayedPlayers {
   async join(entrant: Entrant): Promise<void> {
     const { client: sessionId, options } = entrant;
     const player = await this.make(entrant);
-    const hosting = hostingOf(this.room);
-    if (!(await hosting._reserveSeat(sessionId, options, player.client.auth)))
-      hosting._reservedSeats[sessionId] = [options, player.client.auth, false, false];
+    const { internals, reservedSeats } = this.headless.driver;
+    if (!(await internals._reserveSeat(sessionId, options, player.client.auth)))
+      reservedSeats[sessionId] = [options, player.client.auth, false, false];
     player.enter().catch(ignore);
   }
 
   /** One who is gone already was sent away by the game's code, here as on the tape. */
   part(hook: "drop" | "leave", sessionId: string, code?: number): void {
-    const client = this.room.clients.get(sessionId);
+    const client = this.room.clients.find((one) => one.sessionId === sessionId);
     if (!client) return;
     // In this state Colyseus calls `onLeave`, whatever the code.
     if (hook === "leave") client.state = ClientState.RECONNECTING;
-    hostingOf(this.room)._onLeave(client, code).catch(ignore);
+    this.headless.driver.internals._onLeave(client, code).catch(ignore);
   }
 
   reconnect(sessionId: string): void {
@@ -92,7 +94,7 @@ export class ReplayedPlayers {
       if (livePlayer.held && !stays.get(sessionId)?.held) this.abandonHold(livePlayer);
       if (stays.has(sessionId)) continue;
       room.clients.delete(livePlayer.client);
-      internalsOf(room)._inputController?.release(sessionId);
+      this.headless.driver.prediction?.release(sessionId);
     }
     roster.clear();
     for (const one of present) {
@@ -129,20 +131,19 @@ export class ReplayedPlayers {
 
   private async newPresence(one: RecordedPlayer): Promise<LivePlayer> {
     const { client } = await this.make(one);
-    const inputs = internalsOf(this.room)._inputController;
+
     Object.assign(client, { reconnectionToken: one.client, _enqueuedMessages: undefined });
     // Colyseus takes this listener off when it closes a connection.
     Object.assign(client.ref, { onleave: ignore });
-    inputs?.allocate(client);
-    inputs?.register(one.client, client);
+    this.headless.driver.prediction?.admit(client);
     return { client, identity: one.client, options: one.options, held: false };
   }
 
   /** The wait was ended in a discarded take, so here it never ends. */
   private abandonHold(livePlayer: LivePlayer): void {
     const { sessionId, reconnectionToken } = livePlayer.client;
-    delete hostingOf(this.room)._reconnections[reconnectionToken];
-    delete hostingOf(this.room)._reservedSeats[sessionId];
+    delete this.headless.driver.internals._reconnections[reconnectionToken];
+    delete this.headless.driver.reservedSeats[sessionId];
     this.headless.time.holds.delete(sessionId);
     this.comebacks.delete(sessionId);
     Object.assign(livePlayer, { held: false, hook: undefined });
@@ -161,7 +162,10 @@ export class ReplayedPlayers {
     livePlayer.dropCode = code;
     this.comebacks.set(client.sessionId, reconnection.promise);
     reconnection.promise.catch(
-      () => room.onDrop && queueMicrotask(() => room.onLeave?.(client, code)),
+      () =>
+        headless.driver.hasDropHooks &&
+        room.onDrop &&
+        queueMicrotask(() => room.onLeave?.(client, code)),
     );
   }
 }

@@ -8,7 +8,6 @@ import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
 import type { Answer, Setup } from "../../colyseus/inputs/types.js";
-import { internalsOf } from "../../colyseus/v0.18/internals.js";
 import { crashOf } from "../../control/crash-log.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import type { LiveHistory } from "../../history/live-history.js";
@@ -224,7 +223,7 @@ export class Replayer<R extends Room = Room> {
       this.compare(tick + i, world);
     }
     if (tick % PATCH_TICKS === 0)
-      internalsOf(room)._serializer.applyPatches(room.clients, room.state);
+      headless.driver.internals._serializer.applyPatches(room.clients, room.state);
     if (tick % BREATHE_TICKS === 0) await new Promise(setImmediate);
   }
 

@@ -3,8 +3,6 @@ import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
 import { Ref, type WorldNode } from "../../../shared/world/node.js";
 import { formatPath } from "../../../shared/world/path.js";
 import type { InputState } from "../../colyseus/inputs/types.js";
-import { clientInternals } from "../../colyseus/v0.18/internals.js";
-import { readInputStates, writeInputStates } from "../../colyseus/v0.18/prediction.js";
 import { crashOf } from "../../control/crash-log.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import type { LiveHistory } from "../../history/live-history.js";
@@ -166,8 +164,10 @@ export class RewindVerifier<R extends Room> {
     this.stretch = stretch;
     scripted.connectionsChanged = false;
 
-    const isWaiting = headless.room.clients.some((one) => clientInternals(one)._inputBuffer?.size);
-    const inputs = isWaiting ? undefined : readInputStates(headless.runtime.connections.roster);
+    const { prediction } = headless.driver;
+    const inputs = prediction?.hasWaitingInputs
+      ? undefined
+      : (prediction?.readStates(headless.runtime.connections.roster) ?? []);
     this.beats.push({ tick, recordedTick, world, inputs });
     if (this.beats.length > REACH_TICKS + 1) this.beats.shift();
     scripted.forget(tick - REACH_TICKS - 1);
@@ -187,7 +187,7 @@ export class RewindVerifier<R extends Room> {
     await doover.seek(target.recordedTick);
     await doover.commit();
     await doover.resume();
-    writeInputStates(runtime.connections.roster, target.inputs ?? []);
+    runtime.driver.prediction?.writeStates(runtime.connections.roster, target.inputs ?? []);
     this.compare("restore", target.world, target.tick);
     for (const beat of this.beats.slice(this.beats.indexOf(target) + 1)) {
       if (this.stopped) break;

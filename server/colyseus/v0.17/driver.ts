@@ -1,0 +1,53 @@
+import { generateId, initializeRoomCache, type Client } from "@colyseus/core";
+import { RoomDriver, type Listing, type Members } from "../driver/room-driver.js";
+
+interface Internals {
+  _listing: Listing;
+  _reservedSeats: Record<string, unknown[]>;
+}
+
+const MEMBERS: Members<Internals> = { _listing: true, _reservedSeats: true };
+
+/** `@colyseus/core` 0.17. */
+export class Driver017 extends RoomDriver {
+  readonly lateFields = [
+    "presence",
+    "messages",
+    "_listing",
+    "_simulationInterval",
+    "_autoDisposeTimeout",
+    "onAuth",
+  ];
+  readonly hasDropHooks = true;
+  /** The client's field by which Colyseus tells whether a second has passed. */
+  protected readonly secondField: string = "_lastMessageTime";
+  private readonly own = this.room as unknown as Internals;
+
+  get listing(): Listing {
+    return this.own._listing;
+  }
+
+  get reservedSeats(): Record<string, unknown[]> {
+    return this.own._reservedSeats;
+  }
+
+  countMessage(client: Client, isNewSecond: boolean): boolean {
+    Reflect.set(client, this.secondField, isNewSecond ? -Infinity : Infinity);
+    const count = Number(Reflect.get(client, "_numMessagesLastSecond") ?? 0);
+    return isNewSecond || count < this.room.maxMessagesPerSecond;
+  }
+
+  listNowhere(): void {
+    // An id of its own keeps it apart from any real room, should this process also be a server.
+    this.own._listing = initializeRoomCache({ roomId: `headless-${generateId()}`, unlisted: true });
+  }
+
+  protected ownMembers(): string[] {
+    return [
+      ...Object.keys(MEMBERS),
+      this.secondField,
+      "_numMessagesLastSecond",
+      "_enqueuedMessages",
+    ];
+  }
+}

@@ -1,0 +1,54 @@
+// What the test rooms import as `@colyseus/core` on an older Colyseus. It lets them be written once: it
+// spells their fields and hooks as a game on that version would. DoOver itself gets the real package.
+import * as core from "@colyseus/core";
+import { has } from "../../support/version.js";
+
+export * from "@colyseus/core";
+
+export const definePlugins = (plugins: any[]) =>
+  Object.fromEntries(plugins.map((plugin) => [plugin.pluginName, plugin]));
+
+const hide = (owner: object, name: string, value: unknown) =>
+  Object.defineProperty(owner, name, {
+    value,
+    enumerable: false,
+    writable: true,
+    configurable: true,
+  });
+
+/** On 0.16 a game has only `onLeave`, in which it awaits the reconnection. */
+function awaitInOnLeave(room: any) {
+  const { onDrop, onReconnect, onLeave } = room;
+  hide(room, "onLeave", (client: any, consented: boolean) => {
+    const code = consented ? 4000 : 1006;
+    if (consented || !onDrop) return onLeave?.call(room, client, code);
+    let wait: any;
+    const allow = room.allowReconnection;
+    room.allowReconnection = (...args: unknown[]) => (wait = allow.apply(room, args));
+    const dropping = onDrop.call(room, client, code);
+    room.allowReconnection = allow;
+    const left = () => onLeave?.call(room, client, code);
+    return wait
+      ? wait.then((back: unknown) => onReconnect?.call(room, back), left)
+      : Promise.resolve(dropping).then(left);
+  });
+}
+
+export class Room extends (core.Room as any) {
+  setTimestep(...args: unknown[]) {
+    this.setSimulationInterval(...args);
+  }
+
+  __init() {
+    hide(this, "plugins", this.plugins);
+    hide(this.clients, "get", this.clients.getById);
+    if (!has.dropHooks) awaitInOnLeave(this);
+    // This is all that `DoOver.attach` does at this point, for a plugin that it has made itself.
+    if (this.plugins?.doover) this.plugins.doover.room = this;
+    super.__init();
+    if (has.dropHooks) return;
+    hide(this, "messages", this.messages);
+    for (const [type, handler] of Object.entries<any>(this.messages ?? {}))
+      this.onMessage(type, handler.bind(this));
+  }
+}
