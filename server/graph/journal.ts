@@ -276,13 +276,16 @@ export class Journal {
     count = candidates.length,
   ): void {
     const { loosened } = this.skipped;
+    const gone: Tracker[] = [];
     for (let i = 0; i < count || loosened.length > 0; i++) {
       const tracker = (i < count ? candidates[i] : loosened.pop()) as Tracker;
       if (tracker.seen === this.epoch || tracker.pins > 0 || tracker.goneAt !== Infinity) continue;
       this.comparer.remove(tracker);
       this.skipped.release(tracker);
-      this.trackers.remove(tracker, tick);
+      tracker.goneAt = tick;
+      gone.push(tracker);
     }
+    this.trackers.remove(gone, tick);
   }
 
   private checkSharing(tracker: Tracker): void {

@@ -35,7 +35,7 @@ export class Linker {
       const credential =
         typeof value === "string" && namesCredential(key) && !isSynced(parent, position);
       if (parent.secret || !(credential || (rules?.redact && value != null))) return undefined;
-      const box = this.trackers.add(value, REDACTED_VALUE, this.tick, parent);
+      const box = this.trackers.add(value, REDACTED_VALUE, this.tick, parent, key);
       box.secret = "named";
       return box;
     }
@@ -51,6 +51,7 @@ export class Linker {
       this.adapterFor(value, leftAlone, rules),
       this.tick,
       parent,
+      key,
     );
     child.rules = rules?.joining(undefined);
     child.kept = parent.kept || leftAlone;

@@ -1,15 +1,18 @@
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { formatPath } from "../../shared/world/path.js";
+import { ObjectSizes, hidesMemory } from "./object-sizes.js";
 import { claim, release } from "./sharing.js";
-import { Tracker, type Adapter, type TypedShadow } from "./tracker.js";
+import { Tracker, type Adapter } from "./tracker.js";
 
-/** About what a removed object and its tracker take, apart from its contents. */
-const OBJECT_BYTES = 400;
+/** The place that a removed object had is noted once for every so many bytes of them. */
+const BYTES_PER_SAMPLE = 32 * 1024;
 
 interface Grave {
   tracker: Tracker;
   bytes: number;
+  hidesMemory: boolean;
+  place: string | undefined;
 }
 
 /** The trackers that a table had at one moment, whatever it has forgotten since. */
@@ -26,6 +29,10 @@ export class TrackerTable {
   readonly live = new Set<Tracker>();
   /** About how much memory the removed objects hold. */
   removedBytes = 0;
+  /** How many of them may hold more than that. */
+  removedUnsized = 0;
+  private readonly sizes = new ObjectSizes();
+  private bytesToSample = 0;
   private readonly byObject = new Map<unknown, Tracker>();
   private readonly byId = new Map<number, Tracker>();
   private graves: Grave[] = [];
@@ -45,22 +52,44 @@ export class TrackerTable {
   }
 
   /** An object that comes back after it was removed gets a new id. */
-  add(object: unknown, adapter: Adapter, tick: number, parent?: Tracker): Tracker {
+  add(object: unknown, adapter: Adapter, tick: number, parent?: Tracker, key?: unknown): Tracker {
     const tracker = new Tracker(this.nextId++, object, adapter);
     tracker.bornAt = tick;
     tracker.parent = parent;
+    if (typeof key === "string") tracker.firstKey = key;
     this.byId.set(tracker.id, tracker);
     this.enter(tracker);
     if (this.live.size > limits.objects) throw this.tooMany();
     return tracker;
   }
 
-  remove(tracker: Tracker, tick: number): void {
-    const contents = (tracker.memo as TypedShadow | undefined)?.bytes?.length ?? tracker.size * 16;
-    this.leave(tracker);
-    tracker.goneAt = tick;
-    this.graves.push({ tracker, bytes: OBJECT_BYTES + contents });
-    this.removedBytes += OBJECT_BYTES + contents;
+  remove(trackers: readonly Tracker[], tick: number): void {
+    // Leaving takes away the shadows and the parents that sizes and places come from.
+    for (const tracker of trackers) this.bury(this.graveOf(tracker));
+    for (const tracker of trackers) {
+      this.leave(tracker);
+      tracker.goneAt = tick;
+    }
+  }
+
+  /** The tick up to which removed objects must be let go to free so many bytes, or else the last. */
+  tickThatFrees(bytes: number): number {
+    const last = this.graves.find((grave) => (bytes -= grave.bytes) <= 0) ?? this.graves.at(-1);
+    return last?.tracker.goneAt ?? 0;
+  }
+
+  /** About how many bytes of the removed objects were at each place. */
+  *removedByPlace(): Generator<[place: string, bytes: number]> {
+    for (const { place, bytes } of this.graves) {
+      if (place !== undefined) yield [place, Math.max(bytes, BYTES_PER_SAMPLE)];
+    }
+  }
+
+  /** A sample of the places of the removed objects that could not be sized. */
+  *unsizedByPlace(): Generator<[place: string, count: number]> {
+    for (const { place, hidesMemory } of this.graves) {
+      if (place !== undefined && hidesMemory) yield [place, 1];
+    }
   }
 
   /** Lets go of what was removed at or before a tick. */
@@ -72,7 +101,7 @@ export class TrackerTable {
 
   /** Takes the registry back to a tick at which `ids` were in the world. Every shadow is dropped. */
   rewind(ids: ReadonlyMap<number, unknown>, tick: number): void {
-    for (const tracker of [...this.live]) this.remove(tracker, Infinity);
+    this.remove([...this.live], Infinity);
     this.graves = this.graves.filter((grave) => {
       const { tracker } = grave;
       const alive = ids.has(tracker.id);
@@ -94,15 +123,15 @@ export class TrackerTable {
     const bury = (grave: Grave): void => {
       if (this.byId.has(grave.tracker.id)) return;
       this.byId.set(grave.tracker.id, grave.tracker);
-      this.graves.push(grave);
-      this.removedBytes += grave.bytes;
+      this.bury(grave);
     };
     const readmit = (): void => {
       for (const { grave, goneAt } of graves) {
         bury(grave);
         if (!this.live.has(grave.tracker)) grave.tracker.goneAt = goneAt;
       }
-      for (const tracker of byId.values()) bury({ tracker, bytes: OBJECT_BYTES });
+      for (const tracker of byId.values())
+        bury({ tracker, bytes: 0, hidesMemory: false, place: undefined });
     };
     return { withId: (id) => byId.get(id), readmit };
   }
@@ -111,7 +140,7 @@ export class TrackerTable {
     for (const tracker of this.live) this.leave(tracker);
     this.byId.clear();
     this.graves = [];
-    this.removedBytes = 0;
+    this.removedBytes = this.removedUnsized = 0;
   }
 
   private enter(tracker: Tracker): void {
@@ -133,9 +162,24 @@ export class TrackerTable {
     tracker.pins = tracker.hash = 0;
   }
 
-  private forget({ tracker, bytes }: Grave): void {
-    this.byId.delete(tracker.id);
-    this.removedBytes -= bytes;
+  private graveOf(tracker: Tracker): Grave {
+    const bytes = this.sizes.of(tracker);
+    const isSample = (this.bytesToSample -= bytes) < 0;
+    if (isSample) this.bytesToSample = BYTES_PER_SAMPLE;
+    const place = isSample ? tracker.place() : undefined;
+    return { tracker, bytes, hidesMemory: hidesMemory(tracker), place };
+  }
+
+  private bury(grave: Grave): void {
+    this.graves.push(grave);
+    this.removedBytes += grave.bytes;
+    if (grave.hidesMemory) this.removedUnsized++;
+  }
+
+  private forget(grave: Grave): void {
+    this.byId.delete(grave.tracker.id);
+    this.removedBytes -= grave.bytes;
+    if (grave.hidesMemory) this.removedUnsized--;
   }
 
   /** Names the deepest path under which most of the objects lie. */

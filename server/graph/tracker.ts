@@ -7,6 +7,7 @@ import {
   type Value,
   type WorldNode,
 } from "../../shared/world/node.js";
+import { formatPath } from "../../shared/world/path.js";
 import type { PathRules } from "./path-rules.js";
 import { NO_SLAB, type Slab } from "./slabs.js";
 
@@ -60,6 +61,9 @@ export const isInstance = ({ kind, name }: NodeType): boolean =>
   kind === "schema" || (kind === "object" && name !== "Object");
 
 const NONE: never[] = [];
+const LONGEST_PLACE = 6;
+/** A plain object with more keys than this is taken for a dictionary. */
+const MOST_FIELDS = 64;
 
 /** One live object and its shadow: what it held when it was last compared. */
 export class Tracker extends Ref implements Binding {
@@ -103,6 +107,8 @@ export class Tracker extends Ref implements Binding {
   rules: PathRules | undefined = undefined;
   kept = false;
   firstKeys: readonly unknown[] | undefined = undefined;
+  /** The key under which it was first seen, for when its parent no longer has it. */
+  firstKey: string | undefined = undefined;
   bornAt = 0;
   goneAt = Infinity;
 
@@ -156,6 +162,20 @@ export class Tracker extends Ref implements Binding {
     const path = this.parent ? [this.parent.keyOf(this)] : [];
     for (let at = this.parent; at?.parent; at = at.parent) path.push(at.parent.keyOf(at));
     return path.reverse().slice(path[0] === "world" ? 1 : 0);
+  }
+
+  /** The start of its path, with `*` for each entry of a collection, so that like objects have one. */
+  place(): string {
+    const steps: Tracker[] = [this];
+    for (let at = this.parent; at; at = at.parent) steps.push(at);
+    const top = steps.slice(-LONGEST_PLACE - 2).reverse();
+    const keys = top.slice(1).map((child, i) => {
+      const { adapter, size } = top[i];
+      const hasFields =
+        adapter.type.kind === "schema" || (adapter.type.kind === "object" && size <= MOST_FIELDS);
+      return (hasFields && (top[i].keyOf(child) ?? child.firstKey)) || "*";
+    });
+    return formatPath(keys.slice(keys[0] === "world" ? 1 : 0));
   }
 
   keyOf(child: Tracker): unknown {

@@ -17,6 +17,7 @@ import { RewindLimit } from "./rewind-limit.js";
 import type { WindowPart } from "./rewind-window.js";
 import { Segmenter } from "./segmenter.js";
 import { TapeOutput } from "./tape-output.js";
+import type { WindowCut } from "./window-budget.js";
 
 export interface LiveHistoryOptions {
   /** False when the world is journaled only so that it can be put back after a review. */
@@ -68,7 +69,11 @@ export class LiveHistory implements History {
         parent,
       };
       if (taped) this.tape = new TapeOutput(context.store, header, { onError, onDurable });
-      this.segmenter = new Segmenter(this.journal, this.tape, { ...settings, onError });
+      this.segmenter = new Segmenter(this.journal, this.tape, {
+        ...settings,
+        onError,
+        onCut: (cut) => this.warnOfCut(cut),
+      });
     } catch (error) {
       this.journal.trackers.clear();
       throw error;
@@ -201,6 +206,23 @@ export class LiveHistory implements History {
   /** Calls of one name add up until the tick is recorded. */
   addSpan(name: string, tookMs: number): void {
     this.spans.set(name, (this.spans.get(name) ?? 0) + tookMs);
+  }
+
+  private warnOfCut({ cause, path }: WindowCut): void {
+    const { reporter, settings } = this.context;
+    const { windowSeconds, windowBytes } = settings;
+    const reachSeconds =
+      Math.round((this.headMs - this.timeAt(this.segmenter.oldestTick)) / 100) / 10;
+    const reason =
+      cause === "heap"
+        ? `the process is short of memory, and what has left ${path} may hold more than can be counted`
+        : `windowBytes is used up, mostly by ${path}`;
+    const remedy = cause === "heap" ? "Lower windowSeconds" : "Raise windowBytes";
+    reporter.log(
+      "warn",
+      { reachSeconds, windowSeconds, windowBytes, path },
+      `A rewind now reaches back only ${reachSeconds} s: ${reason}. ${remedy}, change that in place, or exclude it.`,
+    );
   }
 
   private noteSpans(): void {

@@ -36,9 +36,23 @@ export class RewindWindow {
   /** It only ever moves forward: the objects removed before it have been let go. */
   oldestTick = 0;
   private readonly cache = segmentCache<object>();
+  private bytes: number | undefined;
 
+  /** Read at every tick, and so added up only when the parts have changed. */
   get byteLength(): number {
-    return this.timeline.parts.reduce((sum, part) => sum + bytesOf(part), 0);
+    return (this.bytes ??= this.timeline.parts.reduce((sum, part) => sum + bytesOf(part), 0));
+  }
+
+  /** The first tick at which the oldest keyframe is no longer needed, if there is another. */
+  get secondKeyframeTick(): number | undefined {
+    const { parts } = this.timeline;
+    return parts.find(({ kind, fromTick }) => kind === "keyframe" && fromTick > parts[0].fromTick)
+      ?.fromTick;
+  }
+
+  /** Call it when a part has been sealed. */
+  recount(): void {
+    this.bytes = undefined;
   }
 
   /** The bytes since the last keyframe, which cannot be evicted until there is another. */
@@ -75,19 +89,9 @@ export class RewindWindow {
 
   /** Gives up what lies before a tick. The keyframe before it stays, with all that was built earlier. */
   evictBefore(tick: number): void {
-    if (tick <= this.oldestTick) return;
     const { timeline } = this;
-    this.oldestTick = tick;
-    timeline.parts.splice(0, timeline.keyframeBefore(timeline.locate(tick)));
-  }
-
-  /** Gives up the oldest keyframe and its segments. False when it is the only one. */
-  evictOldest(): boolean {
-    const { parts } = this.timeline;
-    const next = parts.findIndex((part, i) => i > 0 && part.kind === "keyframe");
-    if (next < 0) return false;
-    parts.splice(0, next);
-    this.oldestTick = Math.max(this.oldestTick, parts[0].fromTick);
-    return true;
+    this.oldestTick = tick = Math.max(tick, this.oldestTick);
+    const index = timeline.locate(Math.min(tick, timeline.last.toTick));
+    if (timeline.parts.splice(0, timeline.keyframeBefore(index)).length > 0) this.recount();
   }
 }

@@ -11,6 +11,7 @@ import type { Journal } from "../graph/journal.js";
 import { RewindWindow, type WindowPart } from "./rewind-window.js";
 import { SealQueue } from "./seal-queue.js";
 import type { TapeOutput } from "./tape-output.js";
+import { WindowBudget, type WindowCut } from "./window-budget.js";
 
 /** With the time to seal and write, this keeps what a kill can lose under 5 s. */
 const SEGMENT_MS = 4500;
@@ -23,6 +24,8 @@ export interface SegmenterOptions {
   windowSeconds: number;
   windowBytes: number;
   onError(error: unknown): void;
+  /** Called once, when the window first has to be shorter than `windowSeconds`. */
+  onCut(cut: WindowCut): void;
 }
 
 const sizeOf = ({ taped, redacted }: ChangeLog): number => taped.size + redacted.size;
@@ -45,6 +48,9 @@ export class Segmenter {
   private checksums: SegmentTimes["checksums"] = [];
   private notes = new NotesBuilder();
   private readonly sealQueue: SealQueue;
+  private readonly budget: WindowBudget;
+  /** A part has been added since ticks were last evicted for their age. */
+  private hasGrown = false;
   private deadline: NodeJS.Timeout | undefined;
   private keyframeWeight = 0;
   private weightSinceKeyframe = 0;
@@ -56,12 +62,13 @@ export class Segmenter {
     private readonly options: SegmenterOptions,
   ) {
     this.sealQueue = new SealQueue(options.onError);
+    this.budget = new WindowBudget(this.window, journal.trackers, options.windowBytes);
     this.addKeyframe();
     this.sealQueue.drain();
   }
 
   get windowBytes(): number {
-    return this.window.byteLength + this.journal.trackers.removedBytes;
+    return this.budget.bytes;
   }
 
   get oldestTick(): number {
@@ -96,6 +103,7 @@ export class Segmenter {
       weightOf(log) > Math.max(this.options.windowBytes / 8, this.keyframeWeight / 4);
     if (isFull) this.closeSegment();
     else this.keepDeadline();
+    this.evict();
     return true;
   }
 
@@ -186,12 +194,12 @@ export class Segmenter {
     this.deltasMs = [0];
     this.checksums = [];
     this.window.timeline.add(part);
+    this.hasGrown = true;
     this.sealQueue.add(this.seal(part, log, { deltasMs, checksums }));
     if (!part.empty) this.weightSinceKeyframe += weightOf(log);
     const keyframeIsDue =
       this.weightSinceKeyframe > Math.max(this.keyframeWeight, LIGHTEST_KEYFRAME) ||
       this.window.openBytes > this.options.windowBytes / 4 ||
-      this.journal.trackers.removedBytes > this.options.windowBytes / 2 ||
       this.tape?.wantsKeyframe;
     if (keyframeIsDue && !torn) this.addKeyframe();
   }
@@ -223,7 +231,7 @@ export class Segmenter {
     if (redacted.size > 0)
       part.sealed.redacted = (yield* redacted.seal({ ...times, checksums: [] })).bytes;
     this.tape?.add({ ...part, empty: taped.size === 0 }, part.sealed.taped);
-    this.evict();
+    this.window.recount();
   }
 
   private *sealNotes(notes: NotesBuilder, take: number): Steps<void> {
@@ -240,11 +248,12 @@ export class Segmenter {
     yield;
   }
 
+  /** Only a new tick evicts, so a seek never loses the tick that it has just chosen. */
   private evict(): void {
-    const { window, journal } = this;
     if (this.evictionBlocked) return;
-    window.evictBefore(Math.min(this.oldestTick, window.timeline.last.toTick));
-    do journal.trackers.forgetUntil(window.oldestTick);
-    while (this.windowBytes > this.options.windowBytes && window.evictOldest());
+    if (this.hasGrown || this.budget.isOver) this.budget.evictBefore(this.oldestTick);
+    this.hasGrown = false;
+    const cut = this.budget.enforce(this.headTick);
+    if (cut) this.options.onCut(cut);
   }
 }

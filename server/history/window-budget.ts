@@ -1,0 +1,118 @@
+import type { Item } from "../../shared/timeline/track.js";
+import type { TrackerTable } from "../graph/tracker-table.js";
+import { heapAlarms } from "./heap-pressure.js";
+import type { RewindWindow } from "./rewind-window.js";
+
+/** Why the window is shorter than `windowSeconds`, and the path that takes the most of it. */
+export interface WindowCut {
+  cause: "windowBytes" | "heap";
+  path: string;
+}
+
+/** Eviction goes a little below the bound, so that it is not needed at every tick. */
+const EVICTED_TO = 0.95;
+/** Removed objects keep this share even where a large world's keyframe takes all the rest. */
+const LEAST_FOR_REMOVED = 0.25;
+const TICKS_BETWEEN_HEAP_CHECKS = 16;
+const MOST_BLAMED_NODES = 2000;
+
+function heaviest(weights: Iterable<[place: string, weight: number]>): string | undefined {
+  const sums = new Map<string, number>();
+  for (const [place, weight] of weights) sums.set(place, (sums.get(place) ?? 0) + weight);
+  return [...sums].sort(([, a], [, b]) => b - a)[0]?.[0];
+}
+
+/** Roughly the bytes that a change takes. */
+function weightOf(item: Item): number {
+  if (item.op === "series")
+    return item.runs.reduce((sum, tick, i) => sum + (i % 2 ? tick + 1 : -tick), 0) * 2;
+  if (item.op === "set") return typeof item.value === "string" ? item.value.length : 4;
+  if (item.op === "remove") return 2;
+  return 4 + (item.op === "create" ? item.node : item).values.length * 2;
+}
+
+/** Keeps a window and its removed objects within `windowBytes`, and within what the heap can bear. */
+export class WindowBudget {
+  private alarms = heapAlarms();
+  private ticks = 0;
+  private hasCut = false;
+
+  constructor(
+    private readonly window: RewindWindow,
+    private readonly trackers: TrackerTable,
+    private readonly limit: number,
+  ) {}
+
+  get bytes(): number {
+    return this.window.byteLength + this.trackers.removedBytes;
+  }
+
+  get isOver(): boolean {
+    return this.bytes > this.limit;
+  }
+
+  evictBefore(tick: number): void {
+    this.window.evictBefore(tick);
+    this.trackers.forgetUntil(this.window.oldestTick);
+  }
+
+  /** Gives up the oldest ticks if it must. The first time that it does, it says why. */
+  enforce(headTick: number): WindowCut | undefined {
+    const { isOver } = this;
+    if (!isOver && !this.heapIsShort()) return undefined;
+    let cut: WindowCut | undefined;
+    do {
+      const tick = isOver
+        ? this.tickThatFits()
+        : Math.floor((this.window.oldestTick + headTick) / 2);
+      if (tick <= this.window.oldestTick) break;
+      if (!this.hasCut) cut = this.blame(isOver);
+      this.hasCut = true;
+      this.evictBefore(tick);
+    } while (this.isOver);
+    return cut;
+  }
+
+  /** Keyframes go whole, and removed objects tick by tick.  */
+  private tickThatFits(): number {
+    const { removedBytes } = this.trackers;
+    const excess = this.bytes - this.limit * EVICTED_TO;
+    const keyframe = this.window.secondKeyframeTick;
+    const spare = removedBytes - (keyframe === undefined ? this.limit * LEAST_FOR_REMOVED : 0);
+    if (keyframe !== undefined && spare < excess) return keyframe;
+    if (spare <= 0) return 0;
+    return Math.min(keyframe ?? Infinity, this.trackers.tickThatFrees(Math.min(excess, spare)));
+  }
+
+  private heapIsShort(): boolean {
+    if (++this.ticks % TICKS_BETWEEN_HEAP_CHECKS !== 0 || this.trackers.removedUnsized === 0)
+      return false;
+    const before = this.alarms;
+    this.alarms = heapAlarms();
+    return this.alarms !== before;
+  }
+
+  private blame(isOver: boolean): WindowCut {
+    const { trackers, window } = this;
+    if (!isOver) return { cause: "heap", path: heaviest(trackers.unsizedByPlace()) ?? "the world" };
+    const mostlyRemoved = trackers.removedBytes > window.byteLength / 2;
+    const path = heaviest(mostlyRemoved ? trackers.removedByPlace() : this.changesByPlace());
+    return { cause: "windowBytes", path: path ?? "the world" };
+  }
+
+  private *changesByPlace(): Generator<[place: string, bytes: number]> {
+    const { window } = this;
+    const part = window.timeline.parts.findLast(
+      ({ kind, empty, sealed }) => kind === "segment" && !empty && sealed.taped,
+    );
+    if (!part) return;
+    const weights = [...window.load(part).tracks].map(
+      ([id, track]) => [id, track.reduce((sum, item) => sum + weightOf(item), 0)] as const,
+    );
+    window.dropDecoded();
+    for (const [id, weight] of weights.sort(([, a], [, b]) => b - a).slice(0, MOST_BLAMED_NODES)) {
+      const tracker = this.trackers.withId(id);
+      if (tracker?.parent) yield [tracker.place(), weight];
+    }
+  }
+}
