@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { pipeline } from "node:stream/promises";
 import type { ByteSource } from "../../shared/platform.js";
+import { setHead } from "../http-reply.js";
 
 const CHUNK_BYTES = 1024 * 1024;
 
@@ -24,6 +24,20 @@ async function* chunksOf(
   }
 }
 
+/** uwebsockets-express marks a response whose reader has left as finished, not as destroyed. */
+export const isOver = (response: ServerResponse): boolean =>
+  response.destroyed || response.finished;
+
+function drainedOrClosed(response: ServerResponse): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      response.off("drain", done).off("close", done);
+      resolve();
+    };
+    response.on("drain", done).on("close", done);
+  });
+}
+
 /** Sends a body at the reader's pace. A reader who leaves early is no failure. */
 export async function sendChunks(
   request: IncomingMessage,
@@ -31,11 +45,12 @@ export async function sendChunks(
   chunks: AsyncIterable<Uint8Array>,
 ): Promise<void> {
   if (request.method === "HEAD") return void response.end();
-  await pipeline(chunks, response).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ERR_STREAM_PREMATURE_CLOSE" && error.code !== "ERR_STREAM_UNABLE_TO_PIPE") {
-      throw error;
-    }
-  });
+  // Not `pipeline`: under uwebsockets-express a response is no stream, and a failure would hang it.
+  for await (const chunk of chunks) {
+    if (isOver(response)) return;
+    if (!response.write(chunk)) await drainedOrClosed(response);
+  }
+  if (!isOver(response)) response.end();
 }
 
 /** Answers a GET or a HEAD with some bytes, or with the one range of them that it asks for. */
@@ -51,11 +66,11 @@ export async function sendBytes(
   response.setHeader("ETag", etag);
   response.setHeader("Accept-Ranges", ranges ? "bytes" : "none");
   if (range === null) {
-    response.writeHead(416, { "Content-Range": `bytes */${size}`, "Content-Length": 0 });
+    setHead(response, 416, { "Content-Range": `bytes */${size}`, "Content-Length": 0 });
     return void response.end();
   }
   const [start, end] = range ?? [0, size];
   if (range) response.setHeader("Content-Range", `bytes ${start}-${end - 1}/${size}`);
-  response.writeHead(range ? 206 : 200, { "Content-Length": end - start });
+  setHead(response, range ? 206 : 200, { "Content-Length": end - start });
   await sendChunks(request, response, chunksOf(source, start, end));
 }

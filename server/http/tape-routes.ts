@@ -1,17 +1,18 @@
 import "../platform.js";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { DoOverError, type ErrorCode } from "../../shared/errors.js";
-import { checkHasPublicPart, copyOf } from "../../shared/playback/copy.js";
 import type { ByteSource } from "../../shared/platform.js";
+import { checkHasPublicPart, copyOf } from "../../shared/playback/copy.js";
 import type { TapeSummary } from "../../shared/protocol.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
 import { TapeFile } from "../../shared/tape/file.js";
 import { summaryOf } from "../../shared/tape/info.js";
 import { bytesSource } from "../../shared/tape/sources.js";
+import { sendJson } from "../http-reply.js";
 import type { TapeStore } from "../stores/store.js";
 import { TAPE_SUFFIX, idOfName, noTape } from "../stores/tape-id.js";
 import { CopyCache } from "./copy-cache.js";
-import { sendBytes, sendChunks } from "./ranges.js";
+import { isOver, sendBytes, sendChunks } from "./ranges.js";
 
 /** Refused, the public copy, one player's copy, or the whole tape with its secrets. */
 export type TapeAccess = boolean | { player: string } | "full";
@@ -50,18 +51,6 @@ function publicSummary(tape: TapeSummary): TapeSummary {
   const { id, name, createdAt, headTick, durationMs, complete, roomName } = tape;
   const hidden = { bytes: 0, roomId: null, players: [], metadata: null };
   return { id, name, createdAt, headTick, durationMs, complete, roomName, ...hidden };
-}
-
-function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  const text = JSON.stringify(body, (_, value: unknown) =>
-    typeof value === "bigint" ? String(value) : value,
-  );
-  response.removeHeader("Content-Disposition");
-  response.writeHead(status, {
-    "Content-Type": "application/json; charset=utf-8",
-    "Content-Length": Buffer.byteLength(text),
-  });
-  response.end(text);
 }
 
 function idIn(name: string): string | undefined {
@@ -153,7 +142,10 @@ class TapeRoutes<Request extends IncomingMessage> {
       yield* copyOf(await TapeFile.open(source), audience);
     }
     const copy = await this.copies.get(JSON.stringify([summary.id, version, audience]), write);
-    if (!copy) return sendChunks(request, response.setHeader("Accept-Ranges", "none"), write());
+    if (!copy) {
+      response.setHeader("Accept-Ranges", "none");
+      return sendChunks(request, response, write());
+    }
     // The copy of a growing tape changes throughout, so pieces fetched apart would not fit together.
     const ranges = summary.complete;
     return sendBytes(request, response, bytesSource(copy.bytes), { etag: copy.etag, ranges });
@@ -163,7 +155,10 @@ class TapeRoutes<Request extends IncomingMessage> {
     const known = error instanceof DoOverError ? error : undefined;
     const status = known && STATUS[known.code];
     if (!status) (this.options.onError ?? console.error)(error);
-    if (response.headersSent || response.destroyed) return void response.destroy();
+    if (isOver(response)) return;
+    if (response.headersSent) return void response.destroy();
+    for (const name of ["Content-Disposition", "Content-Range", "ETag"])
+      response.removeHeader(name);
     // Other messages may name a path, a bucket or a piece of the tape.
     let reply = { code: "internal", message: "The tapes cannot be read now." };
     if (known?.code === "no_tape") reply = { code: known.code, message: "There is no such tape." };

@@ -1,4 +1,4 @@
-import { readdir, stat } from "node:fs/promises";
+import { readdir, stat, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
@@ -6,8 +6,16 @@ import type { ByteSource } from "../../shared/platform.js";
 import type { TapeSummary } from "../../shared/protocol.js";
 import { fileSource } from "../platform.js";
 import { Catalog, type Stored } from "./catalog.js";
-import { checkSpace, ignoring, realDisk, syncFolder, withFile, writeWhole } from "./disk.js";
-import { MIN_FREE_BYTES, type Disk } from "./disk.js";
+import {
+  MIN_FREE_BYTES,
+  checkSpace,
+  ignoring,
+  realDisk,
+  syncFolder,
+  withFile,
+  writeWhole,
+  type Disk,
+} from "./disk.js";
 import { mapPooled } from "./pool.js";
 import { HEARTBEAT_MS, ORPHANED_AFTER_MS, Pruner, type Retention } from "./retention.js";
 import type { TapeSink, TapeStore } from "./store.js";
@@ -22,6 +30,8 @@ export interface FileTapeStoreOptions {
   disk?: Disk;
 }
 
+const GITIGNORE = "# DoOver made this folder. Tapes hold a match's secrets.\n*\n";
+
 const failing =
   (doing: string) =>
   (error: unknown): never => {
@@ -32,6 +42,7 @@ const failing =
 export class FileTapeStore implements TapeStore {
   /** The folder, as an absolute path. It is made with the first tape. */
   readonly dir: string;
+  private readonly isDefault: boolean;
   private readonly disk: Disk;
   private readonly minFreeBytes: number;
   private readonly catalog = new Catalog();
@@ -52,6 +63,7 @@ export class FileTapeStore implements TapeStore {
       throw new DoOverError("bad_option", message);
     }
     this.dir = resolve(dir instanceof URL ? fileURLToPath(dir) : dir);
+    this.isDefault = this.dir === resolve("tapes");
     this.disk = disk;
     this.minFreeBytes = minFreeBytes;
     this.closed = retention && new Set();
@@ -110,6 +122,8 @@ export class FileTapeStore implements TapeStore {
     for (let made = this.dir; made.length >= first.length; made = dirname(made)) {
       this.unsynced.add(dirname(made));
     }
+    // Tapes hold secrets. Any other folder was chosen by the game, which may mean to commit it.
+    if (this.isDefault) await writeFile(join(this.dir, ".gitignore"), GITIGNORE);
   }
 
   private async syncFolders(): Promise<void> {

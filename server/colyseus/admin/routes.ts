@@ -5,6 +5,7 @@ import { DoOverError, type ErrorCode } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import type { Command, Status } from "../../../shared/protocol.js";
 import { defaultLogger } from "../../control/reporter.js";
+import { sendJson } from "../../http-reply.js";
 import { ADMIN_METHOD, type AdminAnswer, type AdminCall } from "./room-rpc.js";
 
 /** A room with DoOver, as the list shows it. `status` is null if its process did not answer. */
@@ -77,11 +78,14 @@ async function readCommand(request: IncomingMessage & { body?: unknown }): Promi
   const advice = 'Send JSON, such as {"command": "back 10"}, as application/json.';
   if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? ""))
     throw new DoOverError("bad_argument", advice);
-  // A body parser ahead of this handler has already read the stream.
-  if (request.readableEnded) return Object(request.body).command;
+  // A body parser may have read it already. uwebsockets-express always has, and leaves the text.
+  const { body } = request;
+  const isText = typeof body === "string" || Buffer.isBuffer(body);
+  if (!isText && request.readableEnded !== false) return Object(body).command;
+  const pieces = isText ? [Buffer.from(body)] : request.iterator({ destroyOnReturn: false });
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+  for await (const chunk of pieces) {
     bytes += (chunk as Buffer).length;
     if (bytes > LONGEST_BODY_BYTES)
       throw new DoOverError("too_long", `Send at most ${LONGEST_BODY_BYTES} bytes.`);
@@ -151,15 +155,9 @@ export function adminRoutes<Request extends IncomingMessage = IncomingMessage>(
       onError(error);
       return { error: { code: "internal", message: "The server failed. Its log says why." } };
     });
-    const text = JSON.stringify(body, (_, value: unknown) =>
-      typeof value === "bigint" ? String(value) : value,
-    );
-    response.writeHead("error" in body ? (STATUS[body.error.code] ?? 409) : 200, {
-      "Content-Type": "application/json; charset=utf-8",
-      "Cache-Control": "no-store",
-      "X-Content-Type-Options": "nosniff",
-    });
-    response.end(text);
+    response.setHeader("Cache-Control", "no-store");
+    response.setHeader("X-Content-Type-Options", "nosniff");
+    sendJson(response, "error" in body ? (STATUS[body.error.code] ?? 409) : 200, body);
     request.resume();
   };
 }

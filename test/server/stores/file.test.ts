@@ -142,3 +142,20 @@ test("says so when its folder is a file, or its options are wrong", async () => 
   expect(() => new FileTapeStore(undefined)).toThrow(/Give a path/);
   expect(() => new FileTapeStore("tapes", { minFreeBytes: NaN })).toThrow(/minFreeBytes is NaN/);
 });
+
+test("the default folder keeps itself out of git, unless it was there already", async () => {
+  const ignoreFileOf = async (folder: string, existed = false) => {
+    const project = tempDir();
+    if (existed) fs.mkdirSync(join(project, folder));
+    const cwd = vi.spyOn(process, "cwd").mockReturnValue(project);
+    const store = new FileTapeStore(folder);
+    cwd.mockRestore();
+    await (await store.create("a")).close();
+    expect(fs.readdirSync(join(project, folder))).toContain("a.tape");
+    const file = join(project, folder, ".gitignore");
+    return fs.existsSync(file) && fs.readFileSync(file, "utf8");
+  };
+  expect(await ignoreFileOf("tapes")).toMatch(/^\*$/m);
+  expect(await ignoreFileOf("tapes", true)).toBe(false);
+  expect(await ignoreFileOf("test/tapes")).toBe(false);
+});
