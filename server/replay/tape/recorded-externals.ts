@@ -42,7 +42,7 @@ export class RecordedExternals {
     const answered = new Promise<Answer>((settle) =>
       this.waiting.push({ name, key: `${tick}/${nth}`, settle }),
     );
-    // Nothing is replayed until the room has been created, so these cannot wait for their turn.
+    // Nothing is replayed until the room has been created, so these cannot wait for their tick.
     const early = tick === 0 && unused.find((answer) => answer.asked?.[2] === nth);
     if (early) this.give(early);
     return answered.then(outcomeOf);

@@ -85,7 +85,7 @@ export interface Journaled {
   objects: number;
 }
 
-/** Something that is held by reference, and not rewound. */
+/** Something that is kept by reference, and not rewound. */
 export interface Skipped {
   path: string;
   type: string;

@@ -46,7 +46,7 @@ export class RewindVerifier<R extends Room> {
   private readonly scripted: ScriptedClients<R>;
   private readonly watch = new NondeterminismWatch(() => this.headless.time.wallMs);
   private readonly inventory = new Inventory();
-  /** Those that a rewind may go back to, and then the present. */
+  /** Those that a rewind may go back to, and then the head. */
   private beats: Beat[] = [];
   /** What must be the same at both ends of a rewind. */
   private stretch: unknown[] = [];
@@ -144,7 +144,7 @@ export class RewindVerifier<R extends Room> {
     parts.lifecycle.capture(runtime.callbacks.stepping ? "change" : "step");
   }
 
-  /** Remembers the present, having checked what was claimed of it. */
+  /** Remembers the head, having checked what was claimed of it. */
   private keep(): void {
     const { live, headless, scripted, tick } = this;
     if (!live) return void (this.beats = []);
