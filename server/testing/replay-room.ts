@@ -2,6 +2,7 @@ import type { Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
 import { Tape, openTape } from "../../shared/playback/tape.js";
 import type { TapeSource } from "../../shared/tape/sources.js";
+import { loadColyseusOf } from "../load-colyseus.js";
 import type { Replayer } from "../replay/tape/replayer.js";
 import type { Replay, ReplayOptions } from "../replay/tape/types.js";
 
@@ -14,6 +15,7 @@ export async function replayRoom<R extends Room>(
   tape: Tape | TapeSource,
   { until, auth, options }: ReplayOptions = {},
 ): Promise<Replay<R>> {
+  await loadColyseusOf(RoomClass);
   const { openReplayer, checkTarget } = await import("../replay/tape/replayer.js");
   const replayer = await openReplayer(RoomClass, await toTape(tape), { auth, options });
   const { headless, result } = replayer;
@@ -56,6 +58,7 @@ export async function checkDeterminism<R extends Room>(
   if (!Number.isInteger(runs) || runs < 2) {
     throw new DoOverError("bad_argument", `Comparing takes 2 runs or more, not ${String(runs)}.`);
   }
+  await loadColyseusOf(RoomClass);
   const { openReplayer, checkTarget } = await import("../replay/tape/replayer.js");
   const { compareRooms } = await import("../replay/tape/compare.js");
   const tape = await toTape(source);

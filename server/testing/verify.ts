@@ -1,6 +1,7 @@
 import type { Room } from "@colyseus/core";
 import { z } from "zod";
 import { checkOptions } from "../control/config/options.js";
+import { loadColyseusOf } from "../load-colyseus.js";
 import { describeThrow, showValue } from "../replay/describe.js";
 import type {
   Difference,
@@ -65,6 +66,7 @@ export async function verify<R extends Room>(
   twin: boolean,
 ): Promise<VerifyReport> {
   const settings = settingsOf(options);
+  await loadColyseusOf(RoomClass);
   const { RewindVerifier } = await import("../replay/verify/verifier.js");
   const other = twin ? new RewindVerifier(RoomClass, { ...settings, rewinds: 0 }) : undefined;
   const verifier = new RewindVerifier(RoomClass, settings);

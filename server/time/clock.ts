@@ -52,6 +52,9 @@ export class MatchClock implements TimerHome {
   /** Told when a timer is set or moved. */
   onTimer: () => void = () => undefined;
 
+  /** Asks the world outside the match, in a way that a replay can repeat if the runtime has one. */
+  ask = (_name: string, work: () => unknown): unknown => work();
+
   constructor(
     seed: number,
     readonly owner: ClockOwner,

@@ -54,6 +54,24 @@ export class MatchTimer {
     return true;
   }
 
+  // Node's own `clearTimeout`, which a module may have kept from before the globals were captured, sets
+  // `_onTimeout` to null on any handle that has one, and then leaves a `_destroyed` one alone.
+
+  /** @internal */
+  get _onTimeout(): unknown {
+    return this.callback;
+  }
+
+  /** @internal */
+  set _onTimeout(_cleared: unknown) {
+    this.clear();
+  }
+
+  /** @internal */
+  get _destroyed(): boolean {
+    return !this.active;
+  }
+
   /** @internal */
   [Symbol.toPrimitive](): number {
     return this.id;

@@ -30,7 +30,7 @@ function describeError(error: unknown): Answer["error"] {
 /** Asks the outside world, and puts each answer on the tape at the tick at which it came. */
 export function recordingAsk(match: MatchPort, callbacks: CallbackRunner, log: InputLog): Ask {
   const calls = new CallCounter();
-  return (name, work) => {
+  const ask: Ask = (name, work) => {
     const live = match.recording;
     const [take, tick] = live ? [live.take, live.headTick + 1] : [1, 0];
     const asked: Answer["asked"] = [take, tick, calls.next(name, take, tick)];
@@ -59,4 +59,7 @@ export function recordingAsk(match: MatchPort, callbacks: CallbackRunner, log: I
       };
     return Promise.resolve(result).then(atHead(gave), atHead(failed));
   };
+  match.clock.ask = (name, work) =>
+    match.mode.ask ? match.mode.ask(name, work, ask) : ask(name, work);
+  return ask;
 }

@@ -18,6 +18,7 @@ export class InputLog {
   private readonly redactor: Redactor;
   private readonly leftOutOfSetup = new Set<string>();
   private readonly answers: Answer[] = [];
+  private answerBytes = 0;
   private options: unknown;
   private creating = true;
   /** Something reached the room while no tape was running. */
@@ -66,8 +67,11 @@ export class InputLog {
 
   answer(describe: (clean: Clean) => Answer): void {
     if (!this.creating || this.match.recording) return this.note("answer", describe);
-    const answers = this.forSetup("answers", (clean) => [...this.answers, describe(clean)]);
-    this.answers.push(...(answers?.slice(-1) ?? []));
+
+    const answer = this.forSetup("answers", describe, SETUP_PART_BYTES - this.answerBytes);
+    if (!answer) return;
+    this.answers.push(answer);
+    this.answerBytes += pack(answer, "answers").length;
   }
 
   /** What a replay starts from, if inputs are being kept. */
@@ -91,12 +95,16 @@ export class InputLog {
   }
 
   /** A copy. What is too big, or has a cycle, is left out by name. */
-  private forSetup<T>(name: string, describe: (clean: Clean) => T): T | undefined {
+  private forSetup<T>(
+    name: string,
+    describe: (clean: Clean) => T,
+    mostBytes = SETUP_PART_BYTES,
+  ): T | undefined {
     if (!this.enabled) return undefined;
     const leftOut = this.leftOutOfSetup;
     try {
       const value = describe((item, ...where) => this.redactor.clean(item, where, leftOut));
-      return unpack(pack(value, name, SETUP_PART_BYTES)) as T;
+      return unpack(pack(value, name, mostBytes)) as T;
     } catch {
       leftOut.add(name);
       return undefined;

@@ -16,6 +16,16 @@ export interface RecordedPlayer extends Entrant {
   index?: number;
 }
 
+/** What a commit or an arrival does with the seats of people who came back under another session id. */
+export interface Seating {
+  /** Each seat's session id, and that of the player who takes it over. */
+  renames?: [from: string, to: string][];
+  /** Seats that are left as they are until play goes on, because their person may still come. */
+  kept?: string[];
+  /** The world is first put back this many ticks, to undo the `onJoin` of someone who takes a seat over. */
+  ticksBack?: number;
+}
+
 /** Where a client's `defineInput` stream stands. */
 export interface InputState {
   client: string;
@@ -47,7 +57,7 @@ export interface Inputs {
   leave: { client: string; code: number };
   reconnect: { client: string };
   expire: { client: string };
-  roster: { present: RecordedPlayer[] };
+  roster: { present: RecordedPlayer[] } & Seating;
   answer: Answer;
   timers: object;
   beforePatch: object;

@@ -1,9 +1,9 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { Note } from "../../../shared/tape/notes.js";
+import { restoreMinusZeros } from "../../colyseus/inputs/minus-zeros.js";
 import type { Input, Setup } from "../../colyseus/inputs/types.js";
 import { MOST_CATCH_UP_STEPS } from "../../colyseus/room/step-loop.js";
-import { restoreMinusZeros } from "../../colyseus/inputs/minus-zeros.js";
 
 /** What a room's tape starts from. It throws for a tape that cannot be replayed. */
 export function setupOf(file: TapeFile): Setup {
@@ -20,6 +20,10 @@ export function setupOf(file: TapeFile): Setup {
     return setup as Setup;
   throw new DoOverError("damaged", `The setup of tape ${id} is not that of a room.`);
 }
+
+/** Whether it came to the room by itself. An answer that was given at once is part of what asked for it. */
+export const arrives = ({ name, data }: Input): boolean =>
+  name !== "tick" && (name !== "answer" || data.asked !== undefined);
 
 /** A tape's inputs and tick lengths, read as a replay gets to them. */
 export class InputReader {

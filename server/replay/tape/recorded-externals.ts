@@ -1,5 +1,8 @@
+import { randomUUID } from "node:crypto";
+import { REDACTED } from "../../../shared/world/plain.js";
 import { CallCounter } from "../../colyseus/inputs/external-calls.js";
 import type { Answer } from "../../colyseus/inputs/types.js";
+import { RANDOM_UUID, onWallClock } from "../../time/globals.js";
 
 interface Waiting {
   name: string;
@@ -27,8 +30,12 @@ export class RecordedExternals {
     const nth = this.calls.next(name, 1, tick);
     const unused = recorded.filter((answer) => answer.name === name && !this.used.has(answer));
     const immediate = unused.find((answer) => !answer.asked);
+    if (immediate) this.used.add(immediate);
+    if (name === RANDOM_UUID && (immediate?.value ?? REDACTED) === REDACTED) {
+      this.remark("An id from `crypto.randomUUID` is not on the tape, so a new one was made.");
+      return onWallClock(() => randomUUID());
+    }
     if (immediate) {
-      this.used.add(immediate);
       this.lastImmediate.set(name, immediate);
       return outcomeOf(immediate);
     }

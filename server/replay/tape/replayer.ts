@@ -24,7 +24,7 @@ import {
   seatedIn,
 } from "./first-tick.js";
 import { InputApplier } from "./input-applier.js";
-import { InputReader, setupOf } from "./input-reader.js";
+import { InputReader, arrives, setupOf } from "./input-reader.js";
 import { RecordedExternals } from "./recorded-externals.js";
 import { ReplayedPlayers, type AuthSource } from "./replayed-players.js";
 import type { Divergence, ReplayResult } from "./types.js";
@@ -199,8 +199,8 @@ export class Replayer<R extends Room = Room> {
     await reader.readAhead(tick);
     const lengthMs = await reader.lengthOf(tick);
     const all = reader.inputsAt(tick);
-    const inputs = all.filter(({ name }) => name !== "tick");
-    const due = { isStep: inputs.length === all.length, lengthMs };
+    const inputs = all.filter(arrives);
+    const due = { isStep: all.every(({ name }) => name !== "tick"), lengthMs };
     await this.leaveTick();
     for (const [i, input] of inputs.entries()) {
       if (i === inputs.length - 1 && !due.isStep) this.due = due;
@@ -235,7 +235,8 @@ export class Replayer<R extends Room = Room> {
     while (goesOn() && !this.crashed) {
       const { tick } = this;
       if (this.result.divergedAt === null) worlds.push(snapshotOf(this.live.journal));
-      for (const input of this.reader.inputsAt(tick + 1)) void this.applier.apply(input);
+      for (const input of this.reader.inputsAt(tick + 1).filter(arrives))
+        void this.applier.apply(input);
       this.due = { isStep: true, lengthMs };
       this.step(lengthMs);
       if (this.tick === tick) this.capture(true, false);
@@ -303,7 +304,7 @@ export class Replayer<R extends Room = Room> {
     // What came after the last tick made no other, but may be just what threw.
     await this.reader.readAhead(lastTick + 1);
     await this.leaveTick();
-    for (const input of this.crashed ? [] : this.reader.inputsAt(lastTick + 1)) {
+    for (const input of this.crashed ? [] : this.reader.inputsAt(lastTick + 1).filter(arrives)) {
       await this.applier.apply(input);
       await flushMicrotasks();
     }

@@ -73,6 +73,7 @@ export class NondeterminismWatch {
       owner: { standsStill: () => false, isForeignCall: isPlatformCall },
       now: () => (heard("Date") ? epochMs + Math.round(wallMs()) : onWallClock(() => Date.now())),
       random: () => (heard("Math.random"), onWallClock(() => Math.random())),
+      ask: (_name: string, work: () => unknown) => work(),
       schedule: (callback: () => void, delayMs: number, args: [], repeats: boolean) => {
         const isGame = heard(repeats ? "setInterval" : "setTimeout");
         const timer = onWallClock(() =>
