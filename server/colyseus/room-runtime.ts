@@ -10,7 +10,7 @@ import type { Runtime } from "../control/runtime.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { opaqueAdapter } from "../graph/classify.js";
 import { classReason } from "../graph/opaque.js";
-import type { Write } from "../graph/restore.js";
+import type { Substitute, Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
 import type { StandIns } from "../rebuild/rebuilder.js";
 import type { Awaitable } from "../scheduling/task.js";
@@ -166,7 +166,10 @@ export class RoomRuntime implements Runtime {
   }
 
   readonly isSecret = isAuthObject;
-  readonly successorOf = currentClient;
+
+  substituteFor(_world: World, { isCommit }: { isCommit: boolean }): Substitute | undefined {
+    return isCommit ? (value) => currentClient(value as object) ?? value : undefined;
+  }
 
   beforeCapture(): void {
     this.clock.beforeCapture();

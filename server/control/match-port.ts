@@ -1,5 +1,6 @@
 import { DoOverError, type ErrorCode } from "../../shared/errors.js";
 import type { Command, State, Status } from "../../shared/protocol.js";
+import { planWrites, type Substitute } from "../graph/restore.js";
 import { clipOf } from "../history/clip.js";
 import type { LiveHistory } from "../history/live-history.js";
 import { wait, type Awaitable } from "../scheduling/task.js";
@@ -11,6 +12,7 @@ import { recordCrashes } from "./crash-log.js";
 import { visitHead } from "./head-visit.js";
 import type { RecordingLifecycle } from "./recording-lifecycle.js";
 import type { Reporter } from "./reporter.js";
+import { restoreFrame } from "./restore-frame.js";
 import type { CaptureKind, RunMode } from "./run-mode.js";
 
 /** All that a runtime, such as the Colyseus plugin, may ask of its match. */
@@ -94,6 +96,15 @@ export class MatchPort {
   /** Keeps the head in the live world until the result is called. A seek waits up to `patienceMs` for that. */
   visitHead(patienceMs?: number): () => void {
     return visitHead(this.control, this.lifecycle, patienceMs);
+  }
+
+  /** Writes a recent tick over the head, through `substitute`. Time stays, and the next tick records the change. */
+  rewriteHead(ticksBack: number, substitute: Substitute): void {
+    const { live, scrubber, context } = this.control;
+    if (!live) return;
+    const { world } = live.frameAt(live.headTick - ticksBack);
+    restoreFrame(context, planWrites(world, "all", live.journal, substitute), context.clock);
+    if (!scrubber.history) live.closeFrames();
   }
 
   /** Puts an input on the tape. It throws for data that no tape can hold. */

@@ -1,7 +1,8 @@
 import type { Command } from "../../shared/protocol.js";
+import type { World } from "../../shared/world/node.js";
 import type { CustomAdapters } from "../graph/classify.js";
 import type { Journal } from "../graph/journal.js";
-import type { Write } from "../graph/restore.js";
+import type { Substitute, Write } from "../graph/restore.js";
 import type { RecordedRuntime } from "../history/context.js";
 import type { Awaitable } from "../scheduling/task.js";
 import type { Member } from "./caller.js";
@@ -27,8 +28,14 @@ export interface Runtime extends RecordedRuntime {
   beforeCapture?(journal: Journal): void;
   /** Calls `write`, which applies `writes` or throws having undone them, and tells the clients. */
   restore(writes: readonly Write[], write: () => void): void;
-  /** What takes the place of something kept by reference once a rewind is committed. */
-  successorOf?(kept: object): object | undefined;
+  /**
+   * What to write in place of the clients and session ids of those who have come back since a recorded
+   * world. It gives the same function for as long as that does the same.
+   */
+  substituteFor?(
+    world: World,
+    restore: { isTape: boolean; isCommit: boolean },
+  ): Substitute | undefined;
   /** Keeps restores from the clients until the returned function sends them the net change. */
   suspendPatches?(): () => void;
   /** A commit has made the shown position the head. */

@@ -2,7 +2,7 @@ import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import { RemovedObjectUndo } from "../graph/removed-object-undo.js";
-import { applyWrites, planWrites, type Write } from "../graph/restore.js";
+import { applyWrites, planWrites, type Substitute, type Write } from "../graph/restore.js";
 import type { Frame, History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
 import { isPromise, start, wait, type Awaitable, type Task } from "../scheduling/task.js";
@@ -41,6 +41,7 @@ export class Scrubber {
   /** How long a seek will wait for each. */
   private readonly visitors = new Set<{ patienceMs: number }>();
   private wake: (() => void) | undefined;
+  private substitute: Substitute | undefined;
   private resumePatches: (() => void) | undefined;
 
   /** `onWait` is called when a restore begins to wait. */
@@ -231,12 +232,15 @@ export class Scrubber {
 
   private restore(history: History, frame: Frame, moved: Moved, removed: RemovedObjectUndo): void {
     const { runtime } = this.context;
-    const successor = this.isFinal ? runtime.successorOf?.bind(runtime) : undefined;
-    const writes = planWrites(frame.world, moved, history.resolver, successor).concat(
+    const isTape = history !== this.showing?.live;
+    const substitute = runtime.substituteFor?.(frame.world, { isTape, isCommit: this.isFinal });
+    if (substitute !== this.substitute) moved = "all";
+    const writes = planWrites(frame.world, moved, history.resolver, substitute).concat(
       moved === "all" ? removed.writesBeside(frame.world, history.resolver) : [],
     );
     restoreFrame(this.context, writes, { tickMs: frame.timeMs, pendingMs: 0 });
     removed.note(writes);
+    this.substitute = substitute;
   }
 
   private remainderOf({ journal }: LiveHistory): Remainder {

@@ -51,13 +51,14 @@ function keepExcluded({ rules }: Binding, live: Contents, to: Contents): void {
   });
 }
 
-type Successor = (held: object) => object | undefined;
+/** Gives what is written in place of a recorded value or key: mostly the value itself. */
+export type Substitute = (value: unknown) => unknown;
 
 function planWrite(
   binding: Binding,
   node: WorldNode,
   resolver: Resolver,
-  successor?: Successor,
+  substitute?: Substitute,
 ): Write | undefined {
   const from: Contents = { keys: [], values: [] };
   binding.adapter.read(binding.object as object, from.keys, from.values);
@@ -72,7 +73,7 @@ function planWrite(
   }
   const resolve = (value: Value): unknown => {
     const object = value instanceof Ref ? resolver.bindingOf(value.id)?.object : value;
-    return (typeof object === "object" && object !== null && successor?.(object)) || object;
+    return substitute && !node.type.frozen ? substitute(object) : object;
   };
   let to: Contents = {
     keys: node.keys.map(resolve),
@@ -90,7 +91,7 @@ export function planWrites(
   world: World,
   moved: Moved,
   resolver: Resolver,
-  successor?: Successor,
+  substitute?: Substitute,
 ): Write[] {
   moved = resolver.bind?.(world, moved) ?? moved;
   const writes: Write[] = [];
@@ -99,7 +100,7 @@ export function planWrites(
     const binding = resolver.bindingOf(id);
     if (!node || !binding || binding.kept || binding.adapter.type.kind === "opaque") continue;
     resolver.checkFree?.(binding);
-    const write = planWrite(binding, node, resolver, successor);
+    const write = planWrite(binding, node, resolver, substitute);
     if (write && !resolver.isShared(binding.object as object)) writes.push(write);
   }
   return writes;
