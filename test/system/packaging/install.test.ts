@@ -1,23 +1,13 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import {
-  cpSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  readdirSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { promisify } from "node:util";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "vite";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { until } from "../support/rooms.js";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { until } from "../../support/rooms.js";
+import { env, install, pack, run, scratch } from "./project.js";
 
-const scratch = mkdtempSync(join(tmpdir(), "doover-packaging-"));
 const { devDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const PEERS = [
   "@colyseus/core",
@@ -28,19 +18,6 @@ const PEERS = [
   "@types/node",
   "@types/express",
 ];
-// What npm tells this run about itself must not reach the installs.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_local_prefix)/i.test(name),
-  ),
-);
-
-async function run(cwd: string, command: string, ...args: string[]) {
-  const done = promisify(execFile)(command, args, { cwd, env, maxBuffer: 2 ** 26 });
-  return (
-    await done.catch((error) => Promise.reject(new Error(`${error.message}\n${error.stdout}`)))
-  ).stdout;
-}
 
 /** Starts a command that serves, and resolves with the address that it prints. */
 async function serving(cwd: string, ...args: string[]) {
@@ -90,17 +67,6 @@ console.log("RESULT", JSON.stringify([tape.info.takes.length, tape.info.complete
 await server.gracefullyShutdown();
 `;
 
-let tarball: string;
-
-beforeAll(async () => {
-  await run(".", "npm", "pack", "--ignore-scripts", "--pack-destination", scratch);
-  tarball = join(
-    scratch,
-    readdirSync(scratch).find((name) => name.endsWith(".tgz"))!,
-  );
-});
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
-
 /** A repository of the files as they stand, so that the test does not depend on what is committed. */
 async function gitUrl() {
   const repository = join(scratch, "repository");
@@ -127,7 +93,7 @@ async function gitUrl() {
 }
 
 describe.each([
-  ["the packed tarball", () => tarball],
+  ["the packed tarball", pack],
   ["a git URL", gitUrl],
 ])("installed from %s", (name, specifier) => {
   const project = join(scratch, name.replaceAll(" ", "-"));
@@ -136,16 +102,7 @@ describe.each([
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), JSON.stringify({ type: "module" }));
     const peers = PEERS.map((peer) => `${peer}@${devDependencies[peer]}`);
-    await run(
-      project,
-      "npm",
-      "install",
-      "--prefer-offline",
-      "--no-audit",
-      "--no-fund",
-      await specifier(),
-      ...peers,
-    );
+    await install(project, await specifier(), ...peers);
   }, 900_000);
 
   test("the README's example compiles, runs and leaves a tape", async () => {
@@ -207,23 +164,4 @@ describe.each([
       5000,
     );
   });
-});
-
-test("publint finds nothing wrong with the package", async () => {
-  expect(
-    await run(".", resolve("node_modules/.bin/publint"), "run", tarball, "--strict"),
-  ).toContain("All good");
-});
-
-test("its types resolve for ES modules and for bundlers", async () => {
-  const report = await run(
-    ".",
-    resolve("node_modules/.bin/attw"),
-    tarball,
-    "--profile",
-    "esm-only",
-    "--format",
-    "ascii",
-  );
-  expect(report).toContain('"doover/colyseus"');
 });
