@@ -9,7 +9,7 @@ import {
 } from "./v5/adapters.js";
 import { collectionType, fieldsOf, treeOf } from "./v5/internals.js";
 
-/** Colyseus's own machinery, which is no part of any world, by methods that only it has together. */
+/** Colyseus's own classes, which are never recorded. Each is recognized by a set of its methods. */
 const MACHINERY: Record<string, string[]> = {
   Room: ["broadcastPatch", "setMatchmaking"],
   Client: ["enqueueRaw", "sendBytes"],

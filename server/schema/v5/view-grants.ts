@@ -18,7 +18,7 @@ export type Grants = Map<Synced, string>;
 
 const SEES = 1;
 const SUBSCRIBED = 2;
-/** An element of a stream that is waiting its turn to be sent to the view. */
+/** An element of a stream that is queued to be sent to the view. */
 const QUEUED = 4;
 
 const NO_BITS: readonly number[] = [];
