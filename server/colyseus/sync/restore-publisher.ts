@@ -1,25 +1,11 @@
-import { ClientState, type Client, type Room } from "@colyseus/core";
+import { ClientState, Protocol, type Client, type Room } from "@colyseus/core";
+import { encode } from "@colyseus/schema";
 import type { Write } from "../../graph/restore.js";
-import {
-  relink,
-  resetDetached,
-  reshapesSchema,
-  typeCollections,
-} from "../../schema/v5/change-trees.js";
-import {
-  $changes,
-  collectionOf,
-  fieldsOf,
-  treeOf,
-  type Encoder,
-  type SchemaInstance,
-  type Synced,
-  type Tree,
-} from "../../schema/v5/internals.js";
-import { patchBetween } from "../../schema/v5/patch-writer.js";
-import { reuseRefIds } from "../../schema/v5/reuse-ref-ids.js";
-import { NO_VIEW, takeSnapshot, type Snapshot } from "../../schema/v5/snapshot.js";
-import { hasBit, viewersOf, type ViewGrants } from "../../schema/v5/view-grants.js";
+import type { Primitives } from "../../schema/patch-writer.js";
+import { resetDetached } from "../../schema/relink.js";
+import type { Snapshot } from "../../schema/snapshot.js";
+import { isTrackable, type StateSync, type Views } from "../../schema/state-sync.js";
+import type { Encoder } from "../../schema/version.js";
 import { onWallClock } from "../../time/globals.js";
 import { wrap } from "../driver/wrap.js";
 import { serializerOf, type Serializer } from "./serializer.js";
@@ -28,51 +14,11 @@ import { serializerOf, type Serializer } from "./serializer.js";
 interface Told {
   encoder: Encoder;
   snapshot: Snapshot;
-  viewIds: Map<Client, number>;
+  clients: Client[];
 }
 
-const viewIdOf = (client: Client): number =>
-  (client.view as { id: number } | undefined)?.id ?? NO_VIEW;
-
-/** Whether Schema's own tracking would get a write to the clients. */
-function isTrackable(write: Write): boolean {
-  const { binding, from, to } = write;
-  if (reshapesSchema(write)) return false;
-  const tree = treeOf(binding.object);
-  if (!tree) return true;
-  const isLost = (
-    { unreliable, fullStateOnly }: ReturnType<typeof fieldsOf>[number],
-    i: number,
-  ): boolean =>
-    (unreliable || fullStateOnly || tree.paused || tree.isFullStateOnly) &&
-    !Object.is(from.values[i], to.values[i]);
-  return !fieldsOf(tree.ref.constructor).some(isLost);
-}
-
-/** Every element that a view sees counts as sent, since the patch that follows a restore sends it. */
-function markStreamsSent({ root }: Encoder): void {
-  for (const { [$changes]: tree } of root.streamTrees) {
-    const stream = collectionOf(tree.ref)._stream;
-    if (!stream) continue;
-    const elements: [Tree, number][] = [];
-    tree.forEachChild((child, index) => elements.push([child, index]));
-    const sentTo = (viewId: number): Set<number> =>
-      new Set(
-        elements
-          .filter(([child]) => hasBit(viewersOf(child, []), viewId))
-          .map(([, index]) => index),
-      );
-    stream.sentByView = new Map(
-      [...root.activeViews.keys()].map((viewId) => [viewId, sentTo(viewId)]),
-    );
-    stream.sentBroadcast = new Set(
-      root.activeViews.size === 0 ? elements.map(([, index]) => index) : [],
-    );
-    stream.pendingByView.clear();
-    stream.broadcastPending.clear();
-    stream.broadcastDeletes.clear();
-  }
-}
+const viewsOf = (clients: Iterable<Client>): Views =>
+  Array.from(clients, (client) => client.view ?? undefined);
 
 /**
  * Tells clients what a restore changed. A change of values goes through Schema's tracking. Anything
@@ -85,7 +31,7 @@ export class RestorePublisher {
 
   constructor(
     private readonly room: Room,
-    private readonly views: ViewGrants,
+    private readonly sync: StateSync,
   ) {
     for (const name of ["broadcastPatch", "broadcastUnreliablePatch"]) {
       if (!(name in room)) continue;
@@ -99,7 +45,7 @@ export class RestorePublisher {
     wrap<(next: Serializer) => void>(room, "setSerializer", (use) => (next: Serializer) => {
       const last = serializerOf(room);
       use(next);
-      wrap<Serializer["reset"]>(next, "reset", (reset) => (state: Synced) => {
+      wrap<Serializer["reset"]>(next, "reset", (reset) => (state: object) => {
         if (last.encoder?.state.constructor !== state.constructor) return reset(state);
         use(last);
         this.swapState(last.encoder, state);
@@ -119,7 +65,7 @@ export class RestorePublisher {
   /** Brings the grants up to date with what the clients' views see. */
   readViews(): void {
     const { encoder } = this;
-    if (encoder?.root.types.hasFilters) this.views.read(encoder.state);
+    if (encoder) this.sync.readViews(encoder);
   }
 
   whenResumed(work: () => void): void {
@@ -141,7 +87,7 @@ export class RestorePublisher {
     } finally {
       try {
         this.relink(true);
-        for (const { binding } of writes) this.tidy(treeOf(binding.object));
+        resetDetached(writes);
       } finally {
         end();
       }
@@ -160,7 +106,7 @@ export class RestorePublisher {
     };
   }
 
-  private swapState(encoder: Encoder, state: Synced): void {
+  private swapState(encoder: Encoder, state: object): void {
     const release = this.suspended ? undefined : onWallClock(() => this.suspendPatches());
     encoder.state = state;
     if (release) onWallClock(release);
@@ -171,17 +117,18 @@ export class RestorePublisher {
     const serializer = serializerOf(room);
     // A room with `defineInput` stamps each patch with its time.
     const inputs = (room as unknown as { _inputController?: object })._inputController;
-    if (serializer.encoder)
-      serializer.applyPatches(room.clients, room.state, inputs && { sNow: room.clock.elapsedTime });
+    if (!serializer.encoder) return;
+    // Colyseus 0.16 keeps its cached state if a change is made while nobody is there.
+    serializer.needFullEncode = true;
+    serializer.applyPatches(room.clients, room.state, inputs && { sNow: room.clock.elapsedTime });
   }
 
   private begin(): () => void {
     const { encoder } = this;
     if (this.suspensions === 0 && encoder) {
       this.flush();
-      const joined = this.room.clients.filter((client) => client.state === ClientState.JOINED);
-      const viewIds = new Map([...joined].map((client) => [client, viewIdOf(client)]));
-      this.told = { encoder, snapshot: takeSnapshot(encoder.root, encoder.state), viewIds };
+      const clients = [...this.room.clients].filter(({ state }) => state === ClientState.JOINED);
+      this.told = { encoder, snapshot: this.sync.snapshot(encoder, viewsOf(clients)), clients };
     }
     this.suspensions++;
     return () => {
@@ -196,45 +143,20 @@ export class RestorePublisher {
   private relink(withViews: boolean): void {
     const { encoder, told } = this;
     if (!encoder) return;
-    const { root, state } = encoder;
-    const trees = relink(
-      root,
-      state,
-      told?.encoder === encoder ? (all) => reuseRefIds(all, told.snapshot) : undefined,
-    );
-    if (withViews && root.types.hasFilters) this.views.write(root, trees);
-    for (const view of root.activeViews.values()) view.deref()?.changes.clear();
-    markStreamsSent(encoder);
-    // Encoding is what has Schema work out the filters of objects with several parents.
-    if (root.pendingFilterRefresh.length > 0) {
-      encoder.encode();
-      encoder.discardChanges();
-    }
+    const snapshot = told?.encoder === encoder ? told.snapshot : undefined;
+    this.sync.relink(encoder, snapshot, viewsOf(this.room.clients), withViews);
     serializerOf(this.room).needFullEncode = true;
   }
 
-  /** An object that is in the world but not in the state must be whole when the game attaches it. */
-  private tidy(tree: Tree | undefined): void {
-    if (!tree || tree.root) return;
-    if (tree._isSchema) typeCollections(tree.ref as SchemaInstance);
-    resetDetached(tree);
-  }
-
-  private send({ encoder, snapshot, viewIds }: Told): void {
-    if (viewIds.size === 0) return;
-    const now = takeSnapshot(encoder.root, encoder.state);
-    const patches = new Map<string, Uint8Array | undefined>();
-    for (const [client, viewId] of viewIds) {
-      if (client.state !== ClientState.JOINED) continue;
-      const key = `${viewId}/${viewIdOf(client)}`;
-      if (!patches.has(key)) {
-        patches.set(
-          key,
-          patchBetween(encoder, { snapshot, viewId }, { snapshot: now, viewId: viewIdOf(client) }),
-        );
-      }
-      const patch = patches.get(key);
-      if (patch) client.raw(patch);
-    }
+  private send({ encoder, snapshot, clients }: Told): void {
+    if (clients.length === 0) return;
+    const patches = this.sync.patches(encoder, snapshot, viewsOf(clients), {
+      encode: encode as unknown as Primitives,
+      code: Protocol.ROOM_STATE_PATCH,
+    });
+    clients.forEach((client, i) => {
+      const patch = patches[i];
+      if (patch && client.state === ClientState.JOINED) client.raw(patch);
+    });
   }
 }

@@ -1,0 +1,115 @@
+import type { Audience, Slot, WireNode } from "./snapshot.js";
+import { OPERATION, type Encoder, type SchemaVersion, type ValueEncoder } from "./version.js";
+
+/** The `encode` of the game's copy of `@colyseus/schema`, which also has the game's custom types. */
+export type Primitives = Record<string, ValueEncoder>;
+
+/** Some bytes that the same clients are sent. */
+interface Run {
+  start: number;
+  end: number;
+  audience: Audience;
+}
+
+/** Writes operations in Schema's wire format, each once, however many clients are sent it. */
+export class PatchWriter {
+  private bytes = new Uint8Array(1024);
+  private readonly at = { offset: 0 };
+  private readonly runs: Run[] = [];
+  private current: WireNode | undefined;
+  /** Whose decoders have been pointed at `current`. */
+  private pointed: Audience = 0n;
+
+  constructor(
+    private readonly version: SchemaVersion,
+    private readonly encoder: Encoder,
+    private readonly encode: Primitives,
+  ) {}
+
+  /** A decoder closes the holes in an array when it is next pointed at an object. */
+  closeHoles(): void {
+    this.current = undefined;
+  }
+
+  /** `slot` is given for the operations that carry a value. */
+  write(audience: Audience, node: WireNode, operation: number, index?: number, slot?: Slot): void {
+    if (audience === 0n) return;
+    const text =
+      (slot?.key?.length ?? 0) + (typeof slot?.value === "string" ? slot.value.length : 0);
+    this.reserve(64 + text * 4);
+    const { bytes, at, encode } = this;
+    if (this.current !== node || audience !== this.pointed) this.point(audience, node);
+    bytes[at.offset++] = node.kind === "schema" ? operation | (index as number) : operation;
+    if (node.kind !== "schema" && index !== undefined) encode.number(bytes, index, at);
+    if (slot) this.writeValue(node, operation, slot);
+    this.endRun(audience);
+  }
+
+  /** The patch of each of `count` clients, after a first byte of `code`. Nothing for one that needs none. */
+  finish(count: number, code: number): (Uint8Array | undefined)[] {
+    const runsByClient = Array.from({ length: count }, (): Run[] => []);
+    const listsByAudience = new Map<Audience, Run[][]>();
+    for (const run of this.runs) {
+      let lists = listsByAudience.get(run.audience);
+      if (!lists) {
+        const digits = run.audience.toString(2);
+        lists = runsByClient.filter((_, client) => digits[digits.length - 1 - client] === "1");
+        listsByAudience.set(run.audience, lists);
+      }
+      for (const list of lists) list.push(run);
+    }
+    return runsByClient.map((runs) => (runs.length > 0 ? this.join(runs, code) : undefined));
+  }
+
+  private join(runs: Run[], code: number): Uint8Array {
+    const { bytes } = this;
+    const patch = new Uint8Array(runs.reduce((length, run) => length + run.end - run.start, 1));
+    patch[0] = code;
+    let at = 1;
+    for (const { start, end } of runs) {
+      // Most runs are a few bytes, for which a subarray costs more than the copying.
+      if (end - start < 64) for (let i = start; i < end; i++) patch[at + i - start] = bytes[i];
+      else patch.set(bytes.subarray(start, end), at);
+      at += end - start;
+    }
+    return patch;
+  }
+
+  private point(audience: Audience, node: WireNode): void {
+    if (this.current !== node) this.pointed = 0n;
+    const others = audience & ~this.pointed;
+    this.current = node;
+    if (others === 0n) return;
+    this.pointed |= others;
+    this.bytes[this.at.offset++] = OPERATION.switchTo;
+    this.encode.number(this.bytes, node.id, this.at);
+    this.endRun(others);
+  }
+
+  private writeValue(node: WireNode, operation: number, { key, field, child, value }: Slot): void {
+    const { bytes, at, encode } = this;
+    const isAdded = operation !== OPERATION.replace;
+    if (key !== undefined && isAdded) encode.string(bytes, key, at);
+    const type = field?.type ?? node.childType;
+    if (!child) {
+      const own = field && this.version.encoderOf?.(node.tree.ref, field);
+      return (own ?? encode[type as string])(bytes, value, at);
+    }
+    encode.number(bytes, child.id, at);
+    if (child.kind === "schema" && isAdded)
+      this.encoder.tryEncodeTypeId(bytes, type, child.tree.ref.constructor, at);
+  }
+
+  private endRun(audience: Audience): void {
+    const last = this.runs.at(-1);
+    if (last?.audience === audience) last.end = this.at.offset;
+    else this.runs.push({ start: last?.end ?? 0, end: this.at.offset, audience });
+  }
+
+  private reserve(length: number): void {
+    if (this.at.offset + length <= this.bytes.length) return;
+    const grown = new Uint8Array((this.at.offset + length) * 2);
+    grown.set(this.bytes);
+    this.bytes = grown;
+  }
+}

@@ -1,0 +1,188 @@
+import { DEFAULT_VIEW_TAG, fieldsOf, type DeclaredType, type FieldInfo } from "./fields.js";
+import { EVERY_VIEW, type SchemaVersion, type Tree, type ViewAccess } from "./version.js";
+import { NO_BITS, viewersOf, type View } from "./views.js";
+
+/** Some of a room's clients: a bit for each, by its place in the list that a snapshot is taken for. */
+export type Audience = bigint;
+
+/** One field, or one entry of a collection, as the wire addresses it. */
+export interface Slot {
+  readonly index: number;
+  readonly key: string | undefined;
+  readonly field: FieldInfo | undefined;
+  /** The live value. For a child, `child` is its node. */
+  readonly value: unknown;
+  child: WireNode | undefined;
+  /** Who has it. */
+  audience: Audience;
+}
+
+/** One Schema object as clients know it. */
+export interface WireNode {
+  readonly tree: Tree;
+  readonly id: number;
+  readonly kind: "schema" | "array" | "map" | "set";
+  readonly childType: DeclaredType | undefined;
+  /** By rising index, unless it is a map. */
+  readonly slots: Slot[];
+  /** The first index that no entry has had. */
+  readonly nextIndex: number;
+  /** Only views are sent it. */
+  readonly filtered: boolean;
+  /** Whose view sees it, whether or not they are sent the way to it. */
+  readonly viewers: Audience;
+  /** Who has it. */
+  audience: Audience;
+}
+
+/** What clients have been told, by Schema's id. Each object comes after all of its parents. */
+export type Snapshot = Map<number, WireNode>;
+
+const KINDS = { ArraySchema: "array", MapSchema: "map" } as Record<string, WireNode["kind"]>;
+
+const newSlot = (index: number, value: unknown, key?: string, field?: FieldInfo): Slot => ({
+  index,
+  key,
+  field,
+  value,
+  child: undefined,
+  audience: 0n,
+});
+
+function slotsOf(version: SchemaVersion, ref: object, kind: WireNode["kind"]): Slot[] {
+  const slots: Slot[] = [];
+  if (kind === "schema") {
+    for (const field of fieldsOf(ref.constructor)) {
+      const value = version.get(ref, field);
+      if (value != null) slots.push(newSlot(field.index, value, undefined, field));
+    }
+    return slots;
+  }
+  const { items, $items } = version.contentsOf(ref);
+  if (kind === "array") {
+    items.forEach((value, index) => slots.push(newSlot(index, value)));
+  } else if (kind === "set") {
+    $items.forEach((value, index) => slots.push(newSlot(index as number, value)));
+  } else {
+    const indexes = version.indexesOf(ref);
+    $items.forEach((value, key) =>
+      slots.push(newSlot(indexes[key as string], value, key as string)),
+    );
+  }
+  return slots;
+}
+
+/** Turns views, as Schema lists them, into the clients that have those views. */
+class Clients {
+  readonly everyone: Audience;
+  private readonly byViewId = new Map<number, Audience>();
+  /** For each word of view bits, the audiences of its values that have come up. */
+  private readonly byWord: Map<number, Audience>[] = [];
+
+  constructor(access: ViewAccess, views: readonly (View | undefined)[]) {
+    this.everyone = (1n << BigInt(views.length)) - 1n;
+    const ids = access.idsOf(views.filter((view) => view !== undefined));
+    let at = 0;
+    views.forEach((view, client) => {
+      const id = view ? ids[at++] : -1;
+      if (id >= 0) this.byViewId.set(id, this.withView(id) | (1n << BigInt(client)));
+    });
+  }
+
+  withView(id: number): Audience {
+    return id === EVERY_VIEW ? this.everyone : (this.byViewId.get(id) ?? 0n);
+  }
+
+  withViews(words: readonly number[]): Audience {
+    let all = 0n;
+    for (let i = 0; i < words.length; i++) {
+      if (!words[i]) continue;
+      let some = (this.byWord[i] ??= new Map()).get(words[i]);
+      if (some === undefined) {
+        some = 0n;
+        for (let left = words[i]; left !== 0; left &= left - 1)
+          some |= this.withView(i * 32 + 31 - Math.clz32(left & -left));
+        this.byWord[i].set(words[i], some);
+      }
+      all |= some;
+    }
+    return all;
+  }
+}
+
+/** Works out who has each slot, and so each child, of a node whose own audience is known. */
+function spread(
+  version: SchemaVersion,
+  access: ViewAccess,
+  clients: Clients,
+  node: WireNode,
+): void {
+  const { tree, audience, filtered } = node;
+  const viewers = audience & node.viewers;
+  const sent = access.sentOf?.(tree);
+  const sentTo = ({ index, field, child }: Slot): Audience => {
+    let chosen = 0n;
+    if (sent) {
+      for (const [id, indexes] of sent) if (indexes.has(index)) chosen |= clients.withView(id);
+      return audience & chosen;
+    }
+    const tag = field?.tag;
+    if (!filtered && tag === undefined) return audience;
+    if (!field && child) return viewers & child.viewers;
+    if (tag === undefined || tag === DEFAULT_VIEW_TAG) return viewers;
+    const mask = version.maskOf(tree.ref.constructor, tag);
+    for (const [tags, words] of access.bitsOf(tree).tagViews ?? [])
+      if (tags & mask) chosen |= clients.withViews(words);
+    return viewers & chosen;
+  };
+  for (const slot of node.slots) {
+    slot.audience = sentTo(slot);
+    if (slot.child) slot.child.audience |= slot.audience;
+  }
+}
+
+/** What each of some clients has of a state, given the view of each. */
+export function takeSnapshot(
+  version: SchemaVersion,
+  access: ViewAccess,
+  state: object,
+  views: readonly (View | undefined)[],
+): Snapshot {
+  const clients = new Clients(access, views);
+  const visited = new Map<Tree, WireNode>();
+  const childrenFirst: WireNode[] = [];
+  const visit = (tree: Tree, ofParent: readonly number[], inBroadcast: boolean): WireNode => {
+    let node = visited.get(tree);
+    if (node) return node;
+    const { ref } = tree;
+    const kind = version.isInstance(tree) ? "schema" : (KINDS[version.nameOf(ref) ?? ""] ?? "set");
+    const isOpen = inBroadcast || access.sentOf?.(tree)?.has(EVERY_VIEW) === true;
+    const viewers = viewersOf(tree, access.bitsOf(tree).visibleViews, ofParent);
+    node = {
+      tree,
+      id: version.idOf(tree) as number,
+      kind,
+      childType: kind === "schema" ? undefined : version.childTypeOf(ref),
+      slots: slotsOf(version, ref, kind),
+      nextIndex: kind === "map" || kind === "set" ? version.nextIndexOf(ref) : 0,
+      filtered: Boolean(tree.isFiltered) && !isOpen,
+      viewers: clients.withViews(viewers),
+      audience: 0n,
+    };
+    visited.set(tree, node);
+    // Backwards, so that children end up in their own order, which is that of clients' callbacks.
+    for (let i = node.slots.length - 1; i >= 0; i--) {
+      const child = version.treeOf(node.slots[i].value);
+      if (child) node.slots[i].child = visit(child, viewers, isOpen);
+    }
+    childrenFirst.push(node);
+    return node;
+  };
+  visit(version.treeOf(state) as Tree, NO_BITS, false).audience = clients.everyone;
+  const snapshot: Snapshot = new Map();
+  for (const node of childrenFirst.reverse()) {
+    spread(version, access, clients, node);
+    snapshot.set(node.id, node);
+  }
+  return snapshot;
+}

@@ -1,0 +1,171 @@
+import type { Root, SchemaVersion, Tree, ViewAccess, ViewBits } from "./version.js";
+import {
+  NO_BITS,
+  QUEUED,
+  SEES,
+  SUBSCRIBED,
+  hasBit,
+  viewersOf,
+  type Grants,
+  type View,
+} from "./views.js";
+
+/** A client's view, and the number that stands for it in `Grants`. */
+export interface ViewHolder {
+  view: number | undefined;
+  stateView: View | undefined;
+}
+
+function tagsOf(tagViews: ViewBits["tagViews"], viewId: number): number {
+  let tags = 0;
+  if (tagViews) for (const [tag, words] of tagViews) if (hasBit(words, viewId)) tags |= tag;
+  return tags;
+}
+
+interface Triple {
+  view: View;
+  flags: number;
+  tags: number;
+}
+
+interface Memo {
+  seen: number;
+  /** The bits that the grant was made from. It is only made again when they change. */
+  bits: number[];
+}
+
+/** Journals what each client's `StateView` may see. */
+export class ViewGrants {
+  private memos = new WeakMap<Tree, Memo>();
+  private views = new Map<number, View>();
+  /** The id in `ViewBits` of each of `views`, in the same order. */
+  private ids: number[] = [];
+  private signature = "";
+  private epoch = 0;
+  private granted = 0;
+  /** Overwritten for each tree, to make no garbage. */
+  private readonly bits: number[] = [];
+  private bitCount = 0;
+
+  constructor(
+    private readonly version: SchemaVersion,
+    private readonly access: ViewAccess,
+    private readonly grants: Grants,
+    private readonly seats: ReadonlyMap<string, ViewHolder>,
+  ) {}
+
+  /** Brings `grants` up to date with the trees. */
+  read(state: object): void {
+    this.collectViews();
+    this.epoch++;
+    this.granted = 0;
+    this.readTree(this.version.treeOf(state) as Tree, NO_BITS);
+    if (this.granted === this.grants.size) return;
+    for (const object of this.grants.keys()) {
+      const tree = this.version.treeOf(object) as Tree;
+      if (this.memos.get(tree)?.seen === this.epoch) continue;
+      this.grants.delete(object);
+      this.memos.delete(tree);
+    }
+  }
+
+  /** Makes the views see what `grants` says. */
+  write(root: Root, trees: Iterable<Tree>): void {
+    const former = [...this.views.values()];
+    this.collectViews();
+    this.memos = new WeakMap();
+    this.access.revokeAll(root, trees, [...this.views.values()], former);
+    // Many objects have the same grant.
+    const parsed = new Map<string, Triple[]>();
+    for (const [object, grant] of this.grants) {
+      const tree = this.version.treeOf(object);
+      if (tree?.root !== root) continue;
+      let triples = parsed.get(grant);
+      if (!triples) parsed.set(grant, (triples = this.parse(grant)));
+      for (const { view, flags, tags } of triples) this.access.grant(view, tree, flags, tags);
+    }
+  }
+
+  private collectViews(): void {
+    this.views = new Map();
+    for (const { view, stateView } of this.seats.values())
+      if (stateView) this.views.set(view as number, stateView);
+    this.ids = this.access.idsOf([...this.views.values()]);
+    const signature = [...this.views.keys(), ...this.ids].join();
+    if (signature !== this.signature) this.memos = new WeakMap();
+    this.signature = signature;
+  }
+
+  private readTree(
+    tree: Tree,
+    ofParent: readonly number[],
+    queues?: Map<number, Set<number>>,
+    index = 0,
+  ): void {
+    const bits = this.access.bitsOf(tree);
+    const viewers = viewersOf(tree, bits.visibleViews, ofParent);
+    let memo = this.memos.get(tree);
+    if (memo?.seen === this.epoch) return;
+    if (!memo) this.memos.set(tree, (memo = { seen: 0, bits: [NaN] }));
+    memo.seen = this.epoch;
+    this.bitCount = 0;
+    this.putBits(viewers, 0.5);
+    this.putBits(bits.subscribedViews ?? NO_BITS, 0.5);
+    bits.tagViews?.forEach(this.putTag);
+    if (queues) {
+      for (const [viewId, queue] of queues)
+        if (queue.has(index)) this.putBits(NO_BITS, viewId + 0.25);
+    }
+    if (!this.hasBits(memo.bits)) {
+      memo.bits = this.bits.slice(0, this.bitCount);
+      const grant = this.describe(bits, viewers, (id) => queues?.get(id)?.has(index) === true);
+      if (grant) this.grants.set(tree.ref, grant);
+      else this.grants.delete(tree.ref);
+    }
+    if (this.grants.has(tree.ref)) this.granted++;
+    const waiting = this.access.queuedOf?.(tree);
+    tree.forEachChild((child, at) => this.readTree(child, viewers, waiting, at));
+  }
+
+  /** `end` is not a whole number, so that no list of words can pass for another. */
+  private putBits(words: readonly number[], end: number): void {
+    for (let i = 0; i < words.length; i++) this.bits[this.bitCount++] = words[i];
+    this.bits[this.bitCount++] = end;
+  }
+
+  private readonly putTag = (words: readonly number[], tag: number): void =>
+    this.putBits(words, tag + 0.5);
+
+  private hasBits(bits: readonly number[]): boolean {
+    if (bits.length !== this.bitCount) return false;
+    for (let i = 0; i < bits.length; i++) if (bits[i] !== this.bits[i]) return false;
+    return true;
+  }
+
+  private describe(
+    { subscribedViews, tagViews }: ViewBits,
+    viewers: readonly number[],
+    isQueued: (viewId: number) => boolean,
+  ): string {
+    const triples: string[] = [];
+    let at = 0;
+    for (const number of this.views.keys()) {
+      const id = this.ids[at++];
+      const flags =
+        (hasBit(viewers, id) ? SEES : 0) |
+        (hasBit(subscribedViews, id) ? SUBSCRIBED : 0) |
+        (isQueued(id) ? QUEUED : 0);
+      const tags = tagsOf(tagViews, id);
+      if (flags || tags) triples.push(`${number}:${flags}:${tags}`);
+    }
+    return triples.join(" ");
+  }
+
+  private parse(grant: string): Triple[] {
+    return grant.split(" ").flatMap((triple) => {
+      const [number, flags, tags] = triple.split(":").map(Number);
+      const view = this.views.get(number);
+      return view ? [{ view, flags, tags }] : [];
+    });
+  }
+}
