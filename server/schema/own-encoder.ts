@@ -12,12 +12,13 @@ function prepareResend(root: Root): () => void {
   const fields = fieldsOf(state.constructor);
   const before = fields.map((field) => version.get(state, field));
   return () => {
-    relink(version, root, state, { identify: () => new Map([[top, 0]]), resend: true });
-    fields.forEach((field, i) => {
-      const value = version.get(state, field);
-      const replaces = treeOf(before[i]) ? OPERATION.deleteAndAdd : OPERATION.add;
-      version.markField(top, field, value == null ? OPERATION.delete : replaces);
-    });
+    const resend = new Map(
+      fields.map((field, i) => {
+        const replaces = treeOf(before[i]) ? OPERATION.deleteAndAdd : OPERATION.add;
+        return [field.index, version.get(state, field) == null ? OPERATION.delete : replaces];
+      }),
+    );
+    relink(version, root, state, { identify: () => new Map([[top, 0]]), resend });
   };
 }
 

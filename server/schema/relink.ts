@@ -1,6 +1,6 @@
 import type { Write } from "../graph/restore.js";
 import { collectionType, fieldsOf, holdsChild, type FieldInfo } from "./fields.js";
-import type { Root, SchemaVersion, Tree } from "./version.js";
+import type { Resend, Root, SchemaVersion, Tree } from "./version.js";
 import { versionOf } from "./versions.js";
 
 /** Whether a write does more than a setter can tell clients, such as changing which objects are where. */
@@ -38,8 +38,8 @@ export function resetDetached(writes: readonly Write[]): void {
 export interface Relinking {
   /** The ids that the trees are to have. Without it, those that were in the state keep theirs. */
   identify?(trees: Set<Tree>): Map<Tree, number>;
-  /** Whether Schema is to send everything anew. */
-  resend?: boolean;
+  /** Has Schema send everything anew. */
+  resend?: Resend;
 }
 
 /** Rebuilds Schema's bookkeeping (parents, reference counts, filters) after raw writes. */
@@ -47,7 +47,7 @@ export function relink(
   version: SchemaVersion,
   root: Root,
   state: object,
-  { identify, resend = false }: Relinking,
+  { identify, resend }: Relinking,
 ): Set<Tree> {
   const old = new Map(Object.entries(root.changeTrees).map(([id, tree]) => [tree, Number(id)]));
   for (const [tree, id] of old) {

@@ -84,6 +84,9 @@ export interface ViewAccess {
   markSent(encoder: Encoder, views: View[]): void;
 }
 
+/** The operation that each of a state's own fields is sent with, by its index. */
+export type Resend = ReadonlyMap<number, number>;
+
 export interface SchemaVersion {
   /** Whether its decoders can add an item in the middle of an array. */
   readonly insertsItems: boolean;
@@ -128,15 +131,13 @@ export interface SchemaVersion {
   idOf(tree: Tree): number | undefined;
   /** Makes a tree that has no root as good as new, so that attaching it sends it whole. */
   reset(tree: Tree): void;
-  /** Has the next patch carry this operation on a field of a state that was attached with `resend`. */
-  markField(tree: Tree, field: FieldInfo, operation: number): void;
   /** Forgets a tree's parents, filters and changes, before it is attached again. */
   unlink(tree: Tree): void;
   /**
    * Makes `trees`, which are unlinked and listed parents first, all that the root has. One that is not
-   * in `ids` gets a new id. With `resend`, Schema's next patch has all that is below the first.
+   * in `ids` gets a new id. With `resend`, Schema's next patch has all that they hold.
    */
-  attach(root: Root, trees: Tree[], ids: ReadonlyMap<Tree, number>, resend: boolean): void;
+  attach(root: Root, trees: Tree[], ids: ReadonlyMap<Tree, number>, resend?: Resend): void;
 
   viewAccess(): ViewAccess;
 }

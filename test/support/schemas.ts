@@ -1,11 +1,15 @@
 import { StateView, schema, t } from "@colyseus/schema";
 import type { Random } from "./random.js";
+import { has } from "./version.js";
 
 export const Item = schema(
   { n: t.float64(), note: t.string().optional(), wear: t.number().noSync().default(0) },
   "Item",
 );
-export const Gem = Item.extend({ shine: t.quantized({ min: 0, max: 1, bits: 8 }) }, "Gem");
+export const Gem = Item.extend(
+  { shine: has.newest ? t.quantized({ min: 0, max: 1, bits: 8 }) : t.float64() },
+  "Gem",
+);
 export const Unit = schema(
   {
     x: t.float64(),

@@ -53,6 +53,6 @@ export function schemaClassesOf(room: { state?: unknown }): object[] {
   return [...schemas, ...collectionClasses()];
 }
 
-export function newView(room: { state?: unknown }, iterable: boolean): View {
+export function newView(_room: object, iterable: boolean): View {
   return new library.StateView(iterable);
 }

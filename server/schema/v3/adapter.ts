@@ -4,7 +4,13 @@ import { scanFields } from "../../graph/adapters/objects.js";
 import type { Scan } from "../../graph/tracker.js";
 import { fieldsOf, metadataOf, type DeclaredType, type FieldInfo } from "../fields.js";
 import { requireMembers } from "../require-members.js";
-import { OPERATION, type Contents, type SchemaVersion, type ViewAccess } from "../version.js";
+import {
+  OPERATION,
+  type Contents,
+  type Resend,
+  type SchemaVersion,
+  type ViewAccess,
+} from "../version.js";
 import {
   MEMBERS,
   REF_ID,
@@ -145,19 +151,6 @@ class Schema3 implements SchemaVersion {
     this.markAll(tree);
   }
 
-  markField(tree: Tree, { index }: FieldInfo, operation: number): void {
-    // `delete` sends a public field's removal to views alone, if the class has a field for views.
-    tree.change(index, operation);
-    tree.indexedOperations[index] = operation;
-    if (operation !== OPERATION.delete) return;
-    // It has just been marked, so it is the last that a joiner would be sent.
-    for (const all of [tree.allChanges, tree.allFilteredChanges]) {
-      if (all?.indexes[index] === undefined) continue;
-      all.operations.pop();
-      delete all.indexes[index];
-    }
-  }
-
   /** Releases differ in what a tree has, so it is made the same as a new one. */
   unlink(tree: Tree): void {
     tree.discard();
@@ -168,7 +161,7 @@ class Schema3 implements SchemaVersion {
   }
 
   /** A joiner is sent what is marked, so everything is. `markSent` then drops it from the next patch. */
-  attach(root: Root, trees: Tree[], ids: ReadonlyMap<Tree, number>): void {
+  attach(root: Root, trees: Tree[], ids: ReadonlyMap<Tree, number>, resend?: Resend): void {
     const idsOnObjects = Object.hasOwn(root.changeTrees[0].ref, REF_ID);
     const { types, nextUniqueId, refCount } = root;
     const empty = new (root.constructor as new (types: object) => Root)(types);
@@ -183,6 +176,7 @@ class Schema3 implements SchemaVersion {
       tree.forEachChild((child, index) => child.setParent(tree.ref, undefined, index));
     trees[0].setRoot(root);
     for (const tree of trees) this.markAll(tree);
+    resend?.forEach((operation, index) => this.markField(trees[0], index, operation));
   }
 
   viewAccess(): ViewAccess {
@@ -204,6 +198,19 @@ class Schema3 implements SchemaVersion {
       if (this.get(ref, field) == null) continue;
       if (field.tag === undefined && !tree.isFiltered) tree.change(field.index, OPERATION.add);
       else tree.indexedOperation(field.index, OPERATION.add);
+    }
+  }
+
+  private markField(tree: Tree, index: number, operation: number): void {
+    // `delete` sends a public field's removal to views alone, if the class has a field for views.
+    tree.change(index, operation);
+    tree.indexedOperations[index] = operation;
+    if (operation !== OPERATION.delete) return;
+    // It has just been marked, so it is the last that a joiner would be sent.
+    for (const all of [tree.allChanges, tree.allFilteredChanges]) {
+      if (all?.indexes[index] === undefined) continue;
+      all.operations.pop();
+      delete all.indexes[index];
     }
   }
 

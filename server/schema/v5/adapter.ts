@@ -129,10 +129,6 @@ export const schema5: SchemaVersion = {
     tree.paused = paused;
     setId(tree, undefined);
   },
-  markField(tree, { index }, operation) {
-    if (operation === OPERATION.delete) tree.delete(index);
-    else tree.change(index, operation);
-  },
   unlink(tree: Tree) {
     const { paused, visibleViews, tagViews, subscribedViews } = tree;
     tree.recycle();
@@ -150,10 +146,13 @@ export const schema5: SchemaVersion = {
     trees[0].setRoot(root);
     for (const tree of trees) tree.endEncode();
     emptyQueues(root);
-    // Of two operations on one field the first stands, so the state's own are left to `markField`.
-    if (resend)
-      for (const tree of trees.slice(1))
-        tree.forEachLive((index) => tree.change(index, OPERATION.add));
+    if (!resend) return;
+    const [top, ...others] = trees;
+    for (const [index, operation] of resend) {
+      if (operation === OPERATION.delete) top.delete(index);
+      else top.change(index, operation);
+    }
+    for (const tree of others) tree.forEachLive((index) => tree.change(index, OPERATION.add));
   },
 
   viewAccess: () => viewAccess,
