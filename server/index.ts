@@ -3,7 +3,7 @@ import "./platform.js";
 export { DoOverError, type ErrorCode } from "../shared/errors.js";
 export type { Command, Marker, Status, TapeSummary } from "../shared/protocol.js";
 export { loadConfig } from "./control/config/file.js";
-export { allOf, anyOf, roles } from "./control/policies/authorize.js";
+export { allOf, anyOf, league, roles } from "./control/policies/authorize.js";
 export type { Role } from "./control/config/policy-options.js";
 export { Recording, type RecordingOptions } from "./api/recording.js";
 export { recordings } from "./api/recordings.js";

@@ -4,7 +4,7 @@ import type { Command, CommandName } from "./protocol.js";
 import { foldLabel, nearest } from "./suggest.js";
 import { parseSeconds, plainDigits } from "./time.js";
 
-/** The one argument that a command may take. */
+/** What a command takes after its name. */
 interface Argument {
   /** Finishes the sentence `"back" needs …`. */
   needs: string;
@@ -14,6 +14,11 @@ interface Argument {
   read(text: string): unknown;
   /** The value as it will be used; undefined when it will not do. */
   check(value: unknown): unknown;
+  /** For a command that takes a second argument. */
+  second?: Omit<Argument, "usage" | "second"> & {
+    /** Splits typed text into the two. Text that does not match is all the first. */
+    split: RegExp;
+  };
 }
 
 const QUOTED = /^(?:"([^"]*)"|['‘](.*)['’]|[“„]([^“”]*)[”“]|«([^»]*)»|「([^」]*)」|`([^`]*)`)$/su;
@@ -84,6 +89,22 @@ function readVote(text: string): boolean | undefined {
   return ["no", "n", "false"].includes(word) ? false : undefined;
 }
 
+const checkId = (value: unknown): string | undefined => checkText(value, limits.commandLength);
+const checkCount = checkNumber((count) => Number.isSafeInteger(count) && count >= 1);
+
+function readCount(text: string): number | undefined {
+  const match = /^(\d+) ?(?:moves?)?$/i.exec(plainDigits(text));
+  return match ? Number(match[1]) : undefined;
+}
+
+function checkLoadOptions(value: unknown): { take?: number } | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  const { take, ...rest } = value as { take?: unknown };
+  if (Object.keys(rest).length > 0) return undefined;
+  if (take === undefined) return {};
+  return checkCount(take) === undefined ? undefined : { take: take as number };
+}
+
 const labelOrSeconds = {
   read: (text: string): unknown => parseSeconds(text) ?? unquote(text),
   check: (value: unknown): unknown => checkSeconds(value) ?? checkLabel(value),
@@ -134,7 +155,14 @@ const ARGUMENTS: Record<CommandName, Argument | null> = {
     needs: "a tape's id",
     usage: "list, then load ID",
     read: unquote,
-    check: (value) => checkText(value, limits.commandLength),
+    check: checkId,
+    second: {
+      needs: "a take, a whole number of 1 or more",
+      optional: true,
+      split: /^(.+) take ?(\p{Nd}+)$/iu,
+      read: (text) => ({ take: readCount(text) }),
+      check: checkLoadOptions,
+    },
   },
   play: null,
   speed: {
@@ -156,13 +184,34 @@ const ARGUMENTS: Record<CommandName, Argument | null> = {
     check: (value) => (typeof value === "boolean" ? value : undefined),
   },
   ready: null,
+  undo: {
+    needs: "a whole number of moves, 1 or more",
+    usage: "undo or undo 2",
+    optional: true,
+    read: readCount,
+    check: checkCount,
+  },
+  redo: null,
+  name: {
+    needs: "a tape's id and a name",
+    usage: "name ID grand final",
+    read: unquote,
+    check: checkId,
+    second: {
+      needs: "a name after the id",
+      split: /^(\S+) (.+)$/,
+      read: unquote,
+      check: checkLabel,
+    },
+  },
 };
 
 export const COMMAND_NAMES = Object.keys(ARGUMENTS) as readonly CommandName[];
 
 /** Words that people reach for, which no spelling check would lead to the right command. */
 const SYNONYMS = new Map<string, CommandName>([
-  ["undo", "back"],
+  ["takeback", "undo"],
+  ["rename", "name"],
   ["goto", "to"],
   ["go", "to"],
   ["jump", "to"],
@@ -189,31 +238,32 @@ function unknownCommand(word: string): DoOverError {
   return new DoOverError("unknown_command", `No command ${show(word)}. ${advice}`);
 }
 
-/** `given` is what the caller wrote, for the error; `value` is what it was read as. */
-function build(name: CommandName, given: unknown, value: unknown): Command {
+/** `given` is what the caller wrote, for the error; `values` is what it was read as. */
+function build(name: CommandName, given: unknown[], values: unknown[]): Command {
   const argument = ARGUMENTS[name];
-  if (given === undefined && (!argument || argument.optional)) return { name, args: [] } as Command;
-  if (!argument) {
-    const message = `"${name}" takes nothing after it, but got ${show(given)}. Try ${name} alone.`;
+  const parts = argument ? [argument, ...(argument.second ? [argument.second] : [])] : [];
+  const extra = given.slice(parts.length).find((value) => value !== undefined);
+  if (extra !== undefined) {
+    const message = argument
+      ? `"${name}" takes ${argument.second ? "two arguments" : "one argument"}, but also got ${show(extra)}. Leave that out.`
+      : `"${name}" takes nothing after it, but got ${show(extra)}. Try ${name} alone.`;
     throw new DoOverError("bad_argument", message);
   }
-  const checked = argument.check(value);
-  if (checked !== undefined) return { name, args: [checked] } as Command;
-  const not = given === undefined ? "" : `, not ${show(given)}`;
-  const message = `"${name}" needs ${argument.needs}${not}. Try ${argument.usage}.`;
-  throw new DoOverError("bad_argument", message);
+  const args = parts.flatMap((part, i) => {
+    if (given[i] === undefined && part.optional) return [];
+    const checked = part.check(values[i]);
+    if (checked !== undefined) return [checked];
+    const not = given[i] === undefined ? "" : `, not ${show(given[i])}`;
+    const message = `"${name}" needs ${part.needs}${not}. Try ${argument?.usage}.`;
+    throw new DoOverError("bad_argument", message);
+  });
+  return { name, args } as Command;
 }
 
 /** Validates and cleans the arguments of a command given in code, as typed ones are. */
 export function checkCommand(name: CommandName, args: unknown[]): Command {
   if (!isName(name)) throw unknownCommand(String(name));
-  const extra = args.slice(1).find((value) => value !== undefined);
-  if (extra !== undefined && ARGUMENTS[name]) {
-    const message = `"${name}" takes one argument, but also got ${show(extra)}. Leave that out.`;
-    throw new DoOverError("bad_argument", message);
-  }
-  const value = extra ?? args[0];
-  return build(name, value, value);
+  return build(name, args, args);
 }
 
 /** Reads a command as a person types it, with or without a leading `/rewind`. */
@@ -235,6 +285,9 @@ export function parseCommand(text: unknown): Command {
   const name = foldLabel(word);
   if (!isName(name)) throw unknownCommand(word);
   const rest = line.slice(word.length).trim();
-  if (rest === "") return build(name, undefined, undefined);
-  return build(name, rest, ARGUMENTS[name]?.read(rest));
+  if (rest === "") return build(name, [], []);
+  const argument = ARGUMENTS[name];
+  const texts = argument?.second?.split.exec(rest)?.slice(1) ?? [rest];
+  const values = texts.map((part, i) => (i === 0 ? argument : argument?.second)?.read(part));
+  return build(name, texts, values);
 }

@@ -126,13 +126,16 @@ export interface CommandArgs {
   save: [name?: string];
   discard: [];
   list: [];
-  load: [id: string];
+  load: [id: string, options?: { take?: number }];
   play: [];
   speed: [times: number];
-  /** Puts a do-over to the vote: a marker, seconds back, or else the shown position. */
+  /** Puts a do-over to the vote: a marker, seconds back, `"undo"`, or else the shown position. */
   propose: [markerOrSecondsBack?: string | number];
   vote: [yes: boolean];
   ready: [];
+  undo: [moves?: number];
+  redo: [];
+  name: [id: string, name: string];
 }
 
 export type CommandName = keyof CommandArgs;
@@ -145,6 +148,8 @@ export type Command = {
     targetTick?: number;
     /** True when DoOver only asks what to offer this client, and nothing will run. */
     probe?: boolean;
+    /** `undo` is also asked about as a `seek`, `redo` as a `commit` and `name` as a `save`. This is the one that was given. */
+    via?: CommandName;
   };
 }[CommandName];
 

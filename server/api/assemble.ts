@@ -26,9 +26,12 @@ export function assemble<Client>(settings: Settings<Client>): MatchParts<Client>
     settings,
     () => control.frozen || lifecycle.disposing,
   );
-  const control: ControlState = new ControlState(context, () => policies.status());
-  const lifecycle = new RecordingLifecycle(control);
-  const transitions = new Transitions(control, lifecycle, (caller) =>
+  const control: ControlState = new ControlState(context, () => {
+    const [redo, unnamedTapeId] = [transitions.redoTarget, lifecycle.unnamedTapeId];
+    return { ...(redo && { redo }), ...(unnamedTapeId && { unnamedTapeId }), ...policies.status() };
+  });
+  const lifecycle: RecordingLifecycle = new RecordingLifecycle(control);
+  const transitions: Transitions = new Transitions(control, lifecycle, (caller) =>
     policies.pauses.begin(caller),
   );
   const policies: Policies = new Policies(control, lifecycle, transitions, (work) =>
@@ -38,6 +41,6 @@ export function assemble<Client>(settings: Settings<Client>): MatchParts<Client>
   const match = new MatchPort(control, lifecycle, runner);
   watchShutdown(control);
   const permissions = new Permissions(match, policies, control.tapeIds, settings);
-  const gateway = new Gateway(match, control, policies, permissions);
+  const gateway = new Gateway(runner, control, policies, permissions);
   return { context, control, lifecycle, runner, match, gateway };
 }

@@ -64,7 +64,7 @@ export class DoOverApi {
     return this.command("step", ticks);
   }
 
-  /** Shows the latest marker with this label, or a match time in seconds. */
+  /** Shows the latest marker with this label, a match time in seconds, `"start"` or `"end"`. */
   to(markerOrSeconds: string | number): Promise<Status> {
     return this.command("to", markerOrSeconds);
   }
@@ -72,6 +72,16 @@ export class DoOverApi {
   /** Shows an exact tick. */
   seek(tick: number): Promise<Status> {
     return this.command("seek", tick);
+  }
+
+  /** Shows the position just before the latest players' moves. `commit` keeps it. */
+  undo(count?: number): Promise<Status> {
+    return this.command("undo", count);
+  }
+
+  /** Takes the last commit back, until play goes on. The match is then paused at its old head. */
+  redo(): Promise<Status> {
+    return this.command("redo");
   }
 
   /** Keeps the shown position and drops what came after. The match stays paused. */
@@ -84,7 +94,7 @@ export class DoOverApi {
     return this.command("cancel");
   }
 
-  /** Labels the shown position. Called during a step, it labels the tick that the step makes. */
+  /** Labels the shown position. Called in a step or a handler, it labels the world as that leaves it. */
   mark(label: string): Promise<Status> {
     return this.command("mark", label);
   }
@@ -108,9 +118,9 @@ export class DoOverApi {
     return this.command("list");
   }
 
-  /** Reviews a saved tape here. `commit` then starts a match from the shown tick. */
-  load(id: string): Promise<Status> {
-    return this.command("load", id);
+  /** Reviews a saved tape here, or a discarded take of it. `commit` then starts a match from the shown tick. */
+  load(id: string, options?: { take?: number }): Promise<Status> {
+    return this.command("load", id, options);
   }
 
   /** Moves the shown position by itself, in a scrub or a review. */

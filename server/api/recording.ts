@@ -32,6 +32,11 @@ export interface RecordingOptions<Client = RecordingClient> extends CommonOption
 
 /** A rewind for any loop over any world. Call `capture` after each step, unless `frozen`. */
 export class Recording<Client extends RecordingClient = RecordingClient> extends DoOverApi {
+  /** Whether the game hands its own messages to `receive`. Until it does, any capture may be a move. */
+  private hearsMessages = false;
+  /** One has come since the last capture. */
+  private hasMessage = false;
+
   constructor(options: RecordingOptions<Client>) {
     const settings = checkOptions<Settings<Client>>(RECORDING_SCHEMA, options, "Recording");
     super(settings);
@@ -65,6 +70,11 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
   /** Made once, so that an idle tick allocates nothing. */
   private readonly tick = (): void => {
     const { match } = this.parts;
+    if (this.hasMessage || !this.hearsMessages) {
+      this.hasMessage = false;
+      match.moves.begin();
+      match.moves.handled(match.clock.due() !== undefined);
+    }
     try {
       for (let timer = match.clock.due(); timer; timer = match.clock.due()) match.clock.fire(timer);
     } finally {
@@ -86,6 +96,9 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
         );
       }
     };
+    const heard = (): void => {
+      this.hearsMessages = this.hasMessage = true;
+    };
     const peer: Peer<Client> = { client, identity: String(client.id), send };
     match.addPlayer(peer.identity);
     gateway.add(peer);
@@ -93,6 +106,7 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
       receive(type, payload) {
         const isOurs = typeof type === "string" && type.startsWith("__doover:");
         if (isOurs) gateway.receive(peer, type, payload);
+        else if (!match.frozen) heard();
         return isOurs;
       },
       close(how) {

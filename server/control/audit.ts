@@ -1,6 +1,6 @@
 import type { ErrorCode } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
-import type { Command } from "../../shared/protocol.js";
+import type { Command, Warning } from "../../shared/protocol.js";
 import type { AuditEntry } from "../../shared/tape/facts.js";
 import type { Log } from "../history/context.js";
 import type { LiveHistory } from "../history/live-history.js";
@@ -40,9 +40,12 @@ interface Book {
   rest: Run[];
 }
 
-function textOf({ name, args: [argument] }: Command, reason: string | undefined): string {
-  const given = typeof argument === "boolean" ? (argument ? "yes" : "no") : argument;
-  return [name, given, reason && `(${reason})`].filter((part) => part !== undefined).join(" ");
+function textOf({ name, args }: Command, reason: string | undefined): string {
+  const given = args.map((arg) => {
+    if (typeof arg === "boolean") return arg ? "yes" : "no";
+    return typeof arg === "object" ? arg.take && `take ${arg.take}` : arg;
+  });
+  return [name, ...given, reason && `(${reason})`].filter((part) => part !== undefined).join(" ");
 }
 
 function summaryOf({ entry, count }: Run): AuditEntry {
@@ -55,7 +58,8 @@ function summaryOf({ entry, count }: Run): AuditEntry {
 /** Tells the log and the tape of every command. Drags and floods become one entry each. */
 export class Audit {
   /** The command that is running, until it has its entry. */
-  private current: { command: Command; caller: Signer; fromTick: number } | undefined;
+  private current:
+    { command: Command; caller: Signer; fromTick: number; warnings?: Warning[] } | undefined;
   private readonly runs = new Map<string, Run>();
   private runsBeganAt = 0;
   private timer: NodeJS.Timeout | undefined;
@@ -72,11 +76,17 @@ export class Audit {
     this.current = { command, caller, fromTick: head ?? this.tick };
   }
 
+  /** The running command is a commit that goes ahead in spite of these. */
+  warn(warnings: Warning[]): void {
+    if (this.current && warnings.length > 0) this.current.warnings = warnings;
+  }
+
   /** The running command has been carried out. */
   end(): void {
     const { current } = this;
     this.current = undefined;
-    if (current) this.add(current.command, current.caller, current.fromTick, undefined);
+    if (current)
+      this.add(current.command, current.caller, current.fromTick, undefined, current.warnings);
   }
 
   /** With no command, it could not be read. */
@@ -109,12 +119,14 @@ export class Audit {
     { by, reason }: Signer,
     fromTick: number,
     refused: ErrorCode | undefined,
+    warnings?: Warning[],
   ): void {
     const { stateData } = this.control;
     const name = command?.name ?? "(unreadable)";
     const text = command ? textOf(command, reason) : name;
     const entry: AuditEntry = { at: Date.now(), by, command: text, fromTick, toTick: this.tick };
     if (refused) entry.refused = refused;
+    if (warnings) entry.warnings = warnings;
     const seeks = command !== undefined && isSeek(command) && !refused;
     if (seeks || refused || REPEATABLE.includes(name)) {
       return this.extendRun(`${seeks ? "seek" : `${name} ${refused}`} ${by}`, name, entry);

@@ -54,7 +54,7 @@ export class Autoplay {
       if (!this.playing || scrubber.wantedTick !== from) return;
       this.tick = tick;
       if (tick >= history.headTick) this.halt();
-      if (tick !== from) scrubber.request(tick);
+      if (tick !== from) scrubber.request(tick, true);
       yield* wait(this.show());
     } catch (error) {
       this.halt();

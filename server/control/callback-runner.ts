@@ -3,17 +3,16 @@ import { isPromise } from "../scheduling/task.js";
 import type { MatchClock } from "../time/clock.js";
 import { inMatch, onWallClock } from "../time/globals.js";
 import type { MatchPort } from "./match-port.js";
+import { SEEKS } from "./seek-target.js";
 
 /** How long a seek waits for an async handler, which may be waiting for the frozen clock itself. */
 const HANDLER_PATIENCE_MS = 2000;
 
 /** Commands that wait for the head to be free. */
 const NEED_THE_HEAD: CommandName[] = [
-  "back",
-  "step",
-  "to",
-  "seek",
+  ...SEEKS,
   "commit",
+  "redo",
   "cancel",
   "stop",
   "load",
@@ -22,11 +21,11 @@ const NEED_THE_HEAD: CommandName[] = [
 
 /** Runs the game's callbacks: on match time, with commands deferred until each has finished. */
 export class CallbackRunner {
-  /** Whether a step loop makes the ticks. Without one, each callback that changes the world does (T4). */
-  stepping = false;
   /** Set while several callbacks make one tick, which no rewind may split. */
   gathering = false;
   private depth = 0;
+  /** How many message handlers are in the middle of an `await`. */
+  private waitingHandlers = 0;
   /** The running callback has given a command that it may be about to await, so nothing can wait for it. */
   private yields = false;
 
@@ -36,7 +35,18 @@ export class CallbackRunner {
     public globals: MatchClock | undefined,
     /** Is given what the game's code throws, which is then rethrown. */
     readonly onThrow: (error: unknown) => void,
-  ) {}
+  ) {
+    this.stepping = false;
+  }
+
+  /** Whether a step loop makes the ticks. Without one, each callback that changes the world does (T4). */
+  get stepping(): boolean {
+    return !this.match.moves.turnBased;
+  }
+
+  set stepping(stepping: boolean) {
+    this.match.moves.turnBased = !stepping;
+  }
 
   get running(): boolean {
     return this.depth > 0;
@@ -51,6 +61,31 @@ export class CallbackRunner {
     return this.contain(Promise.resolve(result).finally(leave)) as T;
   }
 
+  /** As `run`, for the handler of a player's message. If it changes the world, that is a move. */
+  runMove<T>(work: () => T): T {
+    const { match } = this;
+    const handled = (): void => onWallClock(() => match.moves.handled());
+    const headTick = match.recording?.headTick ?? 0;
+
+    match.moves.begin();
+    return this.run(() => {
+      try {
+        const result = work();
+        if (!isPromise(result)) return result;
+        const endAwait = match.noteAwait(headTick);
+        this.waitingHandlers++;
+        return Promise.resolve(result).finally(() => {
+          this.waitingHandlers--;
+          handled();
+          this.finish();
+          endAwait();
+        }) as T;
+      } finally {
+        handled();
+      }
+    });
+  }
+
   /** As `run`, but no seek waits for it. */
   runUntracked<T>(work: () => T): T {
     const result = this.enter(work, false);
@@ -59,7 +94,7 @@ export class CallbackRunner {
 
   onCommand(name: CommandName): void {
     if (this.running) this.yields ||= NEED_THE_HEAD.includes(name);
-    else if (name === "mark") this.finish();
+    else if (name === "mark" && this.waitingHandlers > 0) this.letHandlerFinish();
   }
 
   /** A step, which always makes a tick. */
@@ -88,6 +123,15 @@ export class CallbackRunner {
   finish(): void {
     if (this.stepping || this.gathering || this.depth > 0) return;
     onWallClock(() => this.match.capture("change"));
+  }
+
+  /** Holds commands back until the code that is running, after an `await`, has done the rest of its work. */
+  private letHandlerFinish(): void {
+    const { match } = this;
+    match.enqueue(function* () {
+      yield Promise.resolve();
+      match.moves.handled();
+    });
   }
 
   private follow(result: PromiseLike<unknown>, then?: () => void): Promise<unknown> {

@@ -1,4 +1,4 @@
-import type { Command } from "../../shared/protocol.js";
+import type { Command, CommandName } from "../../shared/protocol.js";
 import type { MayRead } from "../history/tape-access.js";
 import type { Awaitable, Task } from "../scheduling/task.js";
 
@@ -22,6 +22,8 @@ export type Caller =
       readonly member: Member;
       /** Throws unless the command is allowed. */
       permit(command: Command): Awaitable<void>;
+      /** Whether the command would be allowed, as far as is known. */
+      can(name: CommandName): boolean;
       readonly mayRead: MayRead;
     };
 

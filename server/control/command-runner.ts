@@ -1,5 +1,5 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
-import type { Command, Status, TapeSummary } from "../../shared/protocol.js";
+import type { Command, CommandName, Status, TapeSummary } from "../../shared/protocol.js";
 import type { History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
 import { readableTapes } from "../history/tape-access.js";
@@ -9,8 +9,9 @@ import { GAME_CODE, SERVER, type Caller, type Enqueue } from "./caller.js";
 import type { ControlState } from "./control-state.js";
 import type { MatchContext } from "./match-context.js";
 import type { RecordingLifecycle } from "./recording-lifecycle.js";
-import { isSeek, targetOf, type Seek } from "./seek-target.js";
-import { checkState } from "./states.js";
+import { withUsableAdvice } from "./refusals.js";
+import { isSeek, noteOn, targetOf, type Seek } from "./seek-target.js";
+import { checkState, worksIn } from "./states.js";
 import type { Transitions } from "./transitions.js";
 
 export type Result = Status | TapeSummary[];
@@ -19,6 +20,8 @@ export type Result = Status | TapeSummary[];
 export interface CommandRules {
   /** Throws if a rule stands in the way of a command that is permitted. */
   check(command: Command, caller: Caller): void;
+  /** Whether server code has any use for a command in this match. */
+  isOffered(name: CommandName): boolean;
   /** A command has been carried out. */
   after(command: Command, caller: Caller): void;
   /** Where a proposal would land. */
@@ -109,11 +112,14 @@ export class CommandRunner {
     const refused = (cause: unknown): DoOverError => {
       const error = asDoOverError(cause, "internal", `\`${given.name}\` failed`);
       control.audit.refuse(given, caller, error.code);
-      return error;
+      const isUsable = (name: CommandName): boolean =>
+        worksIn(name, control.state) &&
+        (caller.kind === "client" ? caller.can(name) : this.policies.isOffered(name));
+      return withUsableAdvice(error, isUsable);
     };
     if (this.context.mode.obeys?.(given) === false) return control.status();
     try {
-      if (this.disposed && !["save", "discard", "status", "list"].includes(given.name)) {
+      if (this.disposed && !["save", "discard", "status", "list", "name"].includes(given.name)) {
         throw new DoOverError("wrong_state", "The room has been disposed.");
       }
       const landing = caller.kind === "client" ? yield* this.tryLanding(given) : undefined;
@@ -129,7 +135,8 @@ export class CommandRunner {
         : this.dispatch(given, caller);
       control.audit.end();
       if (!isSeek(given)) this.policies.after(given, caller);
-      if (isPromise(result)) result.then(undefined, refused);
+      if (isPromise(result))
+        return result.then(undefined, (error) => Promise.reject(refused(error)));
       return result ?? control.status();
     } catch (error) {
       control.by = before;
@@ -144,6 +151,7 @@ export class CommandRunner {
     const { scrubber, live } = this.control;
 
     if (command.name === "commit" && scrubber.history) return { tick: scrubber.wantedTick };
+    if (command.name === "redo") return this.transitions.redoTarget;
     try {
       if (command.name === "propose") return { tick: this.policies.targetOf(command.args[0]) };
       return isSeek(command) && live ? yield* this.landingOf(command) : undefined;
@@ -154,10 +162,10 @@ export class CommandRunner {
   }
 
   private *landingOf(command: Seek): Task<Landing> {
-    const { scrubber } = this.control;
+    const { scrubber, moves } = this.control;
     const live = this.control.live as LiveHistory;
     const from = scrubber.history ? scrubber.wantedTick : live.headTick;
-    return { from, tick: yield* targetOf(command, scrubber.history ?? live, from) };
+    return { from, tick: yield* targetOf(command, scrubber.history ?? live, from, moves) };
   }
 
   /** What it returns, if anything, is the command's result in place of the status. */
@@ -178,6 +186,8 @@ export class CommandRunner {
         return transitions.resume();
       case "commit":
         return yield* transitions.commit(caller.by);
+      case "redo":
+        return yield* transitions.redo(caller);
       case "cancel":
         return yield* transitions.cancel();
       case "mark":
@@ -185,14 +195,16 @@ export class CommandRunner {
       case "status":
         return;
       case "save":
-        if (control.live) lifecycle.capture("change");
-        return lifecycle.save((control.stateData as { live: LiveHistory }).live, command.args[0]);
+        return this.save(command.args[0], caller);
+      case "name":
+        lifecycle.capture("change");
+        return lifecycle.name(...command.args);
       case "discard":
         return lifecycle.discard();
       case "list":
         return readableTapes(context.store, mayRead);
       case "load":
-        return yield* transitions.load(command.args[0], caller, mayRead);
+        return yield* transitions.load(command.args, caller, mayRead);
       case "play":
         return control.autoplay.play(control.scrubber.history as History);
       case "speed":
@@ -222,17 +234,29 @@ export class CommandRunner {
     // Before the seek is shown, so that no status has a vote on some other position.
     this.policies.after(command, caller);
     const shown = caller.kind === "client" ? this.throttle.run() : control.showPending();
-    return isPromise(shown) ? shown.then(() => control.status()) : control.status();
+    const note = noteOn(command, control.scrubber.history as History);
+    const answer = (): Status => ({ ...control.status(), ...(note && { note }) });
+    return isPromise(shown) ? shown.then(answer) : answer();
+  }
+
+  private save(name: string | undefined, caller: Caller): Promise<Status> {
+    const { control, lifecycle } = this;
+    // Someone who is still answering the last match's question does not mean the one that has begun since.
+    const id = caller.kind === "client" ? lifecycle.unnamedTapeId : undefined;
+    if (id !== undefined && name !== undefined) return lifecycle.name(id, name);
+    lifecycle.capture("change");
+    return lifecycle.save((control.stateData as { live: LiveHistory }).live, name);
   }
 
   private *mark(label: string, caller: Caller): Task<void> {
     const { scrubber } = this.control;
     // A hook that is visiting the head means what it has just done there.
     const isVisitor = caller.kind !== "client" && scrubber.visited;
-    if (isVisitor) this.lifecycle.capture("change");
+    if (isVisitor || !scrubber.history) this.lifecycle.capture("change");
     else yield* wait(this.control.showPending());
     const { live } = this.control;
-    live?.mark(label, scrubber.history && !isVisitor ? scrubber.tick : live.headTick);
+    const tick = scrubber.history && !isVisitor ? scrubber.tick : live?.headTick;
+    live?.mark(label, tick as number, false, caller.kind === "client" ? caller.by : undefined);
   }
 
   private *stop(): Task<void> {

@@ -1,20 +1,33 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { State, Status } from "../../shared/protocol.js";
+import type { Marker, State, Status } from "../../shared/protocol.js";
 import { LiveHistory, type LiveHistoryOptions } from "../history/live-history.js";
+import { TapeHistory } from "../history/tape-history.js";
 import { SerialQueue } from "../scheduling/serial-queue.js";
 import { start, type Awaitable, type Task } from "../scheduling/task.js";
 import { onWallClock } from "../time/globals.js";
 import { Audit } from "./audit.js";
 import { Autoplay } from "./autoplay.js";
+import { Awaits, changedSharedObjects, uncoveredHandles } from "./commit-warnings.js";
 import type { MatchContext } from "./match-context.js";
+import { Moves } from "./moves.js";
 import type { Events } from "./reporter.js";
 import { Scrubber } from "./scrubber.js";
 import type { StateData } from "./states.js";
-import { statusOf } from "./status.js";
+import { historyOf, statusOf } from "./status.js";
+
+const NO_MARKERS: readonly Marker[] = [];
 
 type StatusEvent = {
   [Name in keyof Events]: Status extends Events[Name] ? Name : never;
 }[keyof Events];
+
+/** Whoever keeps the clients told. */
+export interface Audience {
+  /** Sends the status to those who have not had it. It runs none of the game's code. */
+  tellStatus(): void;
+  /** The patch that has just gone out was not made by play. */
+  tellJump(): void;
+}
 
 /** Holds the control state, and emits a status when it changes. */
 export class ControlState {
@@ -25,6 +38,9 @@ export class ControlState {
   readonly queue = new SerialQueue(onWallClock);
   readonly scrubber: Scrubber;
   readonly autoplay: Autoplay;
+  readonly moves: Moves;
+  readonly awaits = new Awaits();
+  audience: Audience | undefined;
   /** The tapes that were recorded here. */
   readonly tapeIds = new Set<string>();
   /** Called after every change of state, before any event. */
@@ -32,13 +48,23 @@ export class ControlState {
   private lastStatus = "";
   private lastFailure: unknown;
 
-  /** `policyStatus` is what the policies add to the status. */
+  /** `moreStatus` is what the parts above this one add to the status. */
   constructor(
     readonly context: MatchContext,
-    private readonly policyStatus: () => Partial<Status>,
+    private readonly moreStatus: () => Partial<Status>,
   ) {
     this.audit = new Audit(this, context.reporter);
-    this.scrubber = new Scrubber(context, () => this.announce());
+    this.scrubber = new Scrubber(context, {
+      onWait: () => this.announce(),
+      onWritten: () => this.audience?.tellStatus(),
+    });
+    this.scrubber.warningSources.push(
+      uncoveredHandles(context.slices),
+      changedSharedObjects,
+      this.awaits.source,
+() => ({ history, frame }) => context.runtime.warningsAt?.(frame.world, { isTape: history instanceof TapeHistory }) ?? [],
+    );
+    this.moves = new Moves(() => context.slices.values.size > 0);
     this.autoplay = new Autoplay(
       this.scrubber,
       () => this.showPending(),
@@ -64,17 +90,22 @@ export class ControlState {
     return stateData.state === "idle" || stateData.state === "ended" ? undefined : stateData.live;
   }
 
+  /** Those of the status. The list is replaced, never changed, when a marker comes or goes. */
+  get markers(): readonly Marker[] {
+    return historyOf(this.stateData)?.markers ?? NO_MARKERS;
+  }
+
   status(): Status {
-    return {
-      ...statusOf(this.stateData, this.scrubber, this.autoplay, this.by),
-      ...this.policyStatus(),
-    };
+    const status = statusOf(this.stateData, this.scrubber, this.autoplay, this.by);
+    const moves = this.state === "reviewing" ? undefined : this.moves.status(status.tick);
+    return { ...status, ...(moves && { moves }), ...this.moreStatus() };
   }
 
   enter(stateData: StateData): void {
     if (this.stateData.state === "paused") clearTimeout(this.stateData.countdown?.timer);
     if (stateData.state !== "scrubbing" && stateData.state !== "reviewing") this.autoplay.halt();
     this.stateData = stateData;
+    this.moves.follow(this.live);
     for (const watcher of this.watchers) watcher();
   }
 
@@ -109,6 +140,7 @@ export class ControlState {
       throw error;
     } finally {
       this.announce();
+      if (this.scrubber.takeJump()) this.audience?.tellJump();
     }
   }
 

@@ -16,7 +16,7 @@ export function noSuchMarker(markers: readonly Marker[], label: string): DoOverE
   const listed =
     labels.length > 0
       ? `Markers: ${labels.slice(-MOST_LISTED).join(", ")}.`
-      : "There are none yet: set one with `mark`.";
+      : "There are none yet. Set one with `mark`.";
   return new DoOverError(
     "no_marker",
     `No marker "${label}". ${near ? `Did you mean "${near}"? ` : ""}${listed}`,

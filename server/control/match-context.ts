@@ -25,6 +25,8 @@ export class MatchContext implements HistoryContext {
   /** Unset until `attach`, because a plugin is made before it is given its room. */
   runtime!: Runtime;
   mode: RunMode = {};
+  /** Called once the settings are final and there is a runtime. */
+  onAttached: () => void = () => undefined;
   /** Parts of the world that belong to helpers such as `Match`, by name. */
   readonly extras: Record<string, unknown> = {};
 
@@ -52,7 +54,9 @@ export class MatchContext implements HistoryContext {
     if (settings.seed !== undefined) this.clock.reseed(seedFrom(settings.seed));
     if (settings.logger) this.reporter.logger = settings.logger;
     if (settings.store) this.store = settings.store;
-    return (this.runtime = makeRuntime());
+    const runtime = (this.runtime = makeRuntime());
+    this.onAttached();
+    return runtime;
   }
 
   /** Brings the parts of the world that are kept by DoOver up to date. */

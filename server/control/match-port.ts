@@ -10,6 +10,7 @@ import type { CommandRunner, Result } from "./command-runner.js";
 import type { ControlState } from "./control-state.js";
 import { recordCrashes } from "./crash-log.js";
 import { visitHead } from "./head-visit.js";
+import type { Moves } from "./moves.js";
 import type { RecordingLifecycle } from "./recording-lifecycle.js";
 import type { Reporter } from "./reporter.js";
 import { restoreFrame } from "./restore-frame.js";
@@ -19,6 +20,7 @@ import type { CaptureKind, RunMode } from "./run-mode.js";
 export class MatchPort {
   readonly clock: MatchClock;
   readonly reporter: Reporter;
+  readonly moves: Moves;
   /** Queues work that looks at the state and gives commands, with no other command in between. */
   readonly enqueue: Enqueue;
   private readonly crashLog: (error: unknown) => void;
@@ -30,6 +32,7 @@ export class MatchPort {
   ) {
     this.clock = control.context.clock;
     this.reporter = control.context.reporter;
+    this.moves = control.moves;
     this.enqueue = runner.enqueue;
     this.crashLog = recordCrashes(control, lifecycle);
   }
@@ -105,6 +108,14 @@ export class MatchPort {
     const { world } = live.frameAt(live.headTick - ticksBack);
     restoreFrame(context, planWrites(world, "all", live.journal, substitute), context.clock);
     if (!scrubber.history) live.closeFrames();
+  }
+
+  /** A handler has begun to wait, in the tick after `headTick`. Call the result once it has finished. */
+  noteAwait(headTick: number): () => void {
+    const { live, awaits } = this.control;
+    const end = live && awaits.begin(live, headTick + 1);
+    // With a step loop, what the handler has just done is in the tick that is still to come.
+    return () => live && end?.(live.headTick + (this.moves.turnBased ? 0 : 1));
   }
 
   /** Puts an input on the tape. It throws for data that no tape can hold. */

@@ -4,6 +4,7 @@ import type { LiveHistory } from "../history/live-history.js";
 import type { TapeOutput } from "../history/tape-output.js";
 import type { ControlState } from "./control-state.js";
 import type { CaptureKind } from "./run-mode.js";
+import { nameSavedTape } from "./tape-naming.js";
 
 /** How long the save-or-discard question stays open before the tape is saved. */
 const ANSWER_MS = 5 * 60_000;
@@ -18,7 +19,17 @@ export class RecordingLifecycle {
   /** Saves that nobody is waiting for. Disposal does. */
   private readonly background = new Set<Promise<unknown>>();
 
+  /** For each tape that is no longer open here: the work on it that is still under way. */
+  private readonly settling = new Map<string, Promise<unknown>>();
+  /** A tape whose question was cut short by the next match, and until when it may still be answered. */
+  private unnamed: { id: string; until: number } | undefined;
+
   constructor(private readonly control: ControlState) {}
+
+  get unnamedTapeId(): string | undefined {
+    const { unnamed } = this;
+    return unnamed && performance.now() < unnamed.until ? unnamed.id : undefined;
+  }
 
   arm(): void {
     const { control } = this;
@@ -37,11 +48,15 @@ export class RecordingLifecycle {
     const { live, scrubber, context } = this.control;
     if (context.mode.onCaptureWanted) return context.mode.onCaptureWanted(kind);
     if (!live || scrubber.isOffHead) return;
+    const fromTick = live.headTick;
     try {
       live.capture(kind === "step", kind === "thorough");
     } catch (error) {
-      this.fail(live, error);
+      return this.fail(live, error);
     }
+    const { moves } = this.control;
+    // The bar is not told of each move, only that there is now one to undo.
+    if (moves.captured(fromTick) && moves.turnBased) this.control.audience?.tellStatus();
   }
 
   fail(live: LiveHistory, error: unknown): void {
@@ -57,12 +72,13 @@ export class RecordingLifecycle {
   end(live: LiveHistory): void {
     const { control } = this;
     const wasFrozen = control.frozen;
+    this.unnamed = undefined;
     control.audit.flush(live);
     live.finish();
     control.enter({ state: "ended", live });
     control.emit("recordingStopped");
     if (wasFrozen) control.emit("resumed");
-    const saveUnasked = (): void => this.inBackground(this.save(live));
+    const saveUnasked = (): void => void this.inBackground(this.save(live));
     if (!live.tape) control.enter({ state: "idle" });
     // Even when it is not asked, whoever stopped the match gets a moment to name the tape.
     else if (control.context.settings.save === "always" && !this.disposing)
@@ -91,6 +107,33 @@ export class RecordingLifecycle {
     return { ...control.status(), tapeId: tape.id };
   }
 
+  /** Names a tape that was recorded here, whether it is still open or has been saved. */
+  async name(id: string, name: string): Promise<Status> {
+    const { control } = this;
+    const { stateData, context } = control;
+    if (stateData.state !== "idle" && stateData.live.tapeId === id) {
+      const closing = stateData.state === "ended" ? stateData.closing : undefined;
+      if (!closing) return this.save(stateData.live, name);
+      await closing;
+    }
+    if (!control.tapeIds.has(id))
+      throw new DoOverError(
+        "no_tape",
+        `No tape "${id}" was recorded here, so it cannot be named here.`,
+      );
+    const rewrite = (): Promise<void> => nameSavedTape(context.store, id, name);
+    const naming = (this.settling.get(id) ?? Promise.resolve()).then(rewrite);
+    this.settle(
+      id,
+      naming.catch(() => undefined),
+    );
+    await naming;
+    if (this.unnamed?.id === id) this.unnamed = undefined;
+    this.saved({ tapeId: id, name });
+    control.announce();
+    return { ...control.status(), tapeId: id };
+  }
+
   async discard(): Promise<Status> {
     const { control } = this;
     const { stateData } = control;
@@ -103,7 +146,11 @@ export class RecordingLifecycle {
   retire(live: LiveHistory): void {
     this.control.audit.flush(live);
     live.finish();
-    if (live.tape) this.inBackground(this.keep(live).finally(() => live.tape?.abandon()));
+    if (live.tape)
+      this.settle(
+        live.tape.id,
+        this.keep(live).finally(() => live.tape?.abandon()),
+      );
   }
 
   /** Lets the next recording begin at once. If nobody has chosen save or discard, the tape is saved. */
@@ -113,8 +160,15 @@ export class RecordingLifecycle {
     if (stateData.state !== "ended") return;
     const { live } = stateData;
     clearTimeout(this.question);
+    const id = live.tapeId as string;
+    const isAsking = control.context.settings.save === "ask" && !stateData.closing;
+    if (isAsking && live.name === null && !this.isUnseen(live))
+      this.unnamed = { id, until: performance.now() + ANSWER_MS };
     const closed = stateData.closing?.catch(() => undefined) ?? this.closeUnasked(live);
-    this.inBackground(closed.finally(() => live.tape?.abandon()));
+    this.settle(
+      id,
+      closed.finally(() => live.tape?.abandon()),
+    );
     control.enter({ state: "idle" });
   }
 
@@ -134,9 +188,12 @@ export class RecordingLifecycle {
     control.enter({ state: "idle" });
   }
 
+  private isUnseen(live: LiveHistory): boolean {
+    return this.control.context.runtime.players !== undefined && !live.hadPlayers && !live.wanted;
+  }
+
   private closeUnasked(live: LiveHistory): Promise<Status> {
-    const unseen = this.control.context.runtime.players && !live.hadPlayers && !live.wanted;
-    return unseen ? this.discard() : this.save(live);
+    return this.isUnseen(live) ? this.discard() : this.save(live);
   }
 
   private async keep(live: LiveHistory, name?: string): Promise<void> {
@@ -170,16 +227,23 @@ export class RecordingLifecycle {
     if (stateData.live.wanted && stateData.live.tape?.loss) throw stateData.live.tape.loss;
   }
 
-  private saved({ tapeId, name }: LiveHistory): void {
+  private saved({ tapeId, name }: Pick<LiveHistory, "tapeId" | "name">): void {
     const { reporter } = this.control.context;
     reporter.log("info", { event: "tapeSaved", tapeId, tapeName: name }, "tapeSaved");
     reporter.emit("tapeSaved", { ...this.control.status(), tapeId, id: tapeId as string, name });
   }
 
-  private inBackground(work: Promise<unknown>): void {
+  private settle(id: string, work: Promise<unknown>): void {
+    const done = this.inBackground(work);
+    this.settling.set(id, done);
+    void done.then(() => this.settling.get(id) === done && this.settling.delete(id));
+  }
+
+  private inBackground(work: Promise<unknown>): Promise<unknown> {
     const done = work.catch((error: unknown) => this.control.context.reporter.fault(error));
     this.background.add(done);
     void done.then(() => this.background.delete(done));
+    return done;
   }
 }
 

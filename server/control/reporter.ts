@@ -1,4 +1,4 @@
-import { pino, type Logger } from "pino";
+import { levels, pino, type Logger } from "pino";
 import { Emitter } from "../../shared/emitter.js";
 import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
@@ -36,11 +36,21 @@ const NAMES: (keyof Events)[] = [
 
 let processLogger: Logger | undefined;
 
+const LEVELS = [...Object.keys(levels.values), "silent"];
+
+/** A mistake in the environment must not keep every room from being made, so it is only logged. */
+function newLogger(given = ""): Logger {
+  const level = given.trim().toLowerCase() || "info";
+  if (LEVELS.includes(level)) return pino({ name: "doover", level });
+  const logger = pino({ name: "doover" });
+  logger.warn(
+    `DOOVER_LOG_LEVEL cannot be ${JSON.stringify(given)}, so "info" is used. The levels are ${LEVELS.join(", ")}.`,
+  );
+  return logger;
+}
+
 export function defaultLogger(): Logger {
-  return (processLogger ??= pino({
-    name: "doover",
-    level: process.env.DOOVER_LOG_LEVEL ?? "info",
-  }));
+  return (processLogger ??= newLogger(process.env.DOOVER_LOG_LEVEL));
 }
 
 /** Logs and listeners. Neither can throw into the match (C9). */

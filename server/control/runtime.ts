@@ -1,4 +1,4 @@
-import type { Command } from "../../shared/protocol.js";
+import type { Command, Warning } from "../../shared/protocol.js";
 import type { World } from "../../shared/world/node.js";
 import type { CustomAdapters } from "../graph/classify.js";
 import type { Journal } from "../graph/journal.js";
@@ -36,7 +36,9 @@ export interface Runtime extends RecordedRuntime {
     world: World,
     restore: { isTape: boolean; isCommit: boolean },
   ): Substitute | undefined;
-  /** Keeps restores from the clients until the returned function sends them the net change. */
+  /** What a commit to a recorded world would not put back, as far as the runtime knows. Players may read it. */
+warningsAt?(world: World, restore: { isTape: boolean }): Warning[];
+/** Keeps restores from the clients until the returned function sends them the net change. */
   suspendPatches?(): () => void;
   /** A commit has made the shown position the head. */
   committed?(): Awaitable<void>;

@@ -1,12 +1,15 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
+import type { Warning } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import { RemovedObjectUndo } from "../graph/removed-object-undo.js";
 import { applyWrites, planWrites, type Substitute, type Write } from "../graph/restore.js";
 import type { Frame, History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
+import { TapeHistory } from "../history/tape-history.js";
 import { isPromise, start, wait, type Awaitable, type Task } from "../scheduling/task.js";
 import { TIMED_OUT, within } from "../scheduling/timeout.js";
+import type { WarningSource } from "./commit-warnings.js";
 import type { MatchContext } from "./match-context.js";
 import { restoreFrame } from "./restore-frame.js";
 
@@ -25,6 +28,17 @@ interface Showing {
   dirty: Moved;
   /** Set while the live objects are not those of the head. */
   remainder: Remainder | undefined;
+  readonly warners: ReturnType<WarningSource>[];
+}
+
+/** What the head had, besides its last tick, when a commit left it. */
+export type LeftHead = Pick<Showing, "removed" | "remainder">;
+
+export interface ScrubberListener {
+  /** A restore has begun to wait. */
+  onWait(): void;
+  /** A position is in the live world, and its patch is about to be sent. No game code may run. */
+  onWritten(): void;
 }
 
 /** Puts recorded ticks into the live world, and the head back. */
@@ -33,7 +47,12 @@ export class Scrubber {
   wantedTick = 0;
   tick = 0;
   timeMs = 0;
+  /** What a commit at the shown position would not put back. */
+  warnings: Warning[] = [];
+  readonly warningSources: WarningSource[] = [];
   private showing: Showing | undefined;
+  /** Whether a position has been asked for, or shown, other than by playing up to it. */
+  private jump: "none" | "wanted" | "shown" = "none";
   private pending = false;
   /** What is being restored is about to be committed. */
   private isFinal = false;
@@ -44,10 +63,9 @@ export class Scrubber {
   private substitute: Substitute | undefined;
   private resumePatches: (() => void) | undefined;
 
-  /** `onWait` is called when a restore begins to wait. */
   constructor(
     private readonly context: MatchContext,
-    private readonly onWait: () => void,
+    private readonly listener: ScrubberListener,
   ) {}
 
   get loading(): boolean {
@@ -68,17 +86,26 @@ export class Scrubber {
     return this.showing?.history;
   }
 
-  open(live: LiveHistory, history: History): void {
-    const removed = new RemovedObjectUndo(live.journal);
-    this.showing = { live, removed, history, dirty: "all", remainder: undefined };
+  open(live: LiveHistory, history: History, removed = new RemovedObjectUndo(live.journal)): void {
+    const warners = this.warningSources.map((source) => source(live));
+    this.showing = { live, removed, history, dirty: "all", remainder: undefined, warners };
+    this.warnings = [];
     this.wantedTick = this.tick = live.headTick;
     this.timeMs = live.headMs;
   }
 
   /** Asks for a tick. Requests that pile up before `applyPending` gets to them give way to the latest. */
-  request(tick: number): void {
+  request(tick: number, isPlay = false): void {
     this.wantedTick = tick;
     this.pending = true;
+    if (!isPlay) this.jump = "wanted";
+  }
+
+  /** Whether the clients' state has jumped since this was last asked. */
+  takeJump(): boolean {
+    const jumped = this.jump === "shown";
+    if (jumped) this.jump = "none";
+    return jumped;
   }
 
   /** Shows what was asked for: at once, unless something has to be waited for. */
@@ -87,7 +114,7 @@ export class Scrubber {
     const result = start(this.advance());
     if (!isPromise(result)) return;
     this.running = result;
-    this.onWait();
+    this.listener.onWait();
     return result;
   }
 
@@ -125,6 +152,19 @@ export class Scrubber {
       throw error;
     }
     this.backAtHead(showing);
+    this.endInPlace();
+  }
+
+  /** What `redo` will need. Ask for it just before a commit ends the showing. */
+  get leftHead(): LeftHead {
+    const { removed, remainder } = this.showing as Showing;
+    return { removed, remainder };
+  }
+
+  /** Ends the showing at a head that a commit left, and gives that the time it had since its last tick. */
+  endAtLeftHead({ remainder }: LeftHead): void {
+    const showing = this.showing as Showing;
+    this.backAtHead({ ...showing, remainder });
     this.endInPlace();
   }
 
@@ -208,10 +248,17 @@ export class Scrubber {
     }
     if (isOvertaken()) return;
     const remainder = showing.remainder ?? this.remainderOf(showing.live);
-    this.restore(history, frame, showing.dirty, showing.removed);
-    Object.assign(showing, { remainder, dirty: new Set() });
-    this.tick = tick;
-    this.timeMs = frame.timeMs;
+    const shown = { live: showing.live, history, frame: { ...frame, moved: showing.dirty } };
+    const isHead = history === showing.live && tick === history.headTick;
+    const warnings = showing.warners.flatMap((warner) => warner(shown));
+    this.restore(history, frame, showing.dirty, showing.removed, () => {
+      Object.assign(showing, { remainder, dirty: new Set() });
+      this.tick = tick;
+      this.timeMs = frame.timeMs;
+      this.warnings = isHead ? [] : warnings;
+      if (this.jump === "wanted") this.jump = "shown";
+      this.listener.onWritten();
+    });
     this.pending = this.wantedTick !== tick;
   }
 
@@ -230,15 +277,21 @@ export class Scrubber {
     this.context.reporter.fault(new DoOverError("timeout", message), "warn");
   }
 
-  private restore(history: History, frame: Frame, moved: Moved, removed: RemovedObjectUndo): void {
+  private restore(
+    history: History,
+    frame: Frame,
+    moved: Moved,
+    removed: RemovedObjectUndo,
+    written?: () => void,
+  ): void {
     const { runtime } = this.context;
-    const isTape = history !== this.showing?.live;
+    const isTape = history instanceof TapeHistory;
     const substitute = runtime.substituteFor?.(frame.world, { isTape, isCommit: this.isFinal });
     if (substitute !== this.substitute) moved = "all";
     const writes = planWrites(frame.world, moved, history.resolver, substitute).concat(
       moved === "all" ? removed.writesBeside(frame.world, history.resolver) : [],
     );
-    restoreFrame(this.context, writes, { tickMs: frame.timeMs, pendingMs: 0 });
+    restoreFrame(this.context, writes, { tickMs: frame.timeMs, pendingMs: 0 }, written);
     removed.note(writes);
     this.substitute = substitute;
   }

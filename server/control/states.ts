@@ -2,6 +2,7 @@ import { DoOverError } from "../../shared/errors.js";
 import type { CommandName, State } from "../../shared/protocol.js";
 import type { LiveHistory } from "../history/live-history.js";
 import type { TapeHistory } from "../history/tape-history.js";
+import { actionOf } from "./refusals.js";
 
 export interface Countdown {
   /** On `performance.now()`. */
@@ -61,19 +62,26 @@ const WORKS_IN: Record<CommandName, State[]> = {
   propose: LIVE,
   vote: ["scrubbing"],
   ready: ["paused"],
+  undo: LIVE,
+  redo: ["paused"],
+  name: ANY,
 };
 
+/** Why a command does not work, then the ways on. Each of those names one command, so that it can be left out. */
 const ADVICE: Record<State, string> = {
-  idle: "nothing is being recorded. Start with `arm`",
-  recording: "the match is running. Use `pause`, a seek such as `back 5`, or `stop` first",
-  paused: "the match is paused at its head. Seek first, as with `back 5`, or `resume` or `stop` it",
-  scrubbing: "a rewind is being shown. `commit` or `cancel` it first",
-  ended: "the recording has ended. `save` or `discard` its tape first",
-  reviewing: "a tape is being reviewed. `commit` or `cancel` first",
+  idle: "nothing is being recorded. Start with `arm`.",
+  recording:
+    "the match is running. Freeze it with `pause`. Look back with `back 5`. End the recording with `stop`.",
+  paused:
+    "the match is paused, and no rewind is being shown. Look back with `back 5`. Play on with `resume`. Say `ready` to play on. End the recording with `stop`.",
+  scrubbing: "a rewind is being shown. `commit` or `cancel` it first.",
+  ended: "the recording has ended. Keep its tape with `save`. Delete it with `discard`.",
+  reviewing: "a tape is being reviewed. `commit` or `cancel` first.",
 };
 
-export function checkState(name: CommandName, state: State, action: string = name): void {
-  if (!WORKS_IN[name].includes(state)) {
-    throw new DoOverError("wrong_state", `Cannot ${action} now: ${ADVICE[state]}.`);
-  }
+export const worksIn = (name: CommandName, state: State): boolean => WORKS_IN[name].includes(state);
+
+export function checkState(name: CommandName, state: State, action = actionOf(name)): void {
+  if (!worksIn(name, state))
+    throw new DoOverError("wrong_state", `Cannot ${action} now: ${ADVICE[state]}`);
 }

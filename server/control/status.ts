@@ -1,8 +1,15 @@
 import type { Status } from "../../shared/protocol.js";
-import { nearestMarker } from "./markers.js";
-import type { StateData } from "./states.js";
+import type { History } from "../history/history.js";
 import type { Autoplay } from "./autoplay.js";
+import { nearestMarker } from "./markers.js";
 import type { Scrubber } from "./scrubber.js";
+import type { StateData } from "./states.js";
+
+/** The history that the status is about. */
+export function historyOf(stateData: StateData): History | undefined {
+  if (stateData.state === "idle") return undefined;
+  return stateData.state === "reviewing" ? stateData.loaded : stateData.live;
+}
 
 export function statusOf(
   stateData: StateData,
@@ -11,7 +18,7 @@ export function statusOf(
   by: string | null,
 ): Status {
   const live = stateData.state === "idle" ? undefined : stateData.live;
-  const history = stateData.state === "reviewing" ? stateData.loaded : live;
+  const history = historyOf(stateData);
   const shown = stateData.state === "scrubbing" || stateData.state === "reviewing";
   const tick = shown ? scrubber.tick : (history?.headTick ?? 0);
   const markers = history?.markers ?? [];
@@ -37,5 +44,6 @@ export function statusOf(
     loading: scrubber.loading,
     tapeId: history?.tapeId ?? null,
     ...(history === live && live?.barrier && { barrier: { ...live.barrier } }),
+    ...(shown && { warnings: scrubber.warnings.map((warning) => ({ ...warning })) }),
   };
 }

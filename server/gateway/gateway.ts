@@ -6,18 +6,23 @@ import {
   type Command,
   type CommandMessage,
   type CommandName,
+  type HelloMessage,
+  type JumpMessage,
   type ReplyMessage,
   type Status,
   type StatusMessage,
 } from "../../shared/protocol.js";
-import type { Result } from "../control/command-runner.js";
-import type { ControlState } from "../control/control-state.js";
-import type { MatchPort } from "../control/match-port.js";
+import type { CommandRunner, Result } from "../control/command-runner.js";
+import type { Audience, ControlState } from "../control/control-state.js";
+
 import type { Policies } from "../control/policies/policies.js";
+import { actionOf } from "../control/refusals.js";
 import { isSeek } from "../control/seek-target.js";
 import { isPromise, start, wait, type Task } from "../scheduling/task.js";
 import { TokenBucket } from "../scheduling/token-bucket.js";
+import { backgroundError, refusalOf } from "./client-errors.js";
 import { CpuBudget } from "./cpu-budget.js";
+import { MarkerFeed } from "./marker-feed.js";
 import type { Permissions } from "./permissions.js";
 
 /** A connected client, on any transport. */
@@ -34,9 +39,20 @@ interface Waiting {
   ids: number[];
 }
 
+/** A status, with what tells it from another without reading every marker. */
+interface Snapshot {
+  readonly status: Status;
+  readonly text: string;
+  readonly markers: object;
+}
+
 interface PeerState {
   can: CommandName[];
   role?: string;
+  /** The last status that it was sent. */
+  told?: Snapshot;
+  /** Set if it has asked for each marker once, and false if any hello on its socket has not. */
+  markers?: MarkerFeed | false;
   /** Its own commands are run one at a time, so that a flood cannot crowd others out. */
   waiting: Waiting[];
   busy: boolean;
@@ -48,34 +64,35 @@ interface PeerState {
 }
 
 /** Speaks the wire protocol to clients: takes their commands, and keeps them told of the status (C7). */
-export class Gateway<Client> {
+export class Gateway<Client> implements Audience {
   private readonly peers = new Map<Peer<Client>, PeerState>();
 
   private lastState: Status["state"] = "idle";
 
   constructor(
-    private readonly match: MatchPort,
+    private readonly runner: CommandRunner,
     private readonly control: ControlState,
     private readonly policies: Policies,
     private readonly permissions: Permissions<Client>,
   ) {
-    const { reporter } = match;
+    const { reporter } = control.context;
     reporter.on("status", (status) => {
       const isNewState = status.state !== this.lastState;
       this.lastState = status.state;
-      if (isNewState) this.refresh();
-      else for (const peer of this.peers.keys()) this.sendStatus(peer, status);
+      if (isNewState) this.probeAll(null);
+      this.tellStatus();
     });
+    control.audience = this;
+    policies.members.onAwayChange = () => this.refresh(null);
     // The last look at the head before a position is shown.
     control.watchers.add(() => {
       const { scrubber } = control;
-      if (!scrubber.history || scrubber.isOffHead) return;
-      for (const [peer, state] of this.peers) void start(this.probe(peer, state, false));
+      if (scrubber.history && !scrubber.isOffHead) this.probeAll(null);
     });
-    reporter.on("error", ({ code, message }) => {
+    reporter.on("error", ({ code }) => {
       for (const [peer, { can }] of this.peers) {
         if (can.includes("stop") || can.includes("commit"))
-          peer.send(MESSAGE.error, { code, message });
+          peer.send(MESSAGE.error, backgroundError(code));
       }
     });
   }
@@ -95,7 +112,7 @@ export class Gateway<Client> {
       probes: 0,
       cpu: new CpuBudget(),
     });
-    this.policies.members.introduce(peer.client);
+    this.policies.members.introduce(peer);
     this.refresh(peer);
     this.policies.pauses.returned(peer);
   }
@@ -112,11 +129,27 @@ export class Gateway<Client> {
     if (this.peers.delete(peer)) this.refresh(null);
   }
 
-  /** Asks `authorize` again what each client may do. `only` is who must be told even if that is the same. */
-  refresh(only?: Peer<Client> | null): void {
-    for (const [peer, state] of this.peers)
-      void start(this.probe(peer, state, only === undefined || only === peer));
-    if (only !== undefined) this.policies.membersChanged();
+  /** Someone has come or gone. `only` is who must be told what they may do, even if that is the same. */
+  refresh(only: Peer<Client> | null): void {
+    this.policies.members.changed();
+    this.probeAll(only);
+    this.policies.membersChanged();
+    if (this.control.scrubber.history) this.tellStatus();
+  }
+
+  tellStatus(): void {
+    if (this.peers.size === 0) return;
+    const snapshot = this.snapshot();
+    for (const [peer, { told }] of this.peers) {
+      if (told?.text !== snapshot.text || told.markers !== snapshot.markers)
+        this.sendStatus(peer, snapshot);
+    }
+  }
+
+  tellJump(): void {
+    const { tick, timeMs } = this.control.scrubber;
+    for (const peer of this.peers.keys())
+      peer.send(MESSAGE.jump, { tick, timeMs } satisfies JumpMessage);
   }
 
   /** Takes one of DoOver's own messages from a client. */
@@ -126,7 +159,11 @@ export class Gateway<Client> {
   }
 
   private read(peer: Peer<Client>, state: PeerState, type: string, payload: unknown): void {
-    if (type === MESSAGE.hello && state.commands.take()) void start(this.probe(peer, state, true));
+    if (type === MESSAGE.hello && state.commands.take()) {
+      const { markersOnce } = Object(payload) as HelloMessage;
+      state.markers = markersOnce === true && state.markers !== false && new MarkerFeed();
+      void start(this.probe(peer, state, true));
+    }
     if (type !== MESSAGE.command) return;
     const { id, text } = Object(payload) as Partial<CommandMessage>;
     const replyId = typeof id === "number" ? id : -1;
@@ -135,7 +172,7 @@ export class Gateway<Client> {
       this.enqueue(state, (command = parseCommand(text)), replyId);
     } catch (error) {
       const { code } = asDoOverError(error, "internal", "The command failed");
-      this.match.auditRefusal(command, peer.identity, code);
+      this.control.audit.refuse(command, { by: peer.identity }, code);
       this.refuse(peer, [replyId], error);
     }
     if (!state.busy) void start(this.drain(peer, state));
@@ -156,7 +193,7 @@ export class Gateway<Client> {
     } else if (
       state.waiting.length >= limits.queuedCommands ||
       !(isSeek(command) || state.commands.take()) ||
-      (["list", "load"].includes(command.name) && !state.readings.take())
+      (["list", "load", "name", "redo"].includes(command.name) && !state.readings.take())
     ) {
       throw new DoOverError(
         "rate_limited",
@@ -171,12 +208,12 @@ export class Gateway<Client> {
     state.busy = true;
     for (let next = state.waiting.shift(); next; next = state.waiting.shift()) {
       const { command, ids } = next;
-      this.match
-        .execute(command, {
+      this.runner.execute(command, {
           kind: "client",
           by: peer.identity,
           member: peer,
-          permit: (landing) => start(this.permissions.permit(peer, landing, state.can)),
+          permit: (landing) => start(this.permit(peer, state, landing)),
+          can: (name) => state.can.includes(name) && !this.policies.holdsBack(name, peer),
           mayRead: (tape) => this.permissions.mayRead(peer, tape),
         })
         .then(
@@ -186,6 +223,31 @@ export class Gateway<Client> {
       yield* wait(this.control.queue.whenDrained());
     }
     state.busy = false;
+  }
+
+  private *permit(peer: Peer<Client>, state: PeerState, command: Command): Task<void> {
+    if (yield* this.permissions.permits(peer, command, state.can)) return;
+    const { name } = command;
+    const others = [...this.peers].filter(
+      ([other, { can }]) => other !== peer && can.includes(name),
+    );
+    const roles = others.map(([{ client }]) => this.policies.members.roleOf(client));
+    const advice = roles.includes("host")
+      ? " Ask its host."
+      : roles.includes("referee")
+        ? " Ask a referee."
+        : "";
+    const refusal = `You are not allowed to ${actionOf(name)} in this match.${advice}`;
+    const proposes = (isSeek(command) || name === "commit") && state.can.includes("propose");
+    throw new DoOverError(
+      "unauthorized",
+      proposes ? `${refusal} Put a do-over to the vote with \`propose 5\`.` : refusal,
+    );
+  }
+
+  /** Asks `authorize` again what each client may do, and tells those for whom that has changed. */
+  private probeAll(alsoTell: Peer<Client> | null): void {
+    for (const [peer, state] of this.peers) void start(this.probe(peer, state, alsoTell === peer));
   }
 
   private *probe(peer: Peer<Client>, state: PeerState, tell: boolean): Task<void> {
@@ -198,6 +260,7 @@ export class Gateway<Client> {
     const changed = String(can) !== String(state.can) || this.roleOf(peer) !== state.role;
     if (turn !== state.probes) return;
     state.can = can;
+    if (changed) this.policies.notePermissions(peer, can);
     if (changed || (tell && !slow)) this.sendStatus(peer);
   }
 
@@ -206,18 +269,40 @@ export class Gateway<Client> {
     return members.hasRoles ? members.roleOf(client) : undefined;
   }
 
-  private sendStatus(peer: Peer<Client>, status = this.control.status()): void {
+  private snapshot(): Snapshot {
+    const status = this.control.status();
+    return {
+      status,
+      text: JSON.stringify({ ...status, markers: [] }),
+      markers: this.control.markers,
+    };
+  }
+
+  /** A status as one client gets it. Any markers that it lacks are sent first. */
+  private viewOf(peer: Peer<Client>, { markers, can }: PeerState, status: Status): Status {
+    const edit = markers && markers.next(this.control.markers);
+    if (edit) peer.send(MESSAGE.markers, edit);
+    const { warnings, ...rest } = status;
+    return {
+      ...rest,
+      ...(markers && { markers: [] }),
+      ...(warnings && can.includes("commit") && { warnings }),
+    };
+  }
+
+  private sendStatus(peer: Peer<Client>, snapshot = this.snapshot()): void {
     const state = this.peers.get(peer);
-    const nowMs = this.match.clock.now();
+    const nowMs = this.control.context.clock.now();
     if (!state) return;
     const role = (state.role = this.roleOf(peer));
     const { policies } = this;
     const pausesLeft = policies.pauses.left(peer);
 
+    state.told = snapshot;
     peer.send(MESSAGE.status, {
-      status,
+      status: this.viewOf(peer, state, snapshot.status),
       you: peer.identity,
-      can: state.can.filter((name) => !policies.waitsForVote(name, peer)),
+      can: state.can.filter((name) => !policies.hides(name, peer)),
       nowMs,
       ...(role && { role }),
       ...(pausesLeft !== undefined && { pausesLeft }),
@@ -225,17 +310,21 @@ export class Gateway<Client> {
   }
 
   private reply(peer: Peer<Client>, ids: number[], result: Result): void {
-    const answer = Array.isArray(result)
-      ? { status: this.control.status(), tapes: result }
-      : { status: result };
-    if (this.peers.has(peer))
-      for (const id of ids) peer.send(MESSAGE.reply, { id, ...answer } satisfies ReplyMessage);
+    const state = this.peers.get(peer);
+    if (!state) return;
+    const isList = Array.isArray(result);
+    const status = this.viewOf(peer, state, isList ? this.control.status() : result);
+    for (const id of ids)
+      peer.send(MESSAGE.reply, {
+        id,
+        status,
+        ...(isList && { tapes: result }),
+      } satisfies ReplyMessage);
   }
 
   private refuse(peer: Peer<Client>, ids: number[], cause: unknown): void {
-    const { code, message } = asDoOverError(cause, "internal", "The command failed");
+    const error = refusalOf(cause, this.control.context.reporter);
     if (this.peers.has(peer))
-      for (const id of ids)
-        peer.send(MESSAGE.reply, { id, error: { code, message } } satisfies ReplyMessage);
+      for (const id of ids) peer.send(MESSAGE.reply, { id, error } satisfies ReplyMessage);
   }
 }

@@ -15,6 +15,19 @@ interface Asker<Client> {
 
 const AUTHORIZE_MS = 10_000;
 
+/**
+ * The older command whose effect this one has, if any. `authorize` is asked about both, so that a rule
+ * which has never heard of the newer one is not got round by it.
+ */
+function equivalentOf(command: Command): Command | undefined {
+  const { name: via, targetTick, probe } = command;
+  const args = targetTick === undefined ? [] : [targetTick];
+  if (command.name === "undo") return { ...command, name: "seek", args, via } as Command;
+  if (command.name === "redo") return { ...command, name: "commit", args: [], via };
+  if (command.name !== "name") return undefined;
+  return { ...command, name: "save", args: probe ? [] : [command.args[1]], via };
+}
+
 /** What a client may do, by `authorize`, `canRead` and the policies. */
 export class Permissions<Client> {
   constructor(
@@ -25,8 +38,8 @@ export class Permissions<Client> {
     private readonly settings: Settings<Client>,
   ) {}
 
-  /** Throws unless the command is allowed. `can` is what the client could do at the head. */
-  *permit(peer: Asker<Client>, command: Command, can: CommandName[]): Task<void> {
+  /** Whether a command is allowed. `can` is what the client could do at the head. */
+  *permits(peer: Asker<Client>, command: Command, can: CommandName[]): Task<boolean> {
     const known = can.includes(command.name);
     const ask = (): Task<boolean> => this.isAllowed(peer, command);
     const answer = yield* ask();
@@ -34,11 +47,7 @@ export class Permissions<Client> {
       answer !== known &&
       this.match.isOffHead &&
       (yield* this.mayOffer(peer, command.name)) !== known;
-    if (mayBeRewound ? yield* this.atHead(ask) : answer) return;
-    throw new DoOverError(
-      "unauthorized",
-      `You are not allowed to ${command.name} in this match. Ask its host.`,
-    );
+    return mayBeRewound ? yield* this.atHead(ask) : answer;
   }
 
   /** The commands to offer a client. `can` is what it was last offered. */
@@ -61,12 +70,16 @@ export class Permissions<Client> {
     if (save === "always" && (command.name === "stop" || command.name === "discard")) return false;
     const { policies } = this;
     if (policies.grants(command.name, peer)) return true;
-    policies.members.introduce(peer.client);
+    policies.members.introduce(peer);
     try {
-      const answer = authorize?.(peer.client, command);
-      const allowed = isPromise(answer) ? yield* wait(within(AUTHORIZE_MS, answer)) : answer;
-      if (allowed === TIMED_OUT) throw new Error(`it gave no answer in ${AUTHORIZE_MS / 1000} s`);
-      return allowed === true;
+      for (const asked of [command, equivalentOf(command)]) {
+        if (!asked) break;
+        const answer = authorize?.(peer.client, asked);
+        const allowed = isPromise(answer) ? yield* wait(within(AUTHORIZE_MS, answer)) : answer;
+        if (allowed === TIMED_OUT) throw new Error(`it gave no answer in ${AUTHORIZE_MS / 1000} s`);
+        if (allowed !== true) return false;
+      }
+      return true;
     } catch (cause) {
       if (cause instanceof DoOverError) throw cause;
       const error = new DoOverError(

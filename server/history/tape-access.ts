@@ -16,11 +16,7 @@ export async function readableTapes(store: TapeStore, mayRead: MayRead): Promise
 }
 
 /** Opens a tape by its id or, failing that, the newest with that name. */
-export async function openReadable(
-  store: TapeStore,
-  id: string,
-  mayRead: MayRead,
-): Promise<TapeFile> {
+async function openReadable(store: TapeStore, id: string, mayRead: MayRead): Promise<TapeFile> {
   let source;
   try {
     source = await store.open(id);
@@ -42,4 +38,20 @@ export async function openReadable(
     "unauthorized",
     `You may not load the tape "${id}". \`list\` shows those that you can.`,
   );
+}
+
+/** As `openReadable`, for one take. "final take 2" may also be the whole name of a tape. */
+export async function openTake(
+  store: TapeStore,
+  id: string,
+  take: number | undefined,
+  mayRead: MayRead,
+): Promise<{ file: TapeFile; take?: number }> {
+  try {
+    return { file: await openReadable(store, id, mayRead), take };
+  } catch (error) {
+    if (take === undefined || (error as DoOverError).code !== "no_tape") throw error;
+    const whole = openReadable(store, `${id} take ${take}`, mayRead);
+    return { file: await whole.catch(() => Promise.reject(error)) };
+  }
 }

@@ -42,12 +42,13 @@ export class TapeHistory implements History {
     context: HistoryContext,
     own: Journal,
     private readonly file: TapeFile,
+    readonly take: number,
     tape: Pick<RebuildOptions, "first" | "last" | "sameIds" | "layout">,
   ) {
     const { runtime, settings, clock } = context;
-    this.timeline = file.timeline();
+    this.timeline = file.timeline(take);
     this.cursor = new Cursor(this.timeline);
-    this.markers = markersOf(file);
+    this.markers = markersOf(file, take);
     this.classes = new ClassRegistry(
       [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own), MatchTimer],
       own.classifier.model,
@@ -78,6 +79,7 @@ export class TapeHistory implements History {
   static async prepare(
     context: HistoryContext,
     file: TapeFile,
+    take = file.lastTake,
   ): Promise<(own: Journal, layout: InitialLayout, sameIds?: boolean) => TapeHistory> {
     const { header } = file.contents;
     const here = context.runtime.describe();
@@ -96,12 +98,12 @@ export class TapeHistory implements History {
         `Tape ${header.id} ${what}. Open it with \`doover view\`.`,
       );
     }
-    const timeline = file.timeline();
+    const timeline = file.timeline(take);
     const [first, last] = [new Cursor(timeline), new Cursor(timeline)];
     await file.seek(last, timeline.last.toTick);
     await file.seek(first, timeline.parts[0].fromTick);
     return (own, layout, sameIds = false) => {
-      const loaded = new TapeHistory(context, own, file, {
+      const loaded = new TapeHistory(context, own, file, take, {
         first: first.world,
         last: last.world,
         layout,
@@ -116,8 +118,13 @@ export class TapeHistory implements History {
     return this.file.contents.header.id;
   }
 
-  get take(): number {
-    return this.file.lastTake;
+  get isDiscarded(): boolean {
+    return this.take !== this.file.lastTake;
+  }
+
+  /** The last tick that this take shares with the one that survived. */
+  get sharedUntil(): number {
+    return this.file.survivesUntil(this.take);
   }
 
   get headTick(): number {
@@ -137,11 +144,11 @@ export class TapeHistory implements History {
   }
 
   tickAt(timeMs: number): Promise<number> {
-    return this.file.tickAt(timeMs);
+    return this.file.tickAt(timeMs, this.take);
   }
 
   timeAt(tick: number): Promise<number> {
-    return this.file.timeAt(tick);
+    return this.file.timeAt(tick, this.take);
   }
 
   clamp(tick: number): number {
@@ -163,20 +170,35 @@ export class TapeHistory implements History {
   /** Throws unless a match can go on from the tick that is shown. */
   checkWhole(tick: number): void {
     this.checkClasses();
-    const barrier = this.file.contents.facts.findLast(
-      (fact) => fact.kind === "marker" && fact.barrier && fact.tick > tick,
-    );
-    if (barrier?.kind === "marker") {
-      throw new DoOverError(
-        "barrier",
-        `No match can go on from before "${barrier.label}" (tick ${barrier.tick}). Seek to there or later.`,
-      );
-    }
+    this.checkBarriers(tick);
     const { problems } = this.resolver;
     if (problems.length === 0) return;
     throw new DoOverError(
       "cannot_rebuild",
       `A match cannot go on from tick ${tick}, because these cannot be rebuilt: ${listed(problems)}. A tape cannot hold closures: use \`after\` and \`every\` for timers.`,
+    );
+  }
+
+  /** Every barrier on the tape must lie behind the position, also one that was set in a later take. */
+  private checkBarriers(tick: number): void {
+    const { file, take } = this;
+    const barriers = file.contents.facts.flatMap((fact) =>
+      fact.kind === "marker" && fact.barrier ? [fact] : [],
+    );
+    // A `redo` copies barriers into its own take, so each is known by its tick.
+    const behind = new Set(
+      barriers
+        .filter((one) => one.tick <= Math.min(tick, file.survivesUntil(one.take, take)))
+        .map((one) => one.tick),
+    );
+    const barrier = barriers.findLast((one) => !behind.has(one.tick));
+    if (!barrier) return;
+    const where = `"${barrier.label}" (tick ${barrier.tick})`;
+    throw new DoOverError(
+      "barrier",
+      barrier.take > take
+        ? `No match can go on from take ${take}, which was discarded before ${where}.`
+        : `No match can go on from before ${where}. Seek to there or later.`,
     );
   }
 

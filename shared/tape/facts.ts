@@ -1,5 +1,6 @@
 import { malformed } from "../bytes.js";
 import type { ErrorCode } from "../errors.js";
+import type { Warning } from "../protocol.js";
 import { unpack } from "./pack.js";
 
 /** The first record of a tape. */
@@ -12,8 +13,8 @@ export interface TapeHeader {
   roomId?: string;
   roomName?: string;
   metadata?: unknown;
-  /** The tape and tick that this match went on from, or that this copy was cut from. */
-  parent?: { id: string; tick: number };
+  /** The tape and tick that this match went on from, or that this copy was cut from. `take` is set for a discarded one. */
+  parent?: { id: string; tick: number; take?: number };
   /** Set on a copy that holds only what a player may see. */
   public?: boolean;
   /** What a replay starts from: the seed, the room's options and so on. */
@@ -38,12 +39,15 @@ export interface AuditEntry {
   refused?: ErrorCode;
   /** How many refusals this entry stands for, when more than one. */
   count?: number;
+  /** For a commit: what it did not put back. */
+  warnings?: Warning[];
 }
 
 /** Something small about the whole match. Facts are repeated in the index. */
 export type Fact =
   | ({ kind: "marker"; label: string; barrier?: boolean } & Placed)
-  | ({ kind: "take"; by: string; at: number; seed?: number } & Placed)
+  /** `redoes` is the discarded take whose records this one begins with a copy of. */
+  | ({ kind: "take"; by: string; at: number; seed?: number; redoes?: number } & Placed)
   | ({ kind: "error"; name: string; message: string; stack?: string } & Placed)
   | { kind: "name"; name: string }
   | { kind: "player"; identity: string }

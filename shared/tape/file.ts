@@ -119,6 +119,16 @@ export class TapeFile {
     return until;
   }
 
+  /** Whether a tick of take `of` is in the history of `take`: as it was played, or copied by a `redo`. */
+  isInHistory(of: number, tick: number, take = this.lastTake): boolean {
+    let holder = of;
+    for (const fact of this.contents.facts) {
+      if (fact.kind !== "take" || fact.redoes === undefined || fact.take > take) continue;
+      if (tick > fact.tick && tick <= this.survivesUntil(holder, fact.redoes)) holder = fact.take;
+    }
+    return tick <= this.survivesUntil(holder, take);
+  }
+
   /** Fetches what `cursor` needs to reach a tick, and returns the move, to be made at once. */
   async prepare(cursor: Cursor<TapePart>, tick: number): Promise<() => Moved> {
     const parts = cursor.needs(tick);

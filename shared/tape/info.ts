@@ -95,6 +95,7 @@ export function summaryOf(file: TapeFile): TapeSummary {
     roomName: header.roomName ?? null,
     players: [...new Set(factsOf(file, "player").map((fact) => fact.identity))],
     metadata: header.metadata ?? null,
+    ...(file.branches.length > 1 && { takeCount: file.branches.length }),
   };
 }
 

@@ -15,6 +15,21 @@ const grant = z.union([z.boolean(), z.array(z.enum(COMMAND_NAMES))], {
 });
 const GRANTS = z.object(Object.fromEntries(ROLES.map((role) => [role, grant.optional()])));
 
+/** What the built-in rules let a host do, which is known before anyone has joined. */
+const hostGrants = new WeakMap<object, (name: CommandName) => boolean>();
+
+/** False also for a rule of the game's own, which cannot be asked without a client. */
+export const letsHost = (rule: object | undefined, name: CommandName): boolean =>
+  rule !== undefined && hostGrants.get(rule)?.(name) === true;
+
+export function lettingHost<Client>(
+  may: (name: CommandName) => boolean,
+  rule: Authorize<Client>,
+): Authorize<Client> {
+  hostGrants.set(rule, may);
+  return rule;
+}
+
 /**
  * Permits by role. Unless told otherwise, the host and referees may do everything and others nothing:
  * `roles({ player: ["pause"] })`. The host may always do what a player may.
@@ -26,13 +41,22 @@ export function roles<Client>(grants: Grants = {}): Authorize<Client> {
     const granted = all[role];
     return Array.isArray(granted) ? granted.includes(name) : granted === true;
   };
-  return (client, { name }) => {
-    const members = membersOf(client);
-    if (!members) return false;
-    members.hasRoles = true;
-    const role = members.roleOf(client);
-    return has(role, name) || (role === "host" && has("player", name));
-  };
+  const may = (role: Role, name: CommandName): boolean =>
+    has(role, name) || (role === "host" && has("player", name));
+  return lettingHost(
+    (name) => may("host", name),
+    (client, { name, via }) => {
+      const members = membersOf(client);
+      if (!members) return false;
+      members.hasRoles = true;
+      return may(members.roleOf(client), via ?? name);
+    },
+  );
+}
+
+/** For a competitive match: players, the host too, may only pause, propose, vote and be ready. Referees may do everything. */
+export function league<Client>(): Authorize<Client> {
+  return roles({ host: false, player: ["pause", "propose", "vote", "ready"] });
 }
 
 /** Asks in order, and stops at the first rule that answers `decisive`. */
@@ -48,7 +72,10 @@ function combine<Client>(rules: Authorize<Client>[], decisive: boolean): Authori
     }
     return !decisive;
   }
-  return (client, command) => start(ask(client, command));
+  return lettingHost(
+    (name) => rules[decisive ? "some" : "every"]((rule) => letsHost(rule, name)),
+    (client, command) => start(ask(client, command)),
+  );
 }
 
 /** Permits what any of the rules permits. */

@@ -12,10 +12,13 @@ export interface Proposal extends Pick<Vote, "by" | "tick" | "timeMs"> {
 }
 
 interface Open extends Proposal {
-  /** Those who were playing when it opened and have not left, and what each has said. */
+  /** Those who were playing when it opened, and what each has said. One who leaves counts again on coming back. */
   answers: Map<string, boolean | undefined>;
+  readonly forMs: number;
   endsAt: number;
-  timer: NodeJS.Timeout;
+  timer?: NodeJS.Timeout;
+  /** It has been waiting for a voter who is away, so its time starts again when that is over. */
+  isHeld?: boolean;
 }
 
 /** A do-over by vote. */
@@ -37,7 +40,8 @@ export class Ballot {
 
   status(): Vote | undefined {
     if (!this.open) return undefined;
-    const { by, tick, timeMs, answers, endsAt } = this.open;
+    const { by, tick, timeMs, endsAt } = this.open;
+    const answers = this.answersOfVoters(this.open);
     const saying = (answer: boolean): string[] =>
       [...answers.keys()].filter((voter) => answers.get(voter) === answer);
     const voters = answers.size;
@@ -53,9 +57,8 @@ export class Ballot {
     const answers = new Map<string, boolean | undefined>();
     for (const { identity } of this.members.players())
       answers.set(identity, identity === proposal.by || undefined);
-    const timer = setTimeout(() => this.count(open), forMs);
-    const open = { ...proposal, answers, endsAt: performance.now() + forMs, timer };
-    this.open = open;
+    this.open = { ...proposal, answers, forMs, endsAt: 0 };
+    this.startTimer(this.open);
     this.count();
   }
 
@@ -81,14 +84,31 @@ export class Ballot {
     this.open = undefined;
   }
 
+  private startTimer(open: Open): void {
+    clearTimeout(open.timer);
+    open.timer = setTimeout(() => this.count(open), open.forMs);
+    open.endsAt = performance.now() + open.forMs;
+  }
+
+  private answersOfVoters({ answers }: Open): Open["answers"] {
+    const here = new Set(this.members.players().map(({ identity }) => identity));
+    return new Map([...answers].filter(([voter]) => here.has(voter)));
+  }
+
   private *decide(run: Run, expired: Open | undefined): Task<void> {
     const { open, control } = this;
     if (!open) return;
-    const here = new Set(this.members.players().map(({ identity }) => identity));
-    for (const voter of open.answers.keys()) if (!here.has(voter)) open.answers.delete(voter);
+    const wasHeld = open.isHeld;
+    open.isHeld = [...open.answers].some(
+      ([voter, answer]) => answer === undefined && this.members.isAway(voter),
+    );
+    const restarts = open.isHeld ? open === expired : wasHeld;
+    if (restarts) this.startTimer(open);
+    if (open.isHeld) return control.announce();
     const { yes, no, needed, voters } = this.status() as Vote;
     const passed = yes.length >= needed;
-    if (!passed && voters - no.length >= needed && open !== expired) return control.announce();
+    if (!passed && voters - no.length >= needed && (restarts || open !== expired))
+      return control.announce();
     this.close();
     const reason = `the vote ${passed ? "passed" : "failed"}, ${yes.length} of ${voters} for`;
     try {

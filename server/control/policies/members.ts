@@ -8,24 +8,98 @@ const homes = new WeakMap<object, Members>();
 /** The members of the match that last asked `authorize` about a client. */
 export const membersOf = (client: unknown): Members | undefined => homes.get(client as object);
 
-/** Who is in a match now, in what role and on which side. */
+/** How many of those who have left keep their place in the order of joining. */
+const MOST_REMEMBERED = 4096;
+
+/** Who is in a match now, in what role and on which side. A person is known by their identity, not their socket. */
 export class Members {
   /** Whether clients are told their roles. */
   hasRoles: boolean;
+  /** Called when someone begins or ceases to be waited for. */
+  onAwayChange: () => void = () => undefined;
   private readonly reported = new Set<string>();
+  private readonly identities = new WeakMap<object, string>();
+  /** The order of first joining, by identity. Someone who is still joining has only a client. */
+  private readonly places = new Map<string, number>();
+  private readonly clientPlaces = new WeakMap<object, number>();
+  private nextPlace = 0;
+  /** Those who dropped and still count, because the match stands still. */
+  private readonly away = new Map<string, { member: Member; timer: NodeJS.Timeout }>();
+  private ordered: Member[] | undefined;
 
   constructor(private readonly context: MatchContext) {
     this.hasRoles = context.settings.role !== undefined;
   }
 
   /** Lets the `authorize` helpers find this match from the client alone. */
-  introduce(client: unknown): void {
+  introduce({ client, identity }: Member): void {
     homes.set(client as object, this);
+    this.identities.set(client as object, identity);
+  }
+
+  /** Someone has joined, come back, dropped or left. */
+  changed(): void {
+    this.ordered = undefined;
+    this.everyone();
+  }
+
+  /** Each person once, in the order in which they first joined. */
+  everyone(): Member[] {
+    if (this.ordered) return this.ordered;
+    const away = [...this.away.values()].map(({ member }) => member);
+    const byIdentity = new Map<string, Member>();
+    for (const member of [...away, ...this.context.runtime.members()]) {
+      const { identity } = member;
+      const client = member.client as object;
+      const place = this.places.get(identity) ?? this.clientPlaces.get(client) ?? this.nextPlace++;
+      this.places.set(identity, place);
+      this.clientPlaces.set(client, place);
+      byIdentity.set(identity, member);
+    }
+    const placeOf = ({ identity }: Member): number => this.places.get(identity) as number;
+    this.ordered = [...byIdentity.values()].sort((a, b) => placeOf(a) - placeOf(b));
+    if (this.places.size > byIdentity.size + MOST_REMEMBERED) this.forgetAbsent();
+    return this.ordered;
+  }
+
+  /** Whoever has left joins at the back from now on. */
+  forgetAbsent(): void {
+    const here = new Set(this.everyone().map(({ identity }) => identity));
+    for (const identity of this.places.keys())
+      if (!here.has(identity)) this.places.delete(identity);
+  }
+
+  isAway(identity: string): boolean {
+    return this.away.has(identity);
+  }
+
+  /** Goes on counting someone who has dropped, for up to `seconds`. */
+  waitFor(member: Member, seconds: number): void {
+    const { identity } = member;
+    clearTimeout(this.away.get(identity)?.timer);
+    const timer = setTimeout(() => this.stopWaiting(identity), seconds * 1000).unref();
+    this.away.set(identity, { member, timer });
+    this.ordered = undefined;
+  }
+
+  /** For one person or, with none given, for all. */
+  stopWaiting(identity?: string): void {
+    const ended = [...this.away].filter(([one]) => identity === undefined || one === identity);
+    for (const [one, { timer }] of ended) {
+      clearTimeout(timer);
+      this.away.delete(one);
+    }
+    if (ended.length === 0) return;
+    this.ordered = undefined;
+    this.onAwayChange();
   }
 
   roleOf(client: unknown): Role {
     const given = this.givenRole(client);
-    return given === "player" && client === this.host() ? "host" : given;
+    if (given !== "player") return given;
+    const host = this.host();
+    const isHost = host && host.identity === this.identities.get(client as object);
+    return isHost ? "host" : given;
   }
 
   plays({ client }: Member): boolean {
@@ -33,7 +107,7 @@ export class Members {
   }
 
   players(): Member[] {
-    return [...this.context.runtime.members()].filter((member) => this.plays(member));
+    return this.everyone().filter((member) => this.plays(member));
   }
 
   /** Referees and server code are above quotas, votes and readiness. */
@@ -50,15 +124,12 @@ export class Members {
     }
   }
 
-  private host(): unknown {
-    let first: unknown;
-    for (const { client } of this.context.runtime.members()) {
-      if (!this.context.settings.role) return client;
-      const role = this.givenRole(client);
-      if (role === "host") return client;
-      if (role === "player") first ??= client;
-    }
-    return first;
+  private host(): Member | undefined {
+    const everyone = this.everyone();
+    if (!this.context.settings.role) return everyone[0];
+    const withRole = (role: Role): Member | undefined =>
+      everyone.find(({ client }) => this.givenRole(client) === role);
+    return withRole("host") ?? withRole("player");
   }
 
   private givenRole(client: unknown): Role {

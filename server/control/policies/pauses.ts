@@ -6,6 +6,8 @@ import { isStopped } from "../states.js";
 import type { Members } from "./members.js";
 
 const DROPPED = "a player dropped";
+/** Without `pauseOnDropSeconds`: how long someone who drops during a pause has to come back under their identity. */
+const RELOAD_SECONDS = 60;
 
 interface Pause {
   /** On `performance.now()`. */
@@ -77,8 +79,16 @@ export class Pauses {
 
   dropped(member: Member, isBack: () => boolean): void {
     const { control, away } = this;
-    const seconds = control.context.settings.pauseOnDropSeconds;
-    if (seconds === undefined || !this.members.plays(member)) return;
+    const { members } = this;
+    const { settings } = control.context;
+    const seconds = settings.pauseOnDropSeconds;
+    if (isBack()) return;
+    const pausesForThem = seconds !== undefined && members.plays(member);
+    // At once, so that no role passes and nothing is decided before the pause has had its turn.
+    if (pausesForThem && control.live) members.waitFor(member, seconds);
+    else if (this.current && "identify" in settings && settings.identify)
+      members.waitFor(member, RELOAD_SECONDS);
+    if (!pausesForThem) return;
     const current = (): Pause | undefined => this.current;
     this.enqueue(function* (run) {
       const { state } = control.stateData;
@@ -89,11 +99,13 @@ export class Pauses {
       if (pause && pauses) pause.awaited = new Set();
       pause?.awaited?.add(member.identity);
       if (pause) away.set(member.identity, performance.now() + seconds * 1000);
+      else members.stopWaiting(member.identity);
     });
   }
 
   returned({ identity }: Member): void {
     this.away.delete(identity);
+    this.members.stopWaiting(identity);
     if (this.current?.awaited?.delete(identity)) this.endIfAllAreBack();
   }
 
@@ -146,6 +158,7 @@ export class Pauses {
   private end(): void {
     this.clear();
     this.away.clear();
+    this.members.stopWaiting();
   }
 
   private clear(): void {

@@ -1,31 +1,25 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName, Status } from "../../../shared/protocol.js";
 import type { LiveHistory } from "../../history/live-history.js";
-import { wait, type Task } from "../../scheduling/task.js";
+import { start, wait, type Task } from "../../scheduling/task.js";
 import { memberOf, type Caller, type Enqueue, type Member } from "../caller.js";
 import type { CommandRules } from "../command-runner.js";
 import type { ControlState } from "../control-state.js";
-import { findMarker, noSuchMarker } from "../markers.js";
 import type { RecordingLifecycle } from "../recording-lifecycle.js";
-import { isSeek } from "../seek-target.js";
+import { actionOf } from "../refusals.js";
+import { SEEKS, isSeek, proposedSeek, targetOf } from "../seek-target.js";
 import { isStopped } from "../states.js";
 import type { Transitions } from "../transitions.js";
+import { letsHost } from "./authorize.js";
 import { Ballot } from "./ballot.js";
+import { warnOfLoopholes } from "./loopholes.js";
 import { Members } from "./members.js";
 import { Pauses } from "./pauses.js";
 import { Readiness } from "./readiness.js";
+import { RefereeHold } from "./referee-hold.js";
 
 /** What would move the position that is being voted on, or decide the vote. */
-const UPSET_A_VOTE: CommandName[] = [
-  "back",
-  "step",
-  "to",
-  "seek",
-  "play",
-  "commit",
-  "cancel",
-  "stop",
-];
+const UPSET_A_VOTE: CommandName[] = [...SEEKS, "play", "commit", "cancel", "stop"];
 
 /** The rules of a match, beyond `authorize`. They are never rewound (C6). */
 export class Policies implements CommandRules {
@@ -33,6 +27,7 @@ export class Policies implements CommandRules {
   readonly pauses: Pauses;
   readonly ballot: Ballot;
   readonly readiness: Readiness;
+  private readonly hold: RefereeHold;
 
   constructor(
     private readonly control: ControlState,
@@ -44,15 +39,22 @@ export class Policies implements CommandRules {
     this.pauses = new Pauses(control, members, enqueue);
     this.ballot = new Ballot(control, members, this.pauses, enqueue);
     this.readiness = new Readiness(control, members, enqueue);
+    this.hold = new RefereeHold(control, members);
+    control.watchers.add(() => control.state === "idle" && members.forgetAbsent());
+    const { context } = control;
+    context.onAttached = () =>
+      warnOfLoopholes(context, (name) => letsHost(context.settings.authorize, name));
   }
 
   status(): Partial<Status> {
     const pauseEndsInMs = this.pauses.endsInMs;
+    const { referee } = this.hold;
     const [vote, ready] = [this.ballot.status(), this.readiness.status()];
     return {
       ...(pauseEndsInMs !== undefined && { pauseEndsInMs }),
       ...(vote && { vote }),
       ...(ready && { ready }),
+      ...(referee !== undefined && { referee }),
     };
   }
 
@@ -74,20 +76,43 @@ export class Policies implements CommandRules {
     }
     if (name !== "propose" && name !== "vote" && name !== "ready") return false;
     if (!this.members.plays(member) && !(name === "propose" && isReferee()))
-      throw new DoOverError("unauthorized", `Only players can use \`${name}\`.`);
+      throw new DoOverError("unauthorized", `Only players can ${actionOf(name)}.`);
     return name === "ready" || !vote?.restricted;
   }
 
   check(command: Command, caller: Caller): void {
     if (caller.kind === "policy") return;
     this.checkOffered(command.name);
+    const refusal = this.hold.refusal(command.name, memberOf(caller));
+    if (refusal) throw new DoOverError("unauthorized", refusal);
     if (this.waitsForVote(command.name, memberOf(caller))) {
-      const message = `Cannot ${command.name} now: a do-over is being voted on. Use \`vote yes\` or \`vote no\`.`;
+      const message = `Cannot ${actionOf(command.name)} now: a do-over is being voted on. Use \`vote yes\` or \`vote no\`.`;
       throw new DoOverError("wrong_state", message);
     }
   }
 
-  waitsForVote(name: CommandName, member: Member | undefined): boolean {
+  isOffered(name: CommandName): boolean {
+    // Server code can neither vote nor be ready.
+    return name !== "vote" && name !== "ready" && this.refusalToOffer(name) === undefined;
+  }
+
+  /** A command that a member is permitted has to wait for a vote or a referee. */
+  holdsBack(name: CommandName, member: Member): boolean {
+    return this.waitsForVote(name, member) || this.hold.refusal(name, member) !== undefined;
+  }
+
+  /** `can` is what `authorize` has been found to permit a member. */
+  notePermissions(member: Member, can: CommandName[]): void {
+    if (this.members.plays(member))
+      warnOfLoopholes(this.control.context, (name) => can.includes(name));
+  }
+
+  /** A command is left out of what a member is told they can do. A referee's scrub is told in the status instead. */
+  hides(name: CommandName, member: Member): boolean {
+    return name === "redo" ? this.holdsBack(name, member) : this.waitsForVote(name, member);
+  }
+
+  private waitsForVote(name: CommandName, member: Member | undefined): boolean {
     if (!this.ballot.isOpen) return false;
     return (
       name === "propose" || (UPSET_A_VOTE.includes(name) && !this.members.hasAuthority(member))
@@ -95,6 +120,7 @@ export class Policies implements CommandRules {
   }
 
   after(command: Command, caller: Caller): void {
+    this.hold.after(command.name, caller);
     if (caller.kind === "policy" || !this.members.hasAuthority(memberOf(caller))) return;
     if (UPSET_A_VOTE.includes(command.name)) this.ballot.close();
     if (isSeek(command) || command.name === "pause" || command.name === "load")
@@ -108,17 +134,15 @@ export class Policies implements CommandRules {
   }
 
   targetOf(place: string | number | undefined): number {
-    const { scrubber } = this.control;
+    const { scrubber, moves } = this.control;
     const live = this.control.live as LiveHistory;
-    if (typeof place === "number") return live.tickAt(live.headMs - place * 1000);
     if (place === undefined) {
       if (scrubber.history) return scrubber.wantedTick;
       const message = "No rewind is being shown. Say from where: `propose 5` or `propose goal`.";
       throw new DoOverError("bad_argument", message);
     }
-    const marker = findMarker(live.markers, place);
-    if (!marker) throw noSuchMarker(live.markers, place);
-    return marker.tick;
+    // A live history never has to wait.
+    return start(targetOf(proposedSeek(place, live.markers), live, live.headTick, moves)) as number;
   }
 
   vote(yes: boolean, caller: Caller): void {
@@ -153,12 +177,15 @@ export class Policies implements CommandRules {
   }
 
   private checkOffered(name: CommandName): void {
-    if (name === "arm" && this.lifecycle.armRefusal)
-      throw new DoOverError("wrong_state", this.lifecycle.armRefusal);
+    const refusal = this.refusalToOffer(name);
+    if (refusal) throw new DoOverError("wrong_state", refusal);
+  }
+
+  private refusalToOffer(name: CommandName): string | undefined {
+    if (name === "arm") return this.lifecycle.armRefusal;
     const option = name === "ready" ? "resumeWhenReady" : "vote";
     if (!["propose", "vote", "ready"].includes(name) || this.control.context.settings[option])
-      return;
-    const message = `This match has no policy that uses \`${name}\`. The \`${option}\` option turns it on.`;
-    throw new DoOverError("wrong_state", message);
+      return undefined;
+    return `This match has no policy that uses \`${name}\`: its \`${option}\` option is off.`;
   }
 }

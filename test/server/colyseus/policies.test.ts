@@ -206,6 +206,7 @@ const ARGUMENTS: Record<string, string> = {
   to: "0",
   seek: "1",
   mark: "m",
+name: "final",
   speed: "2",
   propose: "0.02",
   vote: "no",
@@ -227,7 +228,7 @@ test.concurrent.each(Object.keys(ROUTES))(
       await start(EVERY_POLICY);
     const { tapeId } = await doover.save();
     const withArgument = (name: string) =>
-      `${name} ${name === "load" ? tapeId : (ARGUMENTS[name] ?? "")}`;
+      `${name} ${["load", "name"].includes(name) ? tapeId : ""} ${ARGUMENTS[name] ?? ""}`;
     const players = [ann, bob, cat];
     for (const name of COMMAND_NAMES) {
       const [host] = players;
