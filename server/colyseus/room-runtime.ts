@@ -13,6 +13,7 @@ import { classReason } from "../graph/opaque.js";
 import type { Substitute, Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
 import type { StandIns } from "../rebuild/rebuilder.js";
+import { flushMicrotasks } from "../scheduling/flush-microtasks.js";
 import type { Awaitable } from "../scheduling/task.js";
 import { schemaModel } from "../schema/model.js";
 import { StateSync } from "../schema/state-sync.js";
@@ -24,14 +25,14 @@ import { InputLog } from "./inputs/log.js";
 import { isAuthObject } from "./players/auth-redaction.js";
 import { Connections } from "./players/connections.js";
 import { presentIn } from "./players/recorded-players.js";
-import { currentClient } from "./players/roster.js";
-import { RECONNECTION, SeatMatcher } from "./players/seat-matcher.js";
 import { readClients, writeClients, type Seat } from "./players/seats.js";
+import { RECONNECTION, TapeStandIns } from "./players/tape-stand-ins.js";
 import { isCrash, watchTimers } from "./room/crashes.js";
 import { isCreatingRoom, isPlatformCall } from "./room/foreign-calls.js";
 import { wrapLifecycle } from "./room/lifecycle-hooks.js";
 import { MessageRouter } from "./room/message-router.js";
 import { RoomClock, type ClockRuntimeState } from "./room/room-clock.js";
+import { RoomListing, type ListingState } from "./room/room-listing.js";
 import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room/room-world.js";
 import { StepLoop, type LoopSetting } from "./room/step-loop.js";
 import { RestorePublisher } from "./sync/restore-publisher.js";
@@ -42,6 +43,8 @@ interface RoomRuntimeState extends ClockRuntimeState {
   loop: LoopSetting | undefined;
   readonly seats: Map<string, Seat>;
   readonly grants: Grants;
+  /** Only with `rewindListing`. */
+  listing?: ListingState;
 }
 
 /** Runs a match in one Colyseus room: makes the parts that wrap the room, and wires them together. */
@@ -64,12 +67,15 @@ export class RoomRuntime implements Runtime {
   readonly ask: Ask;
 
   private readonly publisher: RestorePublisher;
-  private readonly seatMatcher: SeatMatcher;
+  private readonly standIns: TapeStandIns;
+  private readonly listing: RoomListing | undefined;
+  /** Set during a commit that renames seats. */
+  private resumePatches: (() => void) | undefined;
   private isCreated = false;
 
   constructor(
     readonly driver: RoomDriver,
-    match: MatchPort,
+    private readonly match: MatchPort,
     gateway: Gateway<Client>,
     settings: RoomSettings<Client>,
     list: () => () => void,
@@ -86,23 +92,26 @@ export class RoomRuntime implements Runtime {
     this.ask = (name, work) => (mode.ask ? mode.ask(name, work, ask) : ask(name, work));
     this.clock = new RoomClock(room, match, runtimeState);
     this.loop = new StepLoop(driver, match, callbacks, this.clock, runtimeState, log);
-    this.connections = new Connections(
+    const { seats } = runtimeState;
+    this.connections = new Connections({
       driver,
       match,
       callbacks,
       gateway,
-      runtimeState.seats,
-      settings.identify,
+      seats,
+      identify: settings.identify,
+      installLoop: () => this.loop.install(),
       log,
-    );
+    });
+    if (settings.rewindListing) this.listing = new RoomListing(driver, runtimeState);
     driver.prediction?.record(match, callbacks, this.connections.roster, log);
     watchTimers(room, callbacks.onThrow);
     const sync = new StateSync(runtimeState.grants, runtimeState.seats);
     const publisher = (this.publisher = new RestorePublisher(room, sync));
     const { roster } = this.connections;
-    this.seatMatcher = new SeatMatcher(roster, (iterable) => newView(room, iterable));
+    this.standIns = new TapeStandIns(roster, (iterable) => newView(room, iterable));
     this.world = new RoomWorld(driver);
-    new MessageRouter(driver, {
+    const router = new MessageRouter(driver, {
       match,
       gateway,
       callbacks,
@@ -110,6 +119,7 @@ export class RoomRuntime implements Runtime {
       roster,
       log,
       allowWhileFrozen: settings.allowWhileFrozen,
+      heldInputs: settings.heldInputs,
     });
     const onCreated = (): unknown[] => {
       this.isCreated = true;
@@ -120,12 +130,16 @@ export class RoomRuntime implements Runtime {
     match.reporter.on("rewindCancelled", () => {
       this.afterRewind();
       // Someone may have come or gone while the head could not be restored.
-      void this.connections.reconcile();
+      void this.connections.reseater.reconcile();
+    });
+    match.reporter.on("resumed", () => {
+      this.connections.reseater.resumed();
+      if (!match.closing) router.deliverHeldInputs();
     });
   }
 
   get replaying(): boolean {
-    return this.connections.replaying;
+    return this.connections.repeated.answer !== undefined;
   }
 
   members(): Iterable<Member> {
@@ -138,7 +152,7 @@ export class RoomRuntime implements Runtime {
 
   onGameCommand({ name }: Command): void {
     this.callbacks.onCommand(name);
-    this.connections.onCommand();
+    this.connections.repeated.onCommand();
   }
 
   readonly custom = (object: object): Adapter | string | undefined => {
@@ -167,12 +181,25 @@ export class RoomRuntime implements Runtime {
 
   readonly isSecret = isAuthObject;
 
-  substituteFor(_world: World, { isCommit }: { isCommit: boolean }): Substitute | undefined {
-    return isCommit ? (value) => currentClient(value as object) ?? value : undefined;
+  substituteFor(
+    world: World,
+    { isTape, isCommit }: { isTape: boolean; isCommit: boolean },
+  ): Substitute | undefined {
+    const { reseater } = this.connections;
+    // A tape's seats are renamed as its world is rebuilt.
+    const renames = isTape ? [] : reseater.renamesAt(world);
+    if (!isCommit) return reseater.substituteToShow(renames);
+    // The new take begins with that tick as it was, and its first change is the renaming. Clients see neither.
+    if (renames.length > 0) {
+      this.resumePatches ??= this.publisher.suspendPatches();
+      void flushMicrotasks().then(() => this.endSuspension());
+    }
+    return reseater.substitute();
   }
 
   beforeCapture(): void {
     this.clock.beforeCapture();
+    this.listing?.beforeCapture();
     readClients(this.runtimeState.seats, this.connections.roster);
     this.publisher.readViews();
   }
@@ -187,6 +214,7 @@ export class RoomRuntime implements Runtime {
         write();
       } finally {
         this.clock.afterRestore();
+        this.listing?.afterRestore();
         writeClients(seats, this.connections.roster);
       }
     });
@@ -200,12 +228,23 @@ export class RoomRuntime implements Runtime {
     this.loop.install();
     this.afterRewind();
     this.clock.reportSpentAwaits();
-    return this.connections.reconcile();
+    this.listing?.committed().catch((error: unknown) => this.match.reporter.fault(error));
+    try {
+      return this.connections.reseater.committed();
+    } finally {
+      this.endSuspension();
+    }
+  }
+
+  private endSuspension(): void {
+    const { resumePatches } = this;
+    this.resumePatches = undefined;
+    resumePatches?.();
   }
 
   standInsFor(world: World): StandIns {
     const { timerOwner: room } = this;
-    return this.seatMatcher.standInsFor(
+    return this.standIns.standInsFor(
       world,
       new Map<string, unknown>([
         ["Room", room],
@@ -221,6 +260,6 @@ export class RoomRuntime implements Runtime {
   /** Players have been looking at a still world, so that is all that lag compensation may rewind to. */
   afterRewind(): void {
     if (this.driver.prediction?.resetLag()) this.log.note("lagReset");
-    this.seatMatcher.forget();
+    this.standIns.forget();
   }
 }

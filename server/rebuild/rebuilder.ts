@@ -16,6 +16,7 @@ import { isInstance, type Binding } from "../graph/tracker.js";
 import type { ClassRegistry } from "./class-registry.js";
 import { ObjectMatcher, pathOf, type NodeLocation, type Pairing } from "./object-matcher.js";
 import { keepsArguments } from "./private-fields.js";
+import { sessionRenamer } from "./session-renamer.js";
 
 /** Who and what stands for the things that a tape could only name. */
 export interface StandIns {
@@ -75,7 +76,7 @@ export class Rebuilder implements Resolver {
   /** The fields that each object had before any seek wrote to it. */
   private readonly freshFields = new WeakMap<object, Set<unknown>>();
   private renames = new Map<string, string>();
-  private renamePattern: RegExp | undefined;
+  private renamed = sessionRenamer(this.renames);
 
   constructor(private readonly options: RebuildOptions) {
     const { first, last } = options;
@@ -142,17 +143,7 @@ export class Rebuilder implements Resolver {
   private recast(renames: Map<string, string>): void {
     this.renames = renames;
     this.bindings.clear();
-    // Ids are also found inside longer texts, such as `${sessionId}-3`, when too long to be there by chance.
-    const escape = (id: string): string => id.replace(/[^\w]/g, "\\$&");
-    const patterns = [...renames.keys()].map((id) =>
-      id.length >= 8 ? escape(id) : `^${escape(id)}$`,
-    );
-    this.renamePattern = patterns.length > 0 ? new RegExp(patterns.join("|"), "g") : undefined;
-  }
-
-  private renamed(value: unknown): unknown {
-    if (typeof value !== "string" || !this.renamePattern) return value;
-    return value.replace(this.renamePattern, (id) => this.renames.get(id) as string);
+    this.renamed = sessionRenamer(renames);
   }
 
   private bindAll(world: World, standIns: StandIns): void {

@@ -40,7 +40,7 @@ export function useLiveRooms() {
     expect(complaints).toEqual([]);
   });
 
-  return async (RoomClass: any, options = {}, name?: string) => {
+  const create = async (RoomClass: any, options = {}, name?: string) => {
     const game = await server.create(RoomClass, options, name);
     const errors: any[] = [];
     rooms.push(game);
@@ -59,4 +59,5 @@ export function useLiveRooms() {
       },
     };
   };
+  return Object.assign(create, { server: () => server });
 }

@@ -19,7 +19,7 @@ export interface LivePlayer {
   welcomed?: boolean;
   dropCode?: number;
   /** The game's drop or leave hook, while it is running. */
-  hook?: { leaveEarly(): void; result?: unknown };
+  hook?: { leaveEarly(): void; abandon(): void; result?: unknown };
 }
 
 /** Who is in a room, in order of joining. */
@@ -27,13 +27,9 @@ export type Roster = Map<string, LivePlayer>;
 
 const rosters = new WeakMap<Client, Roster>();
 
-export function enrol(roster: Roster, client: Client): void {
+export function enrol(roster: Roster, client: Client): Client {
   rosters.set(client, roster);
-}
-
-/** The client that a player has now, given one that they had before a reconnection. */
-export function currentClient(client: object): Client | undefined {
-  return rosters.get(client as Client)?.get((client as Client).sessionId)?.client;
+  return client;
 }
 
 /** Everyone in the room that a client is in. */

@@ -22,6 +22,12 @@ export function newSeat({ client, identity }: LivePlayer): Seat {
   return { identity, client, userData: client.userData, dropped: false, joining: false, ...noView };
 }
 
+/** Has a player's seat say how they are connected now. */
+export function markSeat(seats: Map<string, Seat>, { client, held }: LivePlayer): void {
+  const seat = seats.get(client.sessionId);
+  if (seat) Object.assign(seat, { client, dropped: held });
+}
+
 export const viewOf = (client: Client): View | undefined => client.view;
 
 /** Brings the seats up to date with what the game has put on its clients. */

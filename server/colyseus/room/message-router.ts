@@ -13,6 +13,7 @@ import { wrap, type Method } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
 import type { Roster } from "../players/roster.js";
 import type { RestorePublisher } from "../sync/restore-publisher.js";
+import { HeldInputs } from "./held-inputs.js";
 
 type Receive = (client: Client, buffer: Uint8Array) => void;
 
@@ -55,6 +56,7 @@ export interface RouterParts {
   roster: Roster;
   log: InputLog;
   allowWhileFrozen: (string | number)[];
+  heldInputs: (string | number)[];
 }
 
 /** Sorts what clients send: DoOver's own messages, the game's, and those that a pause drops (C4). */
@@ -62,6 +64,7 @@ export class MessageRouter {
   private readonly allowed: Set<string>;
   /** When each client's second of `maxMessagesPerSecond` ends, on the wall clock. */
   private readonly secondEndsAt = new WeakMap<Client, number>();
+  private readonly held: HeldInputs;
   private deliver!: Receive;
 
   constructor(
@@ -70,6 +73,7 @@ export class MessageRouter {
   ) {
     const { room } = driver;
     this.allowed = new Set(parts.allowWhileFrozen.map(String));
+    this.held = new HeldInputs(parts.heldInputs);
     wrap<Receive>(room, "_onMessage", (original) => {
       this.deliver = original;
       return (client: Client, buffer: Uint8Array) =>
@@ -87,6 +91,19 @@ export class MessageRouter {
         const handler = driver.handlerIndexIn(args);
         return register(...args.map((arg, i) => (i === handler ? asCallback(arg as Method) : arg)));
       });
+    }
+  }
+
+  /** When play goes on: what each player is holding now takes the place of what they held at that tick. */
+  deliverHeldInputs(): void {
+    for (const client of [...this.driver.room.clients]) {
+      for (const frame of this.held.framesOf(client)) {
+        const code = frame[0] & this.driver.frameMask;
+        const envelope = openEnvelope(code, frame);
+        // The client did not send it again, so it does not count against its limit.
+        this.driver.countMessage(client, true);
+        this.parts.callbacks.run(() => this.deliverNoted(client, code, envelope, frame));
+      }
     }
   }
 
@@ -108,6 +125,7 @@ export class MessageRouter {
       const copy = Buffer.from(buffer);
       return publisher.whenResumed(() => this.receive(client, copy));
     }
+    if (envelope && envelope.requestId === undefined) this.held.keep(client, envelope.type, buffer);
     const { frozen } = match;
     if (envelope && frozen && !this.allowed.has(String(envelope.type))) {
       if (envelope.requestId !== undefined) driver.refuseRequest?.(client, envelope.requestId);
@@ -117,15 +135,13 @@ export class MessageRouter {
     if (!envelope || !withinRate || client.state === ClientState.LEAVING) {
       return this.deliver(client, buffer);
     }
-    const deliver = (): void => {
-      this.note(client, code, envelope, buffer.subarray(envelope.offset));
-      this.deliver(client, buffer);
-    };
+    const deliver = (): void => this.deliverNoted(client, code, envelope, buffer);
     if (frozen) callbacks.atHead(deliver);
     else callbacks.run(deliver);
   }
 
-  private note(client: Client, code: number, envelope: Envelope, body: Uint8Array): void {
+  private deliverNoted(client: Client, code: number, envelope: Envelope, frame: Uint8Array): void {
+    const body = frame.subarray(envelope.offset);
     const { type, requestId: request } = envelope;
     this.parts.log.note("message", (clean) => {
       const isBytes = code === FRAME.bytes;
@@ -138,6 +154,7 @@ export class MessageRouter {
         ...(request !== undefined && { request }),
       };
     });
+    this.deliver(client, frame);
   }
 
   private command(client: Client, type: string, bytes: Uint8Array): void {

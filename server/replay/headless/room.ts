@@ -115,11 +115,14 @@ export class HeadlessRoom<R extends Room = Room> {
     return this.parts.context.runtime as RoomRuntime;
   }
 
-  async start(): Promise<void> {
+  /** Runs `onCreate`. `pace` lets time pass while it waits, in place of whole steps. */
+  async start(pace?: (creating: unknown) => Promise<void>): Promise<void> {
     // A room reports each join and leave to the driver, whether or not anyone is matchmaking.
     if (!matchMaker.driver) await matchMaker.setup(new LocalPresence(), new LocalDriver());
     try {
-      await this.waitFor("onCreate", this.room.onCreate?.(this.options.options ?? {}));
+      const creating: unknown = this.room.onCreate?.(this.options.options ?? {});
+      await pace?.(creating);
+      await this.waitFor("onCreate", creating);
     } finally {
       this.driver.internals._internalState = RoomInternalState.CREATED;
     }
@@ -149,6 +152,8 @@ export class HeadlessRoom<R extends Room = Room> {
    */
   step(deltaMs = this.time.stepMs): void {
     this.advance(deltaMs);
+    if (this.plugin && this.runtime.connections.holdTimers.standStill)
+      this.time.extendHolds(deltaMs);
     this.time.expireHolds();
     const { patchRate } = this.room;
     if (patchRate && this.time.wallMs - this.patchedAtMs >= patchRate - NUDGE_MS) this.patch();

@@ -79,6 +79,10 @@ export class HeadlessTime {
     wrapSetter(this.driver.room, "patchRate", (set) => (value) => catchInterval(() => set(value)));
   }
 
+  extendHolds(ms: number): void {
+    for (const hold of this.holds.values()) hold.untilMs += ms;
+  }
+
   /** Gives up on the players whose time to reconnect has run out. */
   expireHolds(): void {
     for (const [sessionId, { untilMs }] of this.holds) {

@@ -1,5 +1,5 @@
 import type { TapeFile } from "../../../shared/tape/file.js";
-import type { Answer, Input, RecordedPlayer } from "../../colyseus/inputs/types.js";
+import type { Answer, Input, RecordedPlayer, Seating } from "../../colyseus/inputs/types.js";
 import type { HeadlessRoom } from "../headless/room.js";
 import { ignoringThrow } from "../headless/sandbox.js";
 import { restoreHead } from "./first-tick.js";
@@ -50,7 +50,7 @@ export class InputApplier {
       case "expire":
         return time.expire(data.client);
       case "roster":
-        return this.commit(data.present);
+        return this.commit(data.present, data);
       case "answer":
         return this.answer(data);
       case "beforePatch":
@@ -70,7 +70,7 @@ export class InputApplier {
     }
   }
 
-  private async commit(present: RecordedPlayer[]): Promise<void> {
+  private async commit(present: RecordedPlayer[], seating: Seating): Promise<void> {
     const { headless, players } = this;
     const { state } = headless.parts.context.clock;
     const { seed, draws } = state;
@@ -78,7 +78,10 @@ export class InputApplier {
     // The commit may just have reseeded it.
     Object.assign(state, { seed, draws });
     await players.rearrange(present);
-    void headless.runtime.connections.reconcile();
+    const { clock } = headless.parts.match;
+    // So may a tick from before the reseeding, which a seat that changes hands brings back.
+    const reseed = (): void => void (state.seed !== seed && clock.reseed(seed));
+    void headless.runtime.connections.reseater.carryOut(seating, reseed);
   }
 
   private answer(answer: Answer): void {

@@ -157,7 +157,7 @@ export class ReplayedPlayers {
     const reconnection = headless.time.hold(client, "manual");
     room.clients.delete(client);
     client.state = ClientState.LEAVING;
-    void headless.runtime.connections.hold(client, reconnection);
+    headless.runtime.connections.hold(client, reconnection);
     if (seat) seat.dropped = false;
     livePlayer.dropCode = code;
     this.comebacks.set(client.sessionId, reconnection.promise);

@@ -35,6 +35,12 @@ function awaitInOnLeave(room: any) {
 }
 
 export class Room extends (core.Room as any) {
+  /** Near enough for a test that only needs a loop: its clock passes in whole steps. */
+  setFixedTimestep(step: (context: object) => unknown, rate = 60) {
+    const dtMs = 1000 / rate;
+    this.setSimulationInterval(() => step({ dt: dtMs / 1000, dtMs }), dtMs);
+  }
+
   setTimestep(...args: unknown[]) {
     this.setSimulationInterval(...args);
   }

@@ -1,0 +1,56 @@
+import type { Room } from "@colyseus/core";
+import type { MatchPort } from "../../control/match-port.js";
+import { onWallClock } from "../../time/globals.js";
+
+interface Countdown {
+  leftMs: number;
+  expire(): void;
+  running?: { since: number; timer: NodeJS.Timeout };
+}
+
+/** Counts down the time that each dropped player has to reconnect. It stands still while the match waits. */
+export class HoldTimers {
+  private readonly countdowns = new Set<Countdown>();
+
+  constructor(
+    private readonly room: Room,
+    private readonly match: MatchPort,
+  ) {
+    match.reporter.on("status", () => this.update());
+  }
+
+  /** A pause that nobody is left to end does not count, or the room would never close. */
+  get standStill(): boolean {
+    const { match, room } = this;
+    return match.frozen && (room.clients.length > 0 || match.status().pauseEndsInMs !== undefined);
+  }
+
+  /** Returns what cancels it. */
+  start(seconds: number, expire: () => void): () => void {
+    const countdown: Countdown = { leftMs: seconds * 1000, expire };
+    this.countdowns.add(countdown);
+    this.update();
+    return () => {
+      clearTimeout(countdown.running?.timer);
+      this.countdowns.delete(countdown);
+    };
+  }
+
+  /** Call it whenever someone has come or gone. */
+  update(): void {
+    if (this.countdowns.size === 0) return;
+    const { standStill } = this;
+    onWallClock(() => {
+      for (const countdown of this.countdowns) {
+        const { running, leftMs, expire } = countdown;
+        if (!standStill)
+          countdown.running ??= { since: performance.now(), timer: setTimeout(expire, leftMs) };
+        else if (running) {
+          clearTimeout(running.timer);
+          countdown.leftMs -= performance.now() - running.since;
+          countdown.running = undefined;
+        }
+      }
+    });
+  }
+}

@@ -1,0 +1,25 @@
+import type { Client } from "@colyseus/core";
+
+/** Keeps each client's latest message of each type in `heldInputs`, to be delivered again when play goes on. */
+export class HeldInputs {
+  private readonly types: Set<string>;
+  private readonly latest = new WeakMap<Client, Map<string, Uint8Array>>();
+
+  constructor(types: readonly (string | number)[]) {
+    this.types = new Set(types.map(String));
+  }
+
+  keep(client: Client, type: string | number, frame: Uint8Array): void {
+    const key = String(type);
+    if (!this.types.has(key)) return;
+    const frames = this.latest.get(client) ?? new Map<string, Uint8Array>();
+    // Deleted first, so that "keydown" and "keyup" come again in the order in which they last came.
+    frames.delete(key);
+    // A transport may use its buffer again.
+    this.latest.set(client, frames.set(key, Buffer.from(frame)));
+  }
+
+  framesOf(client: Client): Uint8Array[] {
+    return [...(this.latest.get(client)?.values() ?? [])];
+  }
+}
