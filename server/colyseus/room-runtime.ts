@@ -1,5 +1,5 @@
 import { Delayed, type Client, type Room } from "@colyseus/core";
-import type { Command } from "../../shared/protocol.js";
+import type { Command, Warning } from "../../shared/protocol.js";
 import type { World } from "../../shared/world/node.js";
 import { CallbackRunner } from "../control/callback-runner.js";
 import type { Member } from "../control/caller.js";
@@ -195,6 +195,10 @@ export class RoomRuntime implements Runtime {
       void flushMicrotasks().then(() => this.endSuspension());
     }
     return reseater.substitute();
+  }
+
+  warningsAt(world: World, { isTape }: { isTape: boolean }): Warning[] {
+    return isTape ? [] : this.connections.reseater.warningsAt(world);
   }
 
   beforeCapture(): void {

@@ -1,6 +1,7 @@
 import type { Client } from "@colyseus/core";
 import { asDoOverError } from "../../../shared/errors.js";
-import type { World } from "../../../shared/world/node.js";
+import type { Warning } from "../../../shared/protocol.js";
+import { valueAt, type Ref, type World } from "../../../shared/world/node.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
 import type { MatchPort } from "../../control/match-port.js";
 import type { Substitute } from "../../graph/restore.js";
@@ -57,6 +58,19 @@ export class Reseater {
   /** The seats of a recorded world that belong to another session by now. */
   renamesAt(world: World): [from: string, to: string][] {
     return this.parts.knowsPeople ? renamesIn(matchSeats(seatsIn(world), this.parts.roster)) : [];
+  }
+
+  /** Ids go up as things are made, so only a closure with a higher one than a seat's can have its session id. */
+  warningsAt(world: World): Warning[] {
+    const seatIds = this.renamesAt(world).map(
+      ([from]) => (valueAt(world, ["room", "seats", from]) as Ref).id,
+    );
+    if (seatIds.length === 0) return [];
+    const first = Math.min(...seatIds);
+    if (![...world].some(([id, { type }]) => id > first && type.source !== undefined)) return [];
+    const message =
+      "A player is back under a new session. Their seat is theirs again, but a timer or callback that kept the old session id as text will not find them.";
+    return [{ code: "session", message }];
   }
 
   /** What shows a recorded world under today's session ids. It is the same function while it does the same. */

@@ -84,7 +84,7 @@ export class MessageRouter {
       (handler: Method): Method =>
       (...args) => {
         const run = (): unknown => handler(...args);
-        return parts.match.frozen ? parts.callbacks.atHead(run) : parts.callbacks.run(run);
+        return parts.match.frozen ? parts.callbacks.atHead(run) : parts.callbacks.runMove(run);
       };
     for (const name of ["onMessage", "onMessageBytes"].filter((one) => one in room)) {
       wrap<(...args: unknown[]) => unknown>(room, name, (register) => (...args: unknown[]) => {

@@ -89,7 +89,7 @@ export class InputApplier {
     const { file } = this;
     const [take, tick] = answer.asked;
     // A clip has one take, whichever its inputs were made in.
-    if (take > file.lastTake || tick <= file.survivesUntil(take)) this.answers.give(answer);
+    if (take > file.lastTake || file.isInHistory(take, tick)) this.answers.give(answer);
     else
       this.remark(`An answer to "${answer.name}" was asked for in a discarded take, and left out.`);
   }

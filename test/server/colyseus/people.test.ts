@@ -141,6 +141,7 @@ describe.each([Leaving, Holding, Awaiting, SlowToJoin])("in a room like $name", 
     const asItWas = { name: "ann", gold: 700, online: true, secret: "secret-of-ann-at-0" };
     await run("seek 5");
     expect([hers(), ann.room.state.leader]).toEqual([asItWas, `${ann.id}:700`]);
+    expect(game.doover.status().warnings ?? []).toEqual([]);
     await run("cancel");
     expect(game.room.state.toJSON()).toEqual(atHead);
     await run("seek 5");
@@ -223,7 +224,9 @@ test("a seat follows its person through one new session after another, and so do
   const third = await game.join({ name: "ann" });
   const paid = vi.fn();
   third.room.onMessage("paid", paid);
-  await run("seek 8", "commit", "resume");
+  await run("seek 8");
+  expect(game.doover.status().warnings).toMatchObject([{ code: "session" }]);
+  await run("commit", "resume");
   pass(2000);
   await game.agree();
   expect([heroes(third.room.state), paid.mock.calls.length]).toEqual([["ann 1400", "bo 0"], 1]);
