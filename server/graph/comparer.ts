@@ -5,8 +5,10 @@ import { hashCell, hashNode } from "../../shared/world/checksum.js";
 import { isKeyed, type Value } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { shadowTyped } from "./adapters/typed.js";
+import type { Findings } from "./findings.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
-import { Slabs } from "./slabs.js";
+import type { ScanSet } from "./scan-set.js";
+import type { Slabs } from "./slabs.js";
 import { editsBetween, type Edit } from "./splices.js";
 import { isReference } from "./tracker-table.js";
 import {
@@ -29,31 +31,51 @@ const MOST_SHARED_KEYS = 64;
 
 const nothings = (length: number): undefined[] => new Array<undefined>(length).fill(undefined);
 
+/** Call it while the shadow still has the number before. */
+function logNumber(
+  builder: SegmentBuilder,
+  tracker: Tracker,
+  position: number,
+  value: number,
+): void {
+  const { numbers, handles } = tracker.slab;
+  const at = tracker.base + position;
+  let handle = handles[at];
+  if (!builder.isOpen(handle))
+    handles[at] = handle = builder.open(tracker.id, position, numbers[at]);
+  builder.append(handle, value);
+}
+
 /** Compares objects with their shadows, logs what differs, and brings the shadows up to date. */
 export class Comparer implements Scanner {
   idle = false;
   /** Without a log, shadows are brought up to date in silence. */
   log: ChangeLog | undefined;
-  /** A reference was overwritten, so something may have left the world. */
-  dropped = false;
-  /** A reference changed, so the world has to be walked again. */
-  relinked = false;
+  /** The number of the scan that is under way. */
+  scan = 0;
+  /** The links that have been overwritten or dropped. Whoever compares empties it. */
+  readonly lost: Tracker[] = [];
+  /** Trackers that have changed, although they are compared only at restore points. */
+  readonly woken: Tracker[] = [];
   /** A reference changed in something that is otherwise not compared. */
   relinkedSkipped = false;
   /** Objects whose last value drifts, with that value as it is now. */
   readonly drifting = new Map<Tracker, unknown>();
   private readonly stale: Tracker[] = [];
   private readonly lastKeys = new WeakMap<Adapter, unknown[]>();
-  private readonly slabs = new Slabs();
+
   private sum = 0;
 
   constructor(
     private readonly linker: Linker,
+    private readonly slabs: Slabs,
+    private readonly scanSet: ScanSet,
     private readonly onChange: (tracker: Tracker) => void,
   ) {}
 
-  // Here and in `number`, a comparison with a constant is one instruction and a test of truth is many.
+  // Here and elsewhere in a scan, a comparison with a constant is one instruction and a test of truth is many.
   compare(tracker: Tracker): void {
+    tracker.comparedIn = this.scan;
     if (tracker.fresh === true || tracker.revised === true) this.fill(tracker);
     else if (tracker.scan !== undefined && tracker.scan(tracker, this) === true) return;
     else if (tracker.adapter.type.kind === "typed") this.fill(tracker);
@@ -80,20 +102,30 @@ export class Comparer implements Scanner {
     const { slab, base } = tracker;
     if (typeof value !== "number" || slab.values[base + position] !== NUMBER)
       return this.replace(tracker, position, value);
-    const from = slab.numbers[base + position];
-    if (!Object.is(from, value)) this.number(tracker, position, value, from);
+    if (!Object.is(slab.numbers[base + position], value)) this.number(tracker, position, value);
   }
 
-  number(tracker: Tracker, position: number, value: number, from: number): void {
-    const { numbers, handles } = tracker.slab;
-    const at = tracker.base + position;
-    numbers[at] = value;
-    if (tracker.stale !== true) this.touch(tracker);
+  number(tracker: Tracker, position: number, value: number): void {
+    this.touch(tracker);
     const builder = this.builderFor(tracker);
-    if (builder === undefined) return;
-    let handle = handles[at];
-    if (!builder.isOpen(handle)) handles[at] = handle = builder.open(tracker.id, position, from);
-    builder.append(handle, value);
+    if (builder !== undefined) logNumber(builder, tracker, position, value);
+    tracker.slab.numbers[tracker.base + position] = value;
+  }
+
+  /** Logs the numbers that a scan has found, but for objects that have left or been compared since. */
+  logNumbers({ owners, positions, values, count }: Findings): void {
+    for (let i = 0; i < count;) {
+      const tracker = owners[i] as Tracker;
+      const isDue = tracker.comparedIn !== this.scan && tracker.list !== undefined;
+      if (isDue) this.touch(tracker);
+      const builder = this.builderFor(tracker);
+      const { slab, base } = tracker;
+      for (; i < count && owners[i] === tracker; i++) {
+        if (!isDue) continue;
+        if (builder !== undefined) logNumber(builder, tracker, positions[i], values[i]);
+        slab.numbers[base + positions[i]] = values[i];
+      }
+    }
   }
 
   drift(tracker: Tracker, value: unknown): void {
@@ -106,7 +138,10 @@ export class Comparer implements Scanner {
     const builder = this.builderFor(tracker);
     if (!tracker.secret)
       this.rehash(tracker, tracker.hash + hashCell(id, index, to) - hashCell(id, index, from));
-    this.onChange(tracker);
+    if (tracker.changedIn !== this.scan) {
+      this.noteChange(tracker);
+      this.onChange(tracker);
+    }
     if (!builder) return;
     if (typeof to === "bigint") return builder.set(id, index, to);
     // Handles of earlier segments are of no use, and would grow to one for every cell.
@@ -116,7 +151,12 @@ export class Comparer implements Scanner {
 
   /** Reads an object whole, as a new node. */
   fill(tracker: Tracker): void {
-    if (!tracker.fresh) this.unlinked(tracker);
+    if (!tracker.fresh) {
+      for (const child of tracker.children()) this.lost.push(child);
+      this.relinked(tracker);
+      this.noteChange(tracker);
+      this.scanSet.ungroup(tracker);
+    }
     if (tracker.adapter.drifts) this.drifting.delete(tracker);
     tracker.fresh = tracker.revised = false;
     tracker.dropShadow();
@@ -181,20 +221,34 @@ export class Comparer implements Scanner {
 
   private replace(tracker: Tracker, position: number, value: unknown): void {
     if (Object.is(tracker.slab.values[tracker.base + position], value)) return;
-    if (tracker.links?.[position]) this.unlinked(tracker);
+    this.unlink(tracker, tracker.links?.[position]);
     this.store(tracker, position, value);
     this.touch(tracker);
     this.builderFor(tracker)?.set(tracker.id, position, tracker.valueAt(position));
   }
 
-  private linked(tracker: Tracker): void {
-    this.relinked = true;
+  private relinked(tracker: Tracker): void {
     if (tracker.pins > 0 || tracker.pinned) this.relinkedSkipped = true;
   }
 
-  private unlinked(tracker: Tracker): void {
-    this.dropped = true;
-    this.linked(tracker);
+  private link(
+    tracker: Tracker,
+    position: number,
+    key: unknown,
+    value: unknown,
+  ): Tracker | undefined {
+    const link = this.linker.link(tracker, position, key, value);
+    if (link === undefined) return undefined;
+    link.holders++;
+    this.relinked(tracker);
+    return link;
+  }
+
+  private unlink(tracker: Tracker, link: Tracker | undefined): void {
+    if (link === undefined) return;
+    link.holders--;
+    this.lost.push(link);
+    this.relinked(tracker);
   }
 
   private builderFor(tracker: Tracker): SegmentBuilder | undefined {
@@ -208,8 +262,14 @@ export class Comparer implements Scanner {
     tracker.hash = hash | 0;
   }
 
+  private noteChange(tracker: Tracker): void {
+    tracker.changedIn = this.scan;
+    if (tracker.list?.rests === true) this.woken.push(tracker);
+  }
+
   private touch(tracker: Tracker, isNew = false): void {
-    if (tracker.stale) return;
+    if (tracker.changedIn !== this.scan && !isNew) this.noteChange(tracker);
+    if (tracker.stale === true) return;
     tracker.stale = true;
     this.stale.push(tracker);
     if (!isNew) this.onChange(tracker);
@@ -235,7 +295,7 @@ export class Comparer implements Scanner {
 
   private store(tracker: Tracker, position: number, value: unknown): void {
     const key = tracker.keys.length > 0 ? tracker.keys[position] : position;
-    const link = this.linker.link(tracker, position, key, value);
+    const link = this.link(tracker, position, key, value);
     const { slab } = tracker;
     const at = tracker.base + position;
     const isNumber = typeof value === "number" && !link;
@@ -243,15 +303,13 @@ export class Comparer implements Scanner {
     slab.numbers[at] = isNumber ? value : NaN;
     slab.handles[at] = -1;
     if (link || tracker.links) (tracker.links ??= nothings(tracker.size))[position] = link;
-    if (link) this.linked(tracker);
   }
 
   private storeEntry(tracker: Tracker, position: number, value: unknown): void {
     const key = tracker.keys[position];
     if (isReference(key)) {
       tracker.keyLinks ??= nothings(tracker.size);
-      tracker.keyLinks[position] = this.linker.link(tracker, position, position, key);
-      this.linked(tracker);
+      tracker.keyLinks[position] = this.link(tracker, position, position, key);
     }
     this.store(tracker, position, value);
   }
@@ -264,13 +322,14 @@ export class Comparer implements Scanner {
     const edits =
       tracker.adapter.type.kind === "date" ? [] : editsBetween(old, keyed ? keys : values);
     if (edits.length > 0) {
+      this.scanSet.ungroup(tracker);
       if (keyed) tracker.keys = keys;
       // Many small splices would each have a reader move the whole tail.
       const whole = { from: 0, removed: old.length, to: 0, added: values.length };
       const splices = edits.length > 64 && edits.length * old.length > 2 ** 24 ? [whole] : edits;
       this.makeRoom(tracker, splices, values.length);
       for (const edit of splices) this.splice(tracker, edit, values);
-      tracker.memo = tracker.keysHash = undefined;
+      tracker.forgetKeys();
       tracker.scan &&= tracker.adapter.scan;
       this.touch(tracker);
     }
@@ -283,7 +342,12 @@ export class Comparer implements Scanner {
   /** Moves the entries that stay to their new positions, in one pass, and blanks the rest. */
   private makeRoom(tracker: Tracker, edits: Edit[], length: number): void {
     const { slab, base, links, keyLinks } = tracker;
-    if ((links ?? keyLinks) && edits.some((edit) => edit.removed > 0)) this.unlinked(tracker);
+    for (const { from, removed } of (links ?? keyLinks) ? edits : []) {
+      for (let i = from; i < from + removed; i++) {
+        this.unlink(tracker, links?.[i]);
+        this.unlink(tracker, keyLinks?.[i]);
+      }
+    }
     tracker.moveTo(this.slabs.withRoom(length), length);
     tracker.links = links && nothings(length);
     tracker.keyLinks = keyLinks && nothings(length);

@@ -1,27 +1,44 @@
 import { DoOverError } from "../../shared/errors.js";
-import { limits } from "../../shared/limits.js";
 import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Classifier, type CustomAdapters } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
+import { Findings } from "./findings.js";
 import { Linker, REDACTED_VALUE } from "./linker.js";
 import type { ObjectModel } from "./object-model.js";
 import { PathRules, type Selection } from "./path-rules.js";
-import { isShared } from "./sharing.js";
+import { Reachability, empty } from "./reachability.js";
+import { ScanSet } from "./scan-set.js";
+import { claim, isShared, release } from "./sharing.js";
 import { SkippedSubtrees } from "./skipped-subtrees.js";
+import { Slabs } from "./slabs.js";
 import { TrackerTable } from "./tracker-table.js";
 import type { Binding, Tracker } from "./tracker.js";
+
+/**
+ * How much a scan compares. `whole` leaves out only what is still or frozen, and `thorough` only what
+ * is frozen. `partial` also leaves out what is resting: all that is not synced and has not lately changed.
+ */
+export type Extent = "partial" | "whole" | "thorough";
 
 export interface JournalOptions extends Selection {
   model: ObjectModel;
   custom: CustomAdapters;
   roleOf(value: object): NodeType["role"];
+  /** Some scans will be partial. */
+  rests?: boolean;
   /** Objects that stay off the tape wherever they are found. */
   isSecret(object: object): boolean;
   /** Objects that the game has declared still. */
   stills: WeakSet<object>;
   /** Called once, the first time that an object shared with another recording changes. */
   onSharedChange(path: string): void;
+}
+
+/** What clients see, DoOver's own parts, and what could take a secret onto the tape if it were seen late. */
+function neverRests({ adapter, zone, depth, rules }: Tracker): boolean {
+  if (adapter.type.kind.startsWith("schema") || adapter.drifts) return true;
+  return zone !== "slices" && (zone === "own" || depth <= 1 || rules?.leadsToRedacted === true);
 }
 
 /** Finds, each tick, how an object graph changed, by comparing it with a shadow of itself. */
@@ -31,18 +48,19 @@ export class Journal {
   readonly root: Tracker;
   private readonly linker: Linker;
   private readonly comparer: Comparer;
-  private readonly skipped = new SkippedSubtrees();
-  /** What this scan and the last one reached. They are overwritten in place, to make no garbage. */
-  private reached: (Tracker | undefined)[] = [];
-  private reachedBefore: (Tracker | undefined)[] = [];
-  private count = 0;
-  private visited = 0;
-  private epoch = 0;
-  /** How many of the first trackers reached have already been compared in this scan. */
-  private alreadyCompared = 0;
-  /** The last walk was an ordinary one, so it stays valid until a reference changes. */
-  private walkIsCurrent = false;
-  private readonly created: Tracker[] = [];
+  private readonly scanSet: ScanSet;
+  private readonly findings: Findings;
+  private readonly tree: Reachability;
+  private readonly skipped: SkippedSubtrees;
+  /** The tree cannot be mended, and the next scan that is not partial has to walk. */
+  private walkIsDue = true;
+  /**
+   * What a partial scan has lost sight of. It keeps its id until a whole one, because a resting object
+   * may have taken it.
+   */
+  private readonly missing = new Set<Tracker>();
+  /** The number of the last scan that was not partial. */
+  private lastWholeScan = 0;
   private readonly touched = new Set<Tracker>();
   private readonly declaring = new Set<object>();
   private warnedOfSharing = false;
@@ -53,44 +71,67 @@ export class Journal {
   ) {
     this.classifier = new Classifier(options, options.model, options.custom, options.roleOf);
     this.linker = new Linker(this.trackers, this.classifier, options.isSecret);
-    this.comparer = new Comparer(this.linker, (tracker) => this.checkSharing(tracker));
+    const slabs = new Slabs();
+    const scanSet = (this.scanSet = new ScanSet(slabs));
+    const comparer = new Comparer(this.linker, slabs, scanSet, (changed) =>
+      this.checkSharing(changed),
+    );
+    this.comparer = comparer;
+    this.findings = new Findings((tracker, value) => comparer.drift(tracker, value));
+    this.tree = new Reachability(comparer, scanSet, this.findings, (tracker) =>
+      this.admit(tracker),
+    );
+    this.skipped = new SkippedSubtrees((tracker) => tracker.list && scanSet.place(tracker, false));
     this.root = this.trackers.add(root, this.classifier.adapterFor(root), 0);
     this.root.rules = PathRules.from(options, ["world"]);
   }
 
   /** Reads the world as it stands, logging nothing: the start of a take. */
   begin(tick: number): void {
-    this.walkIsCurrent = false;
+    this.walkIsDue = true;
     this.scan(undefined, tick);
     this.linker.unwritten = false;
-    this.sweep(tick + 1, [...this.trackers.live]);
+    this.sweep(tick + 1, [...this.trackers.live], "whole");
     this.comparer.checksum();
   }
 
   /** Starts again from a world that has been restored to `tick`. Its objects keep their ids. */
   rebase(world: World, tick: number): void {
+    this.scanSet.clear();
     this.trackers.rewind(world, tick);
     this.comparer.reset();
     this.skipped.clear();
     this.touched.clear();
-    this.reached = [];
-    this.count = 0;
+    this.missing.clear();
     this.begin(tick);
   }
 
-  /** Logs what changed since the last scan. `thorough` also compares what was declared still. */
-  scan(log: ChangeLog | undefined, tick: number, thorough = false): void {
-    const { comparer } = this;
+  /** A partial scan would leave out something that the game has asked to have compared. */
+  get needsWholeScan(): boolean {
+    return this.touched.size > 0 || this.declaring.size > 0;
+  }
+
+  /** Logs what changed since the last scan. */
+  scan(log: ChangeLog | undefined, tick: number, extent: Extent = "whole"): void {
+    const { comparer, findings, scanSet } = this;
     const size = log ? log.taped.size + log.redacted.size : 0;
+    const isPartial = extent === "partial";
     this.linker.tick = tick;
     comparer.log = log;
-    const ordinary = !thorough && this.touched.size === 0 && this.declaring.size === 0;
-    const retraces = ordinary && this.walkIsCurrent && !comparer.relinked;
-    this.walkIsCurrent = false;
-    this.alreadyCompared = retraces ? this.retrace() : 0;
-    this.walkIsCurrent =
-      (retraces && !comparer.relinked) || (this.walk(tick, thorough) && ordinary);
-    comparer.idle = log !== undefined && log.taped.size + log.redacted.size === size;
+    comparer.scan++;
+    this.find(isPartial);
+    const mustWalk = !isPartial && (extent === "thorough" || this.walkIsDue || this.needsWholeScan);
+    if (mustWalk || (findings.pending.length > 0 && !this.mend(tick, extent)))
+      this.walk(tick, extent);
+    this.tree.finish();
+    comparer.logNumbers(findings);
+    findings.clear();
+    this.compareAll(scanSet.active.typed.trackers);
+    if (!isPartial) this.compareAll(scanSet.resting.typed.trackers);
+    if (this.options.rests) this.sortByActivity(isPartial);
+    empty(comparer.woken);
+    comparer.idle = findings.idle =
+      log !== undefined && log.taped.size + log.redacted.size === size;
   }
 
   /** Logs the values that run on with time alone. Call it when the scan is kept as a tick. */
@@ -98,9 +139,18 @@ export class Journal {
     if (this.comparer.drifting.size > 0) this.comparer.logDrift();
   }
 
-  /** Whether the world differs from the last scan. It is slower than a scan, and records nothing. */
+  /** Whether the world differs from the last scan. It records nothing. */
   hasChanged(): boolean {
-    return this.touched.size > 0 || this.compared().some((one) => this.comparer.hasChanged(one));
+    const { findings, scanSet, comparer } = this;
+    scanSet.active.scan(findings);
+    scanSet.resting.scan(findings);
+    const suspects = findings.pending.concat(
+      scanSet.active.typed.trackers,
+      scanSet.resting.typed.trackers,
+    );
+    const found = this.touched.size > 0 || findings.count > 0;
+    findings.clear();
+    return found || suspects.some((tracker) => comparer.hasChanged(tracker));
   }
 
   /** Nothing changed in the last scan. */
@@ -137,9 +187,17 @@ export class Journal {
     if (tracker) this.touched.add(tracker);
   }
 
-  /** What the last scan compared, parents first. */
+  /** What a whole scan compares, parents first. */
   compared(): Tracker[] {
-    return (this.reached.slice(0, this.count) as Tracker[]).filter((tracker) => !tracker.pinned);
+    const listed = this.scanSet.lists.flatMap(({ trackers }) => trackers);
+    return listed.filter(({ pinned }) => !pinned).sort((a, b) => a.depth - b.depth || a.id - b.id);
+  }
+
+  /** Lets go of the world. */
+  close(): void {
+    this.scanSet.clear();
+    this.trackers.clear();
+    this.missing.clear();
   }
 
   bindingOf(id: number): Binding | undefined {
@@ -163,129 +221,134 @@ export class Journal {
     throw new DoOverError("restore_failed", message);
   }
 
-  /** Compares what the last walk reached, in its order, until a reference changes. Says how many. */
-  private retrace(): number {
-    const { comparer, reached, count } = this;
-    let i = 0;
-    while (i < count && comparer.relinked === false) {
-      const tracker = reached[i++] as Tracker;
-      if (tracker.pinned === undefined) comparer.compare(tracker);
+  private find(isPartial: boolean): void {
+    const { findings, scanSet } = this;
+    const { allRevised } = this.linker;
+    scanSet.active.scan(findings);
+    if (!isPartial) scanSet.resting.scan(findings);
+    for (let tracker = allRevised.pop(); tracker; tracker = allRevised.pop()) {
+      if (tracker.revised && scanSet.covers(tracker)) findings.other(tracker);
     }
-    return i;
   }
 
-  /** Follows every reference from the root. False if the next walk might go another way regardless. */
-  private walk(tick: number, thorough: boolean): boolean {
-    const { comparer, reached: before, count: countBefore } = this;
-    const holdChanges = this.skipped.changes;
-    this.reached = this.reachedBefore;
-    this.reachedBefore = before;
-    this.count = this.visited = 0;
-    this.epoch++;
+  private compareAll(trackers: readonly Tracker[]): void {
+    const { comparer } = this;
+    for (let i = 0; i < trackers.length; i++) {
+      if (trackers[i].comparedIn !== comparer.scan) comparer.compare(trackers[i]);
+    }
+  }
 
-    this.reach(this.root, undefined);
-    this.visitReached(thorough);
-    this.reachAll(this.root.links ?? [], this.root);
-    this.visitReached(thorough);
+  /** Follows only the references that changed. False if that does not settle what is in the world. */
+  private mend(tick: number, extent: Extent): boolean {
+    const { tree, comparer, skipped } = this;
+    tree.mend(this.findings.pending);
+    const isSettled = tree.orphansAreGone() && !tree.zonesAreMixed && !comparer.relinkedSkipped;
+    if (this.linker.allRevised.length > 0 || (!isSettled && extent !== "partial")) return false;
+    const holdChanges = skipped.changes;
+    if (isSettled) this.remove(tree.orphans, tick, extent);
+    else tree.keepOrphans();
+    if (this.linker.allRevised.length > 0) return false;
+    this.skipNew();
+    this.walkIsDue ||= !isSettled || skipped.changes !== holdChanges;
+    return true;
+  }
+
+  /** Follows every reference from the root. */
+  private walk(tick: number, extent: Extent): void {
+    const { tree, comparer, skipped, touched } = this;
+    const holdChanges = skipped.changes;
     // What is touched counts as reached even if it has left, so the next scan has to look again.
-    const lookAgain = this.touched.size > 0;
-    const outOfTurn = lookAgain || this.linker.revised.length > 0;
-    if (outOfTurn) this.visitOutOfTurn();
-    if (this.created.length > 0 || this.declaring.size > 0) this.skipNew();
-    if (comparer.relinkedSkipped) this.skipped.refresh();
-    if (comparer.dropped || this.skipped.loosened.length > 0) this.sweep(tick, before, countBefore);
-    if (countBefore > this.count) before.fill(undefined, this.count, countBefore);
-    comparer.dropped = lookAgain;
-    comparer.relinked = comparer.relinkedSkipped = false;
-    return !outOfTurn && this.skipped.changes === holdChanges;
-  }
-
-  private reach(tracker: Tracker, parent: Tracker | undefined): void {
-    tracker.seen = this.epoch;
-    this.reached[this.count++] = tracker;
-    if (!parent) return;
-    tracker.depth = parent.depth + 1;
-    if (tracker.parent !== parent && (tracker.pins === 0 || !tracker.parent))
-      tracker.parent = parent;
-    if (tracker.depth > limits.depth) {
-      const message = `The world is more than ${limits.depth} references deep at ${formatPath(tracker.path())}. Exclude that path, or keep the list in an array.`;
-      throw new DoOverError("limit", message);
-    }
-  }
-
-  private reachAll(links: (Tracker | undefined)[], parent: Tracker): void {
-    for (let i = 0; i < links.length; i++) {
-      const child = links[i];
-      if (child !== undefined && child.seen !== this.epoch) this.reach(child, parent);
-    }
-  }
-
-  private visit(tracker: Tracker, compare = true): void {
-    if (tracker.fresh) this.created.push(tracker);
-    if (compare) this.comparer.compare(tracker);
-    // The game's world is walked whole first, so that an object's path is the one that its author knows.
-    if (tracker === this.root) this.reach(tracker.links?.[0] as Tracker, tracker);
-    else if (tracker.links) this.reachAll(tracker.links, tracker);
-    if (tracker.keyLinks) this.reachAll(tracker.keyLinks, tracker);
-  }
-
-  /** Breadth first, so that no depth of world can overflow the stack. */
-  private visitReached(thorough: boolean): void {
-    while (this.visited < this.count) {
-      const tracker = this.reached[this.visited++] as Tracker;
-      const wanted =
-        !tracker.pinned ||
-        this.touched.has(tracker) ||
-        (thorough && this.skipped.isDeclared(tracker));
-      if (wanted) this.visit(tracker, this.visited > this.alreadyCompared);
-    }
-  }
-
-  private visitOutOfTurn(): void {
-    for (const tracker of this.touched) {
-      if (tracker.seen !== this.epoch && this.trackers.live.has(tracker))
-        this.reach(tracker, undefined);
-    }
-    this.visitReached(false);
-    this.touched.clear();
+    const others = [...touched].filter((tracker) => this.trackers.live.has(tracker));
+    const enters = (tracker: Tracker): boolean =>
+      touched.has(tracker) || (extent === "thorough" && skipped.isDeclared(tracker));
+    tree.walk(this.root, others, enters);
+    touched.clear();
     const { revised } = this.linker;
+    const isUnusual = others.length > 0 || revised.length > 0 || extent !== "whole";
     for (let tracker = revised.pop(); tracker; tracker = revised.pop()) {
       if (!tracker.revised) continue;
-      this.skipped.release(tracker);
-      this.created.push(tracker);
-      this.visit(tracker);
-      this.visitReached(false);
+      skipped.release(tracker);
+      tree.reread(tracker);
     }
+    this.skipNew();
+    if (comparer.relinkedSkipped) skipped.refresh();
+    comparer.relinkedSkipped = false;
+    const candidates = tree.unreached().concat([...this.missing]);
+    if (extent !== "partial") this.missing.clear();
+    this.walkIsDue = isUnusual;
+    this.sweep(tick, candidates, extent);
+    this.walkIsDue ||= skipped.changes !== holdChanges;
+  }
+
+  /** Lists a tracker that has just been reached. What was there from the start begins at rest. */
+  private admit(tracker: Tracker): void {
+    if (this.missing.size > 0 && this.missing.delete(tracker)) claim(tracker, this.trackers);
+    const isOld = this.comparer.log === undefined || tracker.zone === "slices";
+    if (!isOld && tracker.fresh) tracker.changedIn = this.comparer.scan;
+    this.scanSet.place(tracker, this.options.rests === true && isOld && !neverRests(tracker));
+  }
+
+  /** What has changed since the last restore point is compared at every tick, and the rest only at the next. */
+  private sortByActivity(isPartial: boolean): void {
+    const { scanSet, comparer, lastWholeScan } = this;
+    for (const tracker of comparer.woken) {
+      if (tracker.list?.rests && tracker.zone !== "slices") scanSet.place(tracker, false);
+    }
+    if (isPartial) return;
+    const isIdle = (tracker: Tracker): boolean =>
+      tracker.changedIn <= lastWholeScan && !neverRests(tracker);
+    for (const { trackers } of scanSet.active.lists) {
+      for (const tracker of trackers.filter(isIdle)) scanSet.place(tracker, true);
+    }
+    this.lastWholeScan = comparer.scan;
   }
 
   private skipNew(): void {
-    const declared = [...this.declaring].map((object) => this.trackers.find(object));
-    for (const tracker of this.created) {
-      if (this.options.stills.has(tracker.object as object)) declared.push(tracker);
+    const { created } = this.tree;
+    const { skipped, declaring } = this;
+    const { stills } = this.linker;
+    if (created.length + declaring.size + stills.length === 0) return;
+    const declared = new Set([...declaring].map((object) => this.trackers.find(object)));
+    for (const tracker of stills) if (!skipped.isDeclared(tracker)) declared.add(tracker);
+    for (const tracker of created) {
+      if (this.options.stills.has(tracker.object as object)) declared.add(tracker);
     }
-    this.skipped.skipFrozen(this.created);
-    for (const tracker of declared) if (tracker) this.skipped.skipStill(tracker);
-    this.created.length = 0;
-    this.declaring.clear();
+    skipped.skipFrozen(created);
+    for (const tracker of declared) if (tracker?.goneAt === Infinity) skipped.skipStill(tracker);
+    empty(created);
+    empty(stills);
+    declaring.clear();
   }
 
-  /** Removes those candidates, and what they held, that this scan did not reach. */
-  private sweep(
-    tick: number,
-    candidates: (Tracker | undefined)[],
-    count = candidates.length,
-  ): void {
+  /** Removes those candidates, and what they held, that the last walk did not reach. */
+  private sweep(tick: number, candidates: Tracker[], extent: Extent): void {
     const { loosened } = this.skipped;
-    const gone: Tracker[] = [];
-    for (let i = 0; i < count || loosened.length > 0; i++) {
-      const tracker = (i < count ? candidates[i] : loosened.pop()) as Tracker;
-      if (tracker.seen === this.epoch || tracker.pins > 0 || tracker.goneAt !== Infinity) continue;
-      this.comparer.remove(tracker);
-      this.skipped.release(tracker);
-      tracker.goneAt = tick;
-      gone.push(tracker);
+    const gone = new Set<Tracker>();
+    for (let i = 0; i < candidates.length || loosened.length > 0; i++) {
+      const tracker = (i < candidates.length ? candidates[i] : loosened.pop()) as Tracker;
+      if (this.tree.wasReached(tracker) || tracker.goneAt !== Infinity) continue;
+      this.scanSet.delete(tracker);
+      if (tracker.pins > 0) continue;
+      gone.add(tracker);
+      if (extent !== "partial") this.skipped.release(tracker);
     }
-    this.trackers.remove(gone, tick);
+    this.remove([...gone], tick, extent);
+  }
+
+  private remove(gone: readonly Tracker[], tick: number, extent: Extent): void {
+    for (const tracker of gone) {
+      this.scanSet.delete(tracker);
+      if (extent === "partial") {
+        // A pool may hand it to another room before the next restore point.
+        release(tracker, this.trackers);
+        this.missing.add(tracker);
+        this.walkIsDue = true;
+      } else {
+        this.comparer.remove(tracker);
+        this.skipped.release(tracker);
+      }
+    }
+    if (extent !== "partial") this.trackers.remove(gone, tick);
   }
 
   private checkSharing(tracker: Tracker): void {

@@ -19,6 +19,10 @@ export class Linker {
   unwritten = true;
   /** Revised trackers that cannot wait for the next tick. */
   readonly revised: Tracker[] = [];
+  /** All that were revised since the last scan began. */
+  readonly allRevised: Tracker[] = [];
+  /** Trackers that have been found at a path of the `still` option. */
+  readonly stills: Tracker[] = [];
   private readonly excluded = new WeakSet<object>();
 
   constructor(
@@ -43,6 +47,7 @@ export class Linker {
     const known = this.trackers.find(value);
     if (known) {
       this.revisit(known, parent, rules, named);
+      if (rules?.still) this.stills.push(known);
       return known;
     }
     const leftAlone = typeof value === "object" && this.excludes(value as object, rules);
@@ -56,6 +61,7 @@ export class Linker {
     child.rules = rules?.joining(undefined);
     child.kept = parent.kept || leftAlone;
     child.secret = named ? "named" : parent.secret && "inherited";
+    if (rules?.still) this.stills.push(child);
     return child;
   }
 
@@ -85,7 +91,7 @@ export class Linker {
 
   /** An object that is reached by one more path takes on that path's rules. */
   private revisit(child: Tracker, parent: Tracker, rules?: PathRules, named?: boolean): void {
-    const before = [child.rules, child.secret, child.kept];
+    const { rules: rulesBefore, secret: secretBefore, kept: keptBefore } = child;
     child.rules = rules?.joining(child.rules) ?? child.rules;
     if (rules?.exclude || (parent.kept && child.parent === parent)) child.kept = true;
     if (named && (this.unwritten || child.secret)) child.secret = "named";
@@ -94,10 +100,11 @@ export class Linker {
       child.secret = "inherited";
     }
     const same =
-      before[0] === child.rules && before[1] === child.secret && before[2] === child.kept;
+      rulesBefore === child.rules && secretBefore === child.secret && keptBefore === child.kept;
     if (same || child.fresh) return;
     child.revised = true;
+    this.allRevised.push(child);
     // Otherwise it waits until it is next compared: a node cannot be recorded anew after it has logged a change.
-    if (this.unwritten || child.pinned || (before[1] && !child.secret)) this.revised.push(child);
+    if (this.unwritten || child.pinned || (secretBefore && !child.secret)) this.revised.push(child);
   }
 }

@@ -7,6 +7,7 @@ export interface Selection {
   exclude: Selector[];
   include: Selector[];
   redact: string[];
+  still?: string[];
 }
 
 class Step {
@@ -14,6 +15,9 @@ class Step {
   exclude = false;
   include = false;
   redact = false;
+  still = false;
+  /** A redacted path goes through it. */
+  leadsToRedacted = false;
 }
 
 const CREDENTIAL =
@@ -28,6 +32,8 @@ export class PathRules {
   readonly exclude: boolean;
   readonly include: boolean;
   readonly redact: boolean;
+  readonly still: boolean;
+  readonly leadsToRedacted: boolean;
   /** One of its own keys is excluded. */
   readonly excludesKeys: boolean;
 
@@ -35,17 +41,20 @@ export class PathRules {
     this.include = steps.some((step) => step.include);
     this.exclude = steps.some((step) => step.exclude) && !this.include;
     this.redact = steps.some((step) => step.redact);
+    this.still = steps.some((step) => step.still);
+    this.leadsToRedacted = steps.some((step) => step.leadsToRedacted);
     this.excludesKeys = steps.some((step) => [...step.next.values()].some((next) => next.exclude));
   }
 
   /** The rules at the top, where each path has `prefix` before it. */
   static from(selection: Partial<Selection>, prefix: string[] = []): PathRules {
     const top = new Step();
-    for (const effect of ["exclude", "include", "redact"] as const) {
+    for (const effect of ["exclude", "include", "redact", "still"] as const) {
       for (const path of selection[effect] ?? []) {
         if (typeof path !== "string") continue;
         let step = top;
         for (const key of [...prefix, ...parsePath(path.replace(/^this\./, ""))]) {
+          step.leadsToRedacted ||= effect === "redact";
           if (!step.next.has(key)) step.next.set(key, new Step());
           step = step.next.get(key) as Step;
         }

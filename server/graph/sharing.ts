@@ -1,14 +1,19 @@
+import type { Tracker } from "./tracker.js";
+
 /** Which journal has each live object, so that no room rewinds what another is using (W5). */
 const owners = new WeakMap<object, object>();
 const shared = new WeakSet<object>();
 
-export function claim(object: object, owner: object): void {
+export function claim({ object: held, adapter }: Tracker, owner: object): void {
+  if (adapter.type.kind === "opaque") return;
+  const object = held as object;
   const other = owners.get(object);
   if (other === undefined) owners.set(object, owner);
   else if (other !== owner) shared.add(object);
 }
 
-export function release(object: object, owner: object): void {
+export function release({ object: held }: Tracker, owner: object): void {
+  const object = held as object;
   if (owners.get(object) === owner) owners.delete(object);
 }
 

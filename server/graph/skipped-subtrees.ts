@@ -25,6 +25,9 @@ export class SkippedSubtrees {
   changes = 0;
   private readonly declared = new Set<Tracker>();
 
+  /** `onToggle` is called when a tracker begins or ceases to be skipped. */
+  constructor(private readonly onToggle: (tracker: Tracker) => void) {}
+
   /** Stops comparing each new tracker that can never change. Children come after their parents. */
   skipFrozen(created: readonly Tracker[]): void {
     const inert = (child: Tracker): boolean =>
@@ -63,9 +66,11 @@ export class SkippedSubtrees {
 
   private hold(tracker: Tracker, held: Tracker[] | undefined): void {
     if (held === tracker.pinned) return;
-    this.changes++;
+    if (held?.length || tracker.pinned?.length) this.changes++;
     for (const member of held ?? []) member.pins++;
     for (const member of tracker.pinned ?? []) if (--member.pins === 0) this.loosened.push(member);
+    const toggles = !held || !tracker.pinned;
     tracker.pinned = held;
+    if (toggles) this.onToggle(tracker);
   }
 }

@@ -42,6 +42,25 @@ export class Slab {
     if (this.free.push(base) === 1) this.vacant.push(this);
   }
 
+  /** `to` may be the end of this slab, which then grows. */
+  copyRow(to: number, source: Slab, from: number): void {
+    const { values, numbers, handles, width } = this;
+
+    for (let i = 0; i < width; i++) {
+      values[to + i] = source.values[from + i];
+      numbers[to + i] = source.numbers[from + i];
+      handles[to + i] = source.handles[from + i];
+    }
+  }
+
+  dropLastRow(): void {
+    for (let i = 0; i < this.width; i++) {
+      this.values.pop();
+      this.numbers.pop();
+      this.handles.pop();
+    }
+  }
+
   private blank(from: number, to: number): void {
     const { values, numbers, handles } = this;
     for (let at = from; at < to; at++) {
@@ -52,7 +71,7 @@ export class Slab {
   }
 }
 
-export const NO_SLAB = new Slab(1);
+export const NO_SLAB = new Slab(0);
 
 /** The slabs of one journal. */
 export class Slabs {

@@ -22,8 +22,6 @@ export interface RememberedTrackers {
   readmit(): void;
 }
 
-const isEntered = (tracker: Tracker): boolean => tracker.adapter.type.kind !== "opaque";
-
 /** The trackers of the world's objects, and of removed ones that a rewind could bring back. */
 export class TrackerTable {
   readonly live = new Set<Tracker>();
@@ -148,13 +146,13 @@ export class TrackerTable {
     if (isReference(tracker.object)) {
       this.byObject.set(tracker.object, tracker);
     }
-    if (isEntered(tracker)) claim(tracker.object as object, this);
+    claim(tracker, this);
   }
 
   private leave(tracker: Tracker): void {
     this.live.delete(tracker);
     if (this.byObject.get(tracker.object) === tracker) this.byObject.delete(tracker.object);
-    if (isEntered(tracker)) release(tracker.object as object, this);
+    release(tracker, this);
     tracker.dropShadow();
     // A path through removed objects would keep them all, however long ago they left the window.
     tracker.parent = tracker.pinned = undefined;

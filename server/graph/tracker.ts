@@ -10,6 +10,7 @@ import {
 import { formatPath } from "../../shared/world/path.js";
 import type { PathRules } from "./path-rules.js";
 import { NO_SLAB, type Slab } from "./slabs.js";
+import type { Shape, TrackerList } from "./tracker-list.js";
 
 /** Stands in a slab's `values` for a number, which is kept unboxed in its `numbers`. */
 export const NUMBER = Symbol("number");
@@ -20,8 +21,8 @@ export interface Scanner {
   readonly idle: boolean;
   /** The value at a position may differ from its shadow. */
   cell(tracker: Tracker, position: number, value: unknown): void;
-  /** The number at a position is no longer `from`, its shadow. */
-  number(tracker: Tracker, position: number, value: number, from: number): void;
+  /** The shadow at a position is a number, and no longer this one. */
+  number(tracker: Tracker, position: number, value: number): void;
   /** What the last value of an object that `drifts` is now. */
   drift(tracker: Tracker, value: unknown): void;
   /** One cell of a typed array changed. */
@@ -60,6 +61,9 @@ export interface Binding {
 export const isInstance = ({ kind, name }: NodeType): boolean =>
   kind === "schema" || (kind === "object" && name !== "Object");
 
+/** The game's world, the slices' values, or what DoOver keeps for the match. */
+export type Zone = "world" | "slices" | "own";
+
 const NONE: never[] = [];
 const LONGEST_PLACE = 6;
 /** A plain object with more keys than this is taken for a dictionary. */
@@ -84,12 +88,29 @@ export class Tracker extends Ref implements Binding {
   stale = false;
   /** Off the tape: because of where it lies, or because it was named. */
   secret: false | "inherited" | "named" = false;
-  /** The last scan that reached it. */
+  /** Where it is listed for scanning, if it has been reached. */
+  list: TrackerList | undefined = undefined;
+  row = 0;
+  /** The last scans that compared it by itself, and in which it changed. */
+  comparedIn = 0;
+  changedIn = 0;
+  /** This scan has found that it must be compared by itself. */
+  pending = false;
+  /** The group that it could join, and how many scans have found it with its present keys. */
+  shape: Shape | undefined = undefined;
+  steadyScans = 0;
+  /** The last walk that reached it. */
   seen = 0;
+  /** How many links of other trackers lead to it. */
+  holders = 0;
+  /** Its path from the root has been cut in this scan, and no other is known yet. */
+  orphaned = false;
+  /** The key of the root under which its path lies. */
+  zone: Zone = "own";
   /** The trackers of the values, and of the keys, that are not plain data. */
   links: (Tracker | undefined)[] | undefined = undefined;
   keyLinks: (Tracker | undefined)[] | undefined = undefined;
-  /** The last step of the shortest path to it. */
+  /** The last step of a path to it: the shortest, when that was last worked out. */
   parent: Tracker | undefined = undefined;
   depth = 0;
   size = 0;
@@ -193,11 +214,21 @@ export class Tracker extends Ref implements Binding {
     this.size = size;
   }
 
+  /** It must not be in a group. */
   dropShadow(): void {
+    if (this.links) for (const link of this.links) if (link) link.holders--;
+    if (this.keyLinks) for (const link of this.keyLinks) if (link) link.holders--;
     this.slab.release(this.base);
     this.moveTo(NO_SLAB, 0);
     this.keys = NONE;
-    this.links = this.keyLinks = this.memo = this.keysHash = undefined;
+    this.links = this.keyLinks = undefined;
+    this.forgetKeys();
+  }
+
+  /** Drops what was worked out from its keys or its length. */
+  forgetKeys(): void {
+    this.memo = this.keysHash = this.shape = undefined;
+    this.steadyScans = 0;
   }
 }
 

@@ -75,7 +75,7 @@ export class LiveHistory implements History {
         onCut: (cut) => this.warnOfCut(cut),
       });
     } catch (error) {
-      this.journal.trackers.clear();
+      this.journal.close();
       throw error;
     }
     this.meter = new CaptureMeter(reporter, this.journal);
@@ -287,6 +287,6 @@ export class LiveHistory implements History {
     this.segmenter.finish();
     this.tape?.writeIndex();
     this.closeFrames();
-    this.journal.trackers.clear();
+    this.journal.close();
   }
 }

@@ -84,7 +84,7 @@ export class Segmenter {
     const size = sizeOf(log);
     log.taped.tick = log.redacted.tick = this.deltasMs.length;
     try {
-      journal.scan(log, this.headTick + 1, thorough);
+      journal.scan(log, this.headTick + 1, thorough ? "thorough" : "whole");
     } catch (error) {
       // Half a tick is in the log. The segment gets a place for it, beyond its extent.
       this.closeSegment(true);

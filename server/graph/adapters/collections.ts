@@ -1,4 +1,6 @@
 import { HOLE, type Kind, type NodeType } from "../../../shared/world/node.js";
+import type { Findings } from "../findings.js";
+import type { Shape, ShapeGroup } from "../tracker-list.js";
 import { differs, type Adapter, type Scanner, type Tracker } from "../tracker.js";
 import { fieldsAdapter } from "./objects.js";
 
@@ -6,6 +8,7 @@ type AnyMap = Map<unknown, unknown>;
 
 /** More objects than this out of place, in a list of the same length, have probably shifted. */
 const MOST_REPLACED = 2;
+const LONGEST_GROUPED = 24;
 
 export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unknown[]): boolean {
   const { length } = list;
@@ -25,6 +28,32 @@ export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unkn
     if (differs(tracker, i, value)) scanner.cell(tracker, i, value);
   }
   return true;
+}
+
+/** `differs` for short arrays of one length. An `undefined` may have become a hole, so it gets a closer look. */
+function scanArrays({ objects, trackers, slab }: ShapeGroup, findings: Findings): void {
+  const { numbers, values, width } = slab;
+  for (let row = 0, base = 0; row < objects.length; row++, base += width) {
+    const list = objects[row] as unknown[];
+    let same = list.length === width;
+    for (let i = 0; same && i < width; i++) {
+      const value = list[i];
+      const old = numbers[base + i];
+      if (old === old && typeof value === "number") same = Object.is(+value, old);
+      else same = value !== undefined && Object.is(value, values[base + i]);
+    }
+    if (!same && !scanList(trackers[row], findings, list)) findings.other(trackers[row]);
+  }
+}
+
+const ARRAY_SHAPES = Array.from({ length: LONGEST_GROUPED + 1 }, (_, width): Shape => ({
+  width,
+  scanGroup: scanArrays,
+}));
+
+function scanArray(tracker: Tracker, scanner: Scanner): boolean {
+  if (tracker.size <= LONGEST_GROUPED) tracker.shape = ARRAY_SHAPES[tracker.size];
+  return scanList(tracker, scanner, tracker.object as unknown[]);
 }
 
 // Taken from the prototypes, so that a subclass's overrides never run.
@@ -96,7 +125,7 @@ const COLLECTIONS: Record<CollectionKind, Omit<Adapter, "type">> = {
       }
       if (list.length !== values.length) list.length = values.length;
     },
-    scan: (tracker, scanner) => scanList(tracker, scanner, tracker.object as unknown[]),
+    scan: scanArray,
   },
   map: {
     read: readMap,

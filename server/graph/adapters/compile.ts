@@ -1,3 +1,4 @@
+import type { Shape } from "../tracker-list.js";
 import type { Scan } from "../tracker.js";
 
 const MOST_COMPILED_KEYS = 96;
@@ -5,18 +6,25 @@ const MOST_SHAPES = 4096;
 /** Compiling pays once a shape has been scanned this often, across all its objects. */
 const SCANS_BEFORE_COMPILING = 200;
 
-interface Shape {
-  keys: readonly unknown[];
-  scans: number;
-  scan: Scan | undefined;
+interface Compiled extends Shape {
+  scan: Scan;
 }
 
-const UNCOMPILED: Shape = { keys: [], scans: -Infinity, scan: undefined };
+interface KeyList {
+  keys: readonly unknown[];
+  scans: number;
+  compiled: Compiled | undefined;
+}
+
+const UNCOMPILED: KeyList = { keys: [], scans: -Infinity, compiled: undefined };
 
 /** How an object's fields are found. */
 export interface Layout {
-  /** Where a synced class keeps its declared fields, which come before the object's own. */
-  synced?: { under: symbol; indexes: readonly number[] };
+  /**
+   * Where a synced class keeps its declared fields, which come before the object's own: in a list
+   * `under` a symbol, or each in `_name`, behind an accessor that is among the object's own keys.
+   */
+  synced?: { under: symbol; indexes: readonly number[] } | { accessors: readonly string[] };
   /** It inherits enumerable keys, so `for…in`, which makes no garbage, cannot list its own. */
   inheritsKeys: boolean;
 }
@@ -35,41 +43,80 @@ function hasNoFields(object: object, storage: symbol): boolean {
   return true;
 }
 
-function keyCheck(own: readonly unknown[], { synced, inheritsKeys }: Layout): string {
-  if (synced && own.length === 0)
-    return "if (s.idle ? !hasNoFields(o, storage) : Object.keys(o).length > 0) return false;";
+/** Code that runs `otherwise` unless the keys of `o` are `listed`. */
+function keyCheck(listed: readonly unknown[], layout: Layout, otherwise: string): string {
+  if (layout.synced && "under" in layout.synced && listed.length === 0)
+    return `if (s.idle ? !hasNoFields(o, storage) : Object.keys(o).length > 0) ${otherwise};`;
+  if (layout.inheritsKeys) {
+    return `const keys = Object.keys(o);
+      if (keys.length !== ${listed.length}) ${otherwise};
+      for (let i = 0; i < ${listed.length}; i++) if (keys[i] !== listed[i]) ${otherwise};`;
+  }
   return `let i = 0;
-    for (const key ${inheritsKeys ? "of Object.keys(o)" : "in o"}) if (key !== own[i++]) return false;
-    if (i !== ${own.length}) return false;`;
+    for (const key in o) if (key !== listed[i++]) ${otherwise};
+    if (i !== ${listed.length}) ${otherwise};`;
 }
 
 /** `differs`, spelled out. A shadow that is no number is compared by address, which reads neither side. */
-const cellCheck = (source: string, i: number): string => `{
+const cellCheck = (source: string, i: number, onOther: string, onNumber: string): string => `{
   const v = ${source}, w = numbers[b + ${i}];
-  if (w !== w || typeof v !== "number") { if (!Object.is(v, values[b + ${i}])) s.cell(t, ${i}, v); }
-  else if (v !== w || (w === 0 && 1 / v !== 1 / w)) s.number(t, ${i}, v, w);
+  if (w !== w || typeof v !== "number") { if (!Object.is(v, values[b + ${i}])) ${onOther}; }
+  else if (!Object.is(+v, w)) ${onNumber};
 }`;
 
 let compiled = 0;
 
-function compile(keys: readonly unknown[], layout: Layout): Scan | undefined {
-  const { under, indexes: synced = [] } = layout.synced ?? {};
-  const own = keys.slice(synced.length);
-  const sources = [
-    ...synced.map((index) => `synced[${index}]`),
-    ...own.map((key) => `o[${JSON.stringify(key)}]`),
-  ];
-  // The name keeps V8 from sharing inline caches between scans that read alike.
-  const body = `return function scan${compiled++}(t, s) {
+/**
+ * A group's loop only leaves a row at its first difference. V8 throws compiled code away when it comes
+ * to a call that has never been made, and a wide shape would have it do so for field after field.
+ */
+function compile(keys: readonly unknown[], layout: Layout): Compiled | undefined {
+  const { synced = { accessors: [] } } = layout;
+  const property = (key: unknown): string => `o[${JSON.stringify(key)}]`;
+  const isListed = "accessors" in synced;
+  const declared = isListed
+    ? synced.accessors.map((name) => property(`_${name}`))
+    : synced.indexes.map((index) => `synced[${index}]`);
+  const own = keys.slice(declared.length);
+  const listed = isListed ? keys : own;
+  const sources = [...declared, ...own.map(property)];
+  const readStorage = isListed ? "" : "const synced = o[storage];";
+  const reports = sources.map((source, i) =>
+    cellCheck(source, i, `s.cell(t, ${i}, v)`, `s.number(t, ${i}, v)`),
+  );
+  const tests = sources.map((source, i) => cellCheck(source, i, "break same", "break same"));
+  // The names keep V8 from sharing inline caches between scans that read alike.
+  const name = compiled++;
+  const body = `function report${name}(t, s, o, numbers, values, b) {
+    ${readStorage}
+    ${reports.join("\n")}
+  }
+  function scan${name}(t, s) {
     const o = t.object;
-    ${keyCheck(own, layout)}
-    ${layout.synced ? "const synced = o[storage];" : ""}
-    const { numbers, values } = t.slab, b = t.base;
-    ${sources.map(cellCheck).join("\n")}
+    ${keyCheck(listed, layout, "return false")}
+    report${name}(t, s, o, t.slab.numbers, t.slab.values, t.base);
     return true;
-  }`;
+  }
+  function scanGroup${name}({ objects, trackers, slab: { numbers, values } }, s) {
+    for (let row = 0, b = 0; row < objects.length; row++, b += ${keys.length}) {
+      const o = objects[row];
+      keyed: {
+        ${keyCheck(listed, layout, "break keyed")}
+        same: {
+          ${readStorage}
+          ${tests.join("\n")}
+          continue;
+        }
+        report${name}(trackers[row], s, o, numbers, values, b);
+        continue;
+      }
+      s.other(trackers[row]);
+    }
+  }
+  return { width: ${keys.length}, scan: scan${name}, scanGroup: scanGroup${name} };`;
   try {
-    return new Function("own", "storage", "hasNoFields", body)(own, under, hasNoFields) as Scan;
+    const make = new Function("listed", "storage", "hasNoFields", body);
+    return make(listed, isListed ? undefined : synced.under, hasNoFields) as Compiled;
   } catch {
     return undefined; // The process forbids generated code.
   }
@@ -80,25 +127,26 @@ function compile(keys: readonly unknown[], layout: Layout): Scan | undefined {
  * those keys, with inline caches of its own, which is several times faster.
  */
 export function compiling(loop: Scan, layout: Layout): Scan {
-  const shapes = new Map<string, Shape>();
+  const lists = new Map<string, KeyList>();
   // Objects mostly come in runs of one shape.
-  let last: Shape | undefined;
-  const shapeOf = (keys: readonly unknown[]): Shape => {
+  let last: KeyList | undefined;
+  const listOf = (keys: readonly unknown[]): KeyList => {
     if (keys.length > MOST_COMPILED_KEYS) return UNCOMPILED;
     if (last?.keys.length === keys.length && keys.every((key, i) => key === last?.keys[i]))
       return last;
     const signature = JSON.stringify(keys);
-    if (!(last = shapes.get(signature))) {
-      if (shapes.size === MOST_SHAPES) shapes.clear();
-      shapes.set(signature, (last = { keys, scans: 0, scan: undefined }));
+    if (!(last = lists.get(signature))) {
+      if (lists.size === MOST_SHAPES) lists.clear();
+      lists.set(signature, (last = { keys, scans: 0, compiled: undefined }));
     }
     return last;
   };
   return (tracker, scanner) => {
-    const shape = (tracker.memo ??= shapeOf(tracker.keys)) as Shape;
-    if (++shape.scans === SCANS_BEFORE_COMPILING) shape.scan = compile(shape.keys, layout);
-    if (!shape.scan) return loop(tracker, scanner);
-    tracker.scan = shape.scan;
-    return shape.scan(tracker, scanner);
+    const list = (tracker.memo ??= listOf(tracker.keys)) as KeyList;
+    if (++list.scans === SCANS_BEFORE_COMPILING) list.compiled = compile(list.keys, layout);
+    if (!list.compiled) return loop(tracker, scanner);
+    tracker.shape = list.compiled;
+    tracker.scan = list.compiled.scan;
+    return tracker.scan(tracker, scanner);
   };
 }
