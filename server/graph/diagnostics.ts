@@ -20,6 +20,7 @@ export interface PathCost {
 
 const MOST_SKIPPED = 40;
 const MOST_PATHS = 8;
+const RECENT_SCANS = 60;
 /** The root, the world, and two keys: `state.players`. */
 const PATH_DEPTH = 3;
 
@@ -45,25 +46,66 @@ export function skippedIn(journal: Journal): Skipped[] {
   return skipped;
 }
 
-export function costliestPaths(journal: Journal): PathCost[] {
+/** How little of a world changes, and so what `restorePointMs` and `still` could save. */
+export interface Activity {
+  objects: number;
+  /** Those that are synced or have lately changed, which `restorePointMs` still compares at every tick. */
+  activeObjects: number;
+  /** Large parts in which nothing has lately changed, most values first. */
+  unchangedPaths: PathCost[];
+}
+
+interface Cost extends Omit<PathCost, "path"> {
+  changed: boolean;
+}
+
+/** Most values first. */
+function costsByPath(journal: Journal, compared: Tracker[]): [Tracker, Cost][] {
   const groups = new Map<Tracker, Tracker>();
-  const costs = new Map<Tracker, Omit<PathCost, "path">>();
-  for (const tracker of journal.compared()) {
+  const costs = new Map<Tracker, Cost>();
+  for (const tracker of compared) {
     const { parent } = tracker;
     const inCollection = parent && !["object", "schema"].includes(parent.adapter.type.kind);
     const group =
       (parent && (tracker.depth > PATH_DEPTH || inCollection) && groups.get(parent)) || tracker;
     groups.set(tracker, group);
-    const cost = costs.get(group) ?? { objects: 0, values: 0 };
+    const cost = costs.get(group) ?? { objects: 0, values: 0, changed: false };
     const bytes = (tracker.memo as TypedShadow | undefined)?.bytes?.length ?? 0;
     costs.set(group, {
       objects: cost.objects + 1,
       values: cost.values + tracker.size + Math.ceil(bytes / 64),
+      changed: cost.changed || journal.changedLately(tracker, RECENT_SCANS),
     });
   }
   return [...costs]
     .filter(([tracker]) => tracker.parent)
-    .sort(([, a], [, b]) => b.values - a.values)
+    .sort(([, a], [, b]) => b.values - a.values);
+}
+
+const listed = (costs: [Tracker, Cost][]): PathCost[] =>
+  costs
     .slice(0, MOST_PATHS)
-    .map(([tracker, cost]) => ({ path: formatPath(tracker.path()), ...cost }));
+    .map(([tracker, { objects, values }]) => ({
+      path: formatPath(tracker.path()),
+      objects,
+      values,
+    }));
+
+export const costliestPaths = (journal: Journal): PathCost[] =>
+  listed(costsByPath(journal, journal.compared()));
+
+export function activityOf(journal: Journal): Activity {
+  const compared = journal.compared();
+  const costs = costsByPath(journal, compared);
+  const least = costs.reduce((sum, [, { values }]) => sum + values, 0) / 20;
+  const isActive = (tracker: Tracker): boolean =>
+    tracker.adapter.type.kind.startsWith("schema") || journal.changedLately(tracker, RECENT_SCANS);
+  const unchanged = costs.filter(
+    ([top, cost]) => top.zone === "world" && !cost.changed && cost.values >= least,
+  );
+  return {
+    objects: compared.length,
+    activeObjects: compared.filter(isActive).length,
+    unchangedPaths: listed(unchanged),
+  };
 }

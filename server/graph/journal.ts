@@ -1,4 +1,5 @@
 import { DoOverError } from "../../shared/errors.js";
+import { RESTORE_POINT } from "../../shared/tape/layout.js";
 import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Classifier, type CustomAdapters } from "./classify.js";
@@ -25,8 +26,8 @@ export interface JournalOptions extends Selection {
   model: ObjectModel;
   custom: CustomAdapters;
   roleOf(value: object): NodeType["role"];
-  /** Some scans will be partial. */
-  rests?: boolean;
+  /** Above 0, some scans will be partial. */
+  restorePointMs?: number;
   /** Objects that stay off the tape wherever they are found. */
   isSecret(object: object): boolean;
   /** Objects that the game has declared still. */
@@ -46,6 +47,8 @@ export class Journal {
   readonly trackers = new TrackerTable();
   readonly classifier: Classifier;
   readonly root: Tracker;
+  /** How often the world is compared whole, or 0 for every tick. */
+  readonly restorePointMs: number;
   private readonly linker: Linker;
   private readonly comparer: Comparer;
   private readonly scanSet: ScanSet;
@@ -69,6 +72,8 @@ export class Journal {
     root: object,
     private readonly options: JournalOptions,
   ) {
+    this.restorePointMs = options.restorePointMs ?? 0;
+    if (this.restorePointMs > 0) Reflect.set(root, RESTORE_POINT, 0);
     this.classifier = new Classifier(options, options.model, options.custom, options.roleOf);
     this.linker = new Linker(this.trackers, this.classifier, options.isSecret);
     const slabs = new Slabs();
@@ -128,7 +133,7 @@ export class Journal {
     findings.clear();
     this.compareAll(scanSet.active.typed.trackers);
     if (!isPartial) this.compareAll(scanSet.resting.typed.trackers);
-    if (this.options.rests) this.sortByActivity(isPartial);
+    if (this.restorePointMs > 0) this.sortByActivity(isPartial);
     empty(comparer.woken);
     comparer.idle = findings.idle =
       log !== undefined && log.taped.size + log.redacted.size === size;
@@ -137,6 +142,12 @@ export class Journal {
   /** Logs the values that run on with time alone. Call it when the scan is kept as a tick. */
   logDrift(): void {
     if (this.comparer.drifting.size > 0) this.comparer.logDrift();
+  }
+
+  /** Logs that the last scan, which was not partial, is a restore point. */
+  logRestorePoint(tick: number): void {
+    Reflect.set(this.root.object as object, RESTORE_POINT, tick);
+    this.comparer.cell(this.root, this.root.keys.indexOf(RESTORE_POINT), tick);
   }
 
   /** Whether the world differs from the last scan. It records nothing. */
@@ -185,6 +196,11 @@ export class Journal {
   changed(object: object): void {
     const tracker = this.trackers.find(object);
     if (tracker) this.touched.add(tracker);
+  }
+
+  /** Whether an object has changed within so many scans. */
+  changedLately(tracker: Tracker, scans: number): boolean {
+    return tracker.changedIn > Math.max(0, this.comparer.scan - scans);
   }
 
   /** What a whole scan compares, parents first. */
@@ -285,7 +301,7 @@ export class Journal {
     if (this.missing.size > 0 && this.missing.delete(tracker)) claim(tracker, this.trackers);
     const isOld = this.comparer.log === undefined || tracker.zone === "slices";
     if (!isOld && tracker.fresh) tracker.changedIn = this.comparer.scan;
-    this.scanSet.place(tracker, this.options.rests === true && isOld && !neverRests(tracker));
+    this.scanSet.place(tracker, this.restorePointMs > 0 && isOld && !neverRests(tracker));
   }
 
   /** What has changed since the last restore point is compared at every tick, and the rest only at the next. */

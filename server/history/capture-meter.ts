@@ -1,4 +1,4 @@
-import { costliestPaths, type PathCost } from "../graph/diagnostics.js";
+import { activityOf, costliestPaths, type Activity, type PathCost } from "../graph/diagnostics.js";
 import type { Journal } from "../graph/journal.js";
 import type { Log } from "./context.js";
 
@@ -20,6 +20,30 @@ const SPAN = 100;
 const WARNING_SHARE = 0.1;
 /** Reading the clock makes garbage, so an idle world's captures are timed only now and then. */
 const IDLE_SAMPLING = 32;
+
+const SUGGESTED_RESTORE_POINT_MS = 250;
+
+/** What would make captures quicker, given how much of the world changes. */
+function adviceFor(
+  { objects, activeObjects, unchangedPaths }: Activity,
+  tickMs: number,
+  journal: Journal,
+): string {
+  const advice: string[] = [];
+  const wholeShare = tickMs / SUGGESTED_RESTORE_POINT_MS;
+  const share = wholeShare + ((1 - wholeShare) * activeObjects) / objects;
+  if (journal.restorePointMs === 0 && share < 0.7) {
+    advice.push(
+      `Only ${activeObjects} of ${objects} objects are synced or have lately changed: with \`restorePointMs: ${SUGGESTED_RESTORE_POINT_MS}\`, about ${Math.ceil(share * 100)}% as many would be compared.`,
+    );
+  }
+  if (unchangedPaths.length > 0) {
+    const paths = JSON.stringify(unchangedPaths.map(({ path }) => path));
+    const values = unchangedPaths.reduce((sum, cost) => sum + cost.values, 0);
+    advice.push(`If they never change, \`still: ${paths}\` leaves out ${values} values.`);
+  }
+  return advice.join(" ") || "Freeze, exclude or declare still what rarely changes.";
+}
 
 /** Times captures, and warns once when they take more than a tenth of the tick. */
 export class CaptureMeter {
@@ -49,10 +73,12 @@ export class CaptureMeter {
     this.slow = Math.max(0, this.slow + (captureMs > tickMs * WARNING_SHARE ? 1 : -1));
     if (this.slow < SPAN / 4) return;
     this.warned = true;
+    const { journal, meanMs } = this;
+    const activity = activityOf(journal);
     this.reporter.log(
       "warn",
-      { captureMs: this.meanMs, tickMs, costliestPaths: costliestPaths(this.journal) },
-      "Capture takes more than a tenth of the tick. Freeze, exclude or declare still what rarely changes.",
+      { captureMs: meanMs, tickMs, costliestPaths: costliestPaths(journal), ...activity },
+      `Capture takes more than a tenth of the tick: ${meanMs.toFixed(1)} of ${tickMs.toFixed(1)} ms. ${adviceFor(activity, tickMs, journal)}`,
     );
   }
 }

@@ -41,8 +41,8 @@ export interface HistoryContext {
   readonly store: TapeStore;
   readonly reporter: Log;
   readonly runtime: RecordedRuntime;
-  /** Brings the parts of the world that are kept by DoOver up to date. */
-  beforeCapture(journal: Journal): void;
+  /** Brings the parts of the world that are kept by DoOver up to date: slices only for a `whole` scan. */
+  beforeCapture(journal: Journal, whole: boolean): void;
   /** A journal that has read the world as it stands. */
   beginJournal(): Journal;
 }

@@ -66,6 +66,7 @@ export class LiveHistory implements History {
         createdAt,
         ...described,
         metadata: settings.metadata,
+        ...(this.journal.restorePointMs > 0 && { restorePointMs: this.journal.restorePointMs }),
         parent,
       };
       if (taped) this.tape = new TapeOutput(context.store, header, { onError, onDurable });
@@ -136,6 +137,14 @@ export class LiveHistory implements History {
     return Math.max(this.oldestTick, Math.min(tick, this.headTick));
   }
 
+  restorePointBefore(tick: number): number {
+    return this.segmenter.restorePointBefore(tick);
+  }
+
+  restorePointAfter(tick: number): number {
+    return this.segmenter.restorePointAfter(tick);
+  }
+
   frameAt(tick: number): Frame {
     const { window } = this.segmenter;
     this.segmenter.flush();
@@ -157,11 +166,12 @@ export class LiveHistory implements History {
     const { context, segmenter } = this;
     const deltaMs = context.clock.pendingMs;
     if (this.spans.size > 0) this.noteSpans();
+    const extent = thorough ? "thorough" : always ? segmenter.extentOfStep(deltaMs) : "whole";
     const timed = this.meter.wantsSample();
     const began = timed ? performance.now() : 0;
     try {
-      context.beforeCapture(this.journal);
-      if (!segmenter.capture(deltaMs, always, thorough)) return;
+      context.beforeCapture(this.journal, extent !== "partial");
+      if (!segmenter.capture(deltaMs, always, extent)) return;
     } catch (error) {
       throw asDoOverError(error, "capture_failed", "The world could not be read");
     }
@@ -253,6 +263,11 @@ export class LiveHistory implements History {
   /** Drops everything after `tick`, which the live world has been restored to. */
   branch(tick: number, by: string): void {
     const { context, segmenter } = this;
+    if (this.restorePointBefore(tick) !== tick)
+      throw new DoOverError(
+        "internal",
+        `Tick ${tick} is no restore point, and cannot be committed.`,
+      );
     const { world, timeMs } = this.frameAt(tick);
     const seed = context.settings.random === "reseed" ? newSeed() : undefined;
     if (seed !== undefined) context.clock.reseed(seed);

@@ -8,6 +8,9 @@ export class RewindLimit {
     if (seconds === undefined) return segmenter.oldestTick;
     this.latestMs = Math.max(this.latestMs, segmenter.headMs);
     const timeMs = Math.min(segmenter.headMs, this.latestMs - seconds * 1000);
-    return Math.max(segmenter.oldestTick, segmenter.tickAt(timeMs));
+    const tick = Math.max(segmenter.oldestTick, segmenter.tickAt(timeMs));
+    // With no restore point since then, the pause that comes before any seek will make one.
+    const point = segmenter.restorePointAfter(tick);
+    return point < tick ? segmenter.headTick : point;
   }
 }

@@ -18,15 +18,20 @@ export interface SealedPart {
 export interface WindowPart extends Part {
   /** The length of each tick, from index 1. */
   readonly deltasMs: readonly number[];
+  /** The ticks that were compared whole, in order. Unset if all were. */
+  readonly restorePoints?: readonly number[] | undefined;
   /** Filled in once the part has been sealed. */
   readonly sealed: Partial<SealedPart>;
 }
 
 const PART_BYTES = 300;
 
-function bytesOf({ sealed, deltasMs }: WindowPart): number {
+function bytesOf({ sealed, deltasMs, restorePoints = [] }: WindowPart): number {
   return (
-    PART_BYTES + deltasMs.length * 8 + (sealed.taped?.length ?? 0) + (sealed.redacted?.length ?? 0)
+    PART_BYTES +
+    (deltasMs.length + restorePoints.length) * 8 +
+    (sealed.taped?.length ?? 0) +
+    (sealed.redacted?.length ?? 0)
   );
 }
 
@@ -85,6 +90,30 @@ export class RewindWindow {
   tickAt(timeMs: number): number {
     const part = this.timeline.partAtTime(timeMs + TIME_SLACK_MS);
     return tickAtTime(part, part.deltasMs, timeMs + TIME_SLACK_MS);
+  }
+
+  /** The last tick up to this one that was compared whole. One is always held, from `oldestTick` on. */
+  restorePointBefore(tick: number): number {
+    const { parts } = this.timeline;
+    for (let i = this.timeline.locate(tick); i >= 0; i--) {
+      const { restorePoints, toTick } = parts[i];
+      if (!restorePoints) return tick;
+      const found = restorePoints.findLast((point) => point <= Math.min(tick, toTick));
+      if (found !== undefined) return found;
+    }
+    return this.oldestTick;
+  }
+
+  /** The first from this tick on, unless that is still to be sealed. */
+  restorePointAfter(tick: number): number | undefined {
+    const { parts, last } = this.timeline;
+    if (tick > last.toTick) return undefined;
+    for (let i = this.timeline.locate(tick); i < parts.length; i++) {
+      const { restorePoints, toTick } = parts[i];
+      const found = restorePoints ? restorePoints.find((point) => point >= tick) : tick;
+      if (found !== undefined && found <= toTick) return found;
+    }
+    return undefined;
   }
 
   /** Gives up what lies before a tick. The keyframe before it stays, with all that was built earlier. */

@@ -7,7 +7,7 @@ import type { NumberLog } from "../../shared/timeline/number-log.js";
 import { TIME_SLACK_MS, tickAtTime, timeOfTick } from "../../shared/timeline/timeline.js";
 import type { World } from "../../shared/world/node.js";
 import type { ChangeLog } from "../graph/comparer.js";
-import type { Journal } from "../graph/journal.js";
+import type { Extent, Journal } from "../graph/journal.js";
 import { RewindWindow, type WindowPart } from "./rewind-window.js";
 import { SealQueue } from "./seal-queue.js";
 import type { TapeOutput } from "./tape-output.js";
@@ -45,6 +45,10 @@ export class Segmenter {
   /** The log of the segment before, to be used again once it has been sealed. */
   private spare: NumberLog | undefined;
   private deltasMs = [0];
+  /** Those of the open segment, with `restorePointMs`. */
+  private restorePoints: number[] | undefined;
+  private lastRestorePoint = 0;
+  private restorePointDueMs: number;
   private checksums: SegmentTimes["checksums"] = [];
   private notes = new NotesBuilder();
   private readonly sealQueue: SealQueue;
@@ -62,7 +66,11 @@ export class Segmenter {
     private readonly options: SegmenterOptions,
   ) {
     this.sealQueue = new SealQueue(options.onError);
-    this.budget = new WindowBudget(this.window, journal.trackers, options.windowBytes);
+    this.budget = new WindowBudget(this.window, journal.trackers, options.windowBytes, (tick) =>
+      this.restorePointAfter(tick),
+    );
+    this.restorePoints = journal.restorePointMs > 0 ? [] : undefined;
+    this.restorePointDueMs = journal.restorePointMs;
     this.addKeyframe();
     this.sealQueue.drain();
   }
@@ -71,30 +79,67 @@ export class Segmenter {
     return this.budget.bytes;
   }
 
+  /** It is always a restore point. */
   get oldestTick(): number {
-    return Math.max(
-      this.window.oldestTick,
-      Math.min(this.keptFromTick, this.tickAt(this.headMs - this.options.windowSeconds * 1000)),
+    const byAge = this.tickAt(this.headMs - this.options.windowSeconds * 1000);
+    return this.restorePointBefore(
+      Math.max(this.window.oldestTick, Math.min(this.keptFromTick, byAge)),
     );
   }
 
-  /** Records a tick. Unless `always`, it does so only if the world changed, and says whether it did. */
-  capture(deltaMs: number, always: boolean, thorough = false): boolean {
-    const { log, journal } = this;
+  /** The last tick up to this one that was compared whole. */
+  restorePointBefore(tick: number): number {
+    const { restorePoints, window } = this;
+    if (!restorePoints) return tick;
+    const open = restorePoints.findLast((point) => point <= tick);
+    return open ?? window.restorePointBefore(Math.min(tick, window.timeline.last.toTick));
+  }
+
+  /** The first from this tick on, or else the last that there is. */
+  restorePointAfter(tick: number): number {
+    if (!this.restorePoints) return tick;
+    const found =
+      this.window.restorePointAfter(tick) ?? this.restorePoints.find((point) => point >= tick);
+    return found ?? this.lastRestorePoint;
+  }
+
+  /** Has the next tick compared whole. */
+  wantRestorePoint(): void {
+    this.restorePointDueMs = 0;
+  }
+
+  /** How much a step of this length has to compare. */
+  extentOfStep(deltaMs: number): Extent {
+    if (!this.restorePoints || this.journal.needsWholeScan) return "whole";
+    return this.headMs + deltaMs + TIME_SLACK_MS < this.restorePointDueMs ? "partial" : "whole";
+  }
+
+  /**
+   * Records a tick, and says whether it did. Unless `always`, it does so only if the world changed or
+   * the head is no restore point.
+   */
+  capture(deltaMs: number, always: boolean, extent: Extent): boolean {
+    const { log, journal, restorePoints } = this;
     const size = sizeOf(log);
     log.taped.tick = log.redacted.tick = this.deltasMs.length;
     try {
-      journal.scan(log, this.headTick + 1, thorough ? "thorough" : "whole");
+      journal.scan(log, this.headTick + 1, extent);
     } catch (error) {
       // Half a tick is in the log. The segment gets a place for it, beyond its extent.
       this.closeSegment(true);
       throw error;
     }
-    if (!always && sizeOf(log) === size) return false;
+    if (!always && sizeOf(log) === size && this.lastRestorePoint === this.headTick) return false;
     journal.logDrift();
     const ticks = this.deltasMs.push(deltaMs) - 1;
     this.headTick++;
     this.headMs += deltaMs;
+    if (extent !== "partial") this.lastRestorePoint = this.headTick;
+    if (extent !== "partial" && restorePoints) {
+      restorePoints.push(this.headTick);
+      journal.logRestorePoint(this.headTick);
+      this.restorePointDueMs = this.headMs + journal.restorePointMs;
+    }
     if (this.headTick % CHECKSUM_TICKS === 0) this.checksums.push([ticks, journal.checksum()]);
     const isFull =
       this.headMs - this.window.timeline.last.toMs >= SEGMENT_MS ||
@@ -144,7 +189,8 @@ export class Segmenter {
     this.flush();
     this.window.evictBefore(this.oldestTick);
     this.headMs = this.timeAt(tick);
-    this.headTick = tick;
+    this.headTick = this.lastRestorePoint = tick;
+    this.restorePointDueMs = this.headMs + this.journal.restorePointMs;
     this.take++;
     this.journal.rebase(world, tick);
     this.addKeyframe();
@@ -164,9 +210,20 @@ export class Segmenter {
 
   private openPart(): WindowPart {
     const { toTick: fromTick, toMs: fromMs } = this.window.timeline.last;
-    const { take, headTick: toTick, headMs: toMs, deltasMs } = this;
+    const { take, headTick: toTick, headMs: toMs, deltasMs, restorePoints } = this;
     const empty = sizeOf(this.log) === 0;
-    return { kind: "segment", take, fromTick, toTick, fromMs, toMs, empty, deltasMs, sealed: {} };
+    return {
+      kind: "segment",
+      take,
+      fromTick,
+      toTick,
+      fromMs,
+      toMs,
+      empty,
+      deltasMs,
+      restorePoints,
+      sealed: {},
+    };
   }
 
   /** A room whose ticks are far apart must reach the store within seconds too. */
@@ -193,6 +250,7 @@ export class Segmenter {
     this.spare = log.taped.log;
     this.deltasMs = [0];
     this.checksums = [];
+    this.restorePoints &&= [];
     this.window.timeline.add(part);
     this.hasGrown = true;
     this.sealQueue.add(this.seal(part, log, { deltasMs, checksums }));
@@ -217,7 +275,14 @@ export class Segmenter {
     this.weightSinceKeyframe = 0;
     const { take, headTick: tick, headMs: ms } = this;
     const extent = { take, fromTick: tick, toTick: tick, fromMs: ms, toMs: ms, empty: false };
-    const part: WindowPart = { kind: "keyframe", ...extent, deltasMs: [0], sealed: {} };
+    const restorePoints = this.restorePoints && (this.lastRestorePoint === tick ? [tick] : []);
+    const part: WindowPart = {
+      kind: "keyframe",
+      ...extent,
+      deltasMs: [0],
+      restorePoints,
+      sealed: {},
+    };
     this.window.timeline.add(part);
     this.sealQueue.add(this.seal(part, log, { deltasMs: [], checksums: [] }));
   }

@@ -41,6 +41,8 @@ export class WindowBudget {
     private readonly window: RewindWindow,
     private readonly trackers: TrackerTable,
     private readonly limit: number,
+    /** The window can only begin at a restore point. */
+    private readonly restorePointAfter: (tick: number) => number,
   ) {}
 
   get bytes(): number {
@@ -62,10 +64,10 @@ export class WindowBudget {
     if (!isOver && !this.heapIsShort()) return undefined;
     let cut: WindowCut | undefined;
     do {
-      const tick = isOver
-        ? this.tickThatFits()
-        : Math.floor((this.window.oldestTick + headTick) / 2);
-      if (tick <= this.window.oldestTick) break;
+      const { oldestTick } = this.window;
+      const wanted = isOver ? this.tickThatFits() : Math.floor((oldestTick + headTick) / 2);
+      const tick = this.restorePointAfter(Math.max(oldestTick, wanted));
+      if (tick <= oldestTick) break;
       if (!this.hasCut) cut = this.blame(isOver);
       this.hasCut = true;
       this.evictBefore(tick);

@@ -1,27 +1,28 @@
 import { DoOverError } from "../errors.js";
+import type { Marker } from "../protocol.js";
+import type { TapePart } from "../tape/entries.js";
+import { TapeFile } from "../tape/file.js";
+import { infoOf, markersOf, type TapeInfo } from "../tape/info.js";
+import { isWhole, plainState, plainWorld } from "../tape/layout.js";
+import { toByteSource, type TapeSource } from "../tape/sources.js";
+import { Cursor } from "../timeline/cursor.js";
+import { diffValues, type Change } from "../world/diff.js";
+import type { World } from "../world/node.js";
+import type { Path } from "../world/path.js";
 import { collect, copyOf, type CopyOptions } from "./copy.js";
 import { historyOf, type HistoryOptions, type Sample } from "./history.js";
 import { reportOn, statsOf, type TapeStats, type TickReport } from "./inspect.js";
 import { listNotes, type EventQuery, type TapeEvent } from "./notes.js";
 import { markerNamed, type Position, type TakeOption, type TickRange } from "./range.js";
+import { RestorePoints } from "./restore-points.js";
 import { walk } from "./walk.js";
-import type { Marker } from "../protocol.js";
-import { Cursor } from "../timeline/cursor.js";
-import { diffValues, type Change } from "../world/diff.js";
-import type { World } from "../world/node.js";
-import type { Path } from "../world/path.js";
-import type { TapePart } from "../tape/entries.js";
-import { TapeFile } from "../tape/file.js";
-import { infoOf, markersOf, type TapeInfo } from "../tape/info.js";
-import { plainState, plainWorld } from "../tape/layout.js";
-import { toByteSource, type TapeSource } from "../tape/sources.js";
 
 export type { TakeOption };
 
 export interface FrameOptions extends TickRange {
   /** Give every `step`th tick, and the last. */
   step?: number;
-  /** Give the whole world as `state`. */
+  /** Give the whole world as `state`. With `restorePointMs`, other ticks than restore points are left out. */
   world?: boolean;
 }
 
@@ -50,9 +51,21 @@ export class Tape {
     return this.read(tick, take, (world) => plainState(world, this.info.kind) as State);
   }
 
-  /** The whole world at a tick: for a room, `state` with its unsynced fields, and the game's own. */
-  worldAt<Whole = unknown>(tick: number, { take }: TakeOption = {}): Promise<Whole> {
-    return this.read(tick, take, (world) => plainWorld(world) as Whole);
+  /**
+   * The whole world at a tick: for a room, `state` with its unsynced fields, and the game's own. With
+   * `restorePointMs`, it is the world at `restorePoint(tick)`.
+   */
+  async worldAt<Whole = unknown>(tick: number, { take }: TakeOption = {}): Promise<Whole> {
+    const whole = await this.restorePoint(tick, { take });
+    return this.read(whole, take, (world) => plainWorld(world) as Whole);
+  }
+
+  /** The last tick, up to this one, at which the whole world was recorded. Without `restorePointMs`, itself. */
+  async restorePoint(tick: number, { take }: TakeOption = {}): Promise<number> {
+    const points = new RestorePoints(this.file.timeline(take), (at, use) =>
+      this.read(at, take, use),
+    );
+    return points.before(tick);
   }
 
   /** What differs between the states at two ticks or, with `world`, between the whole worlds. */
@@ -79,6 +92,7 @@ export class Tape {
   /** The state at each tick of a range, made as it is asked for. */
   async *frames<State = unknown>(options: FrameOptions = {}): AsyncGenerator<Frame<State>> {
     for await (const { tick, timeMs, world } of walk(this.file, options, options.step)) {
+      if (options.world && !isWhole(world, tick)) continue;
       const state = options.world ? plainWorld(world) : plainState(world, this.info.kind);
       yield { tick, timeMs, state: state as State };
     }

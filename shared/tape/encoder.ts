@@ -4,13 +4,13 @@ import { limits } from "../limits.js";
 import { writeExtent, writeIndex, type Contents, type Extent } from "./entries.js";
 import type { Fact, TapeHeader } from "./facts.js";
 import { pack } from "./pack.js";
-import { CHECKSUM_BYTES, FORMAT_VERSION, RECORD, frameRecord, preamble } from "./records.js";
+import { CHECKSUM_BYTES, RECORD, frameRecord, preamble } from "./records.js";
 
 /** Turns the pieces of a match into the bytes of a tape, and hands them to `write` in order. */
 export class TapeEncoder {
   /** How many bytes have been handed over. */
   size = 0;
-  private seed = FORMAT_VERSION;
+  private seed: number;
   private readonly contents: Contents = { entries: [], facts: [] };
 
   constructor(
@@ -18,7 +18,9 @@ export class TapeEncoder {
     private readonly write: (bytes: Uint8Array) => void,
   ) {
     const packed = pack(header, "The tape's metadata");
-    this.emit(preamble());
+    // A reader of version 1 would take every tick for a whole one.
+    this.seed = header.restorePointMs ? 2 : 1;
+    this.emit(preamble(this.seed));
     this.record(RECORD.header, packed);
   }
 

@@ -3,7 +3,9 @@ import { DoOverError, messageOf } from "../errors.js";
 import { limits } from "../limits.js";
 import { platform, type ByteSource } from "../platform.js";
 
-export const FORMAT_VERSION = 1;
+/** The versions that can be read. A tape is written in the earliest that can hold it. */
+export const FORMAT_VERSIONS = [1, 2];
+const FORMAT_VERSION = Math.max(...FORMAT_VERSIONS);
 
 /** The first byte is not text, and the line end shows up a transfer that rewrote it. */
 const MAGIC = Uint8Array.of(0x89, 0x44, 0x4f, 0x4f, 0x56, 0x45, 0x52, 0x0a);
@@ -51,10 +53,10 @@ function cutAt(size: number, offset: number): DoOverError {
   return new DoOverError("damaged", message, { offset });
 }
 
-export function preamble(): Uint8Array {
+export function preamble(version = 1): Uint8Array {
   const out = new ByteWriter();
   out.raw(MAGIC);
-  out.uint32(FORMAT_VERSION);
+  out.uint32(version);
   return out.bytes();
 }
 

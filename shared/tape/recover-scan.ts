@@ -5,7 +5,7 @@ import { platform, type ByteSource } from "../platform.js";
 import {
   CHECKSUM_BYTES,
   END_BYTES,
-  FORMAT_VERSION,
+  FORMAT_VERSIONS,
   HEADER_BYTES,
   PREAMBLE_BYTES,
   RECORD,
@@ -51,7 +51,7 @@ const matches = (framed: Uint8Array, seed: number): boolean =>
 export class Salvager {
   private readonly ahead: ByteSource;
   private offset = PREAMBLE_BYTES;
-  private seed = FORMAT_VERSION;
+  private seed = 0;
   private lastType = 0;
   /** The bytes that may yet be spent on false starts, which could otherwise take quadratic time. */
   private patience: number;
@@ -65,6 +65,7 @@ export class Salvager {
   }
 
   async *records(): AsyncGenerator<TapeRecord | Damage> {
+    this.seed = await this.version();
     while (this.offset < this.source.size) {
       const { offset, seed } = this;
       this.onProgress(offset / this.source.size);
@@ -91,6 +92,13 @@ export class Salvager {
       }
       yield await this.damage(offset);
     }
+  }
+
+  /** The version seeds the first checksum, which therefore still tells it when the preamble is damaged. */
+  private async version(): Promise<number> {
+    const [first, start] = [await this.frameAt(PREAMBLE_BYTES), await this.peek(0, PREAMBLE_BYTES)];
+    const proven = FORMAT_VERSIONS.find((version) => first && matches(first, version));
+    return proven ?? FORMAT_VERSIONS.find((version) => version === start[PREAMBLE_BYTES - 4]) ?? 1;
   }
 
   private accept(framed: Uint8Array, checksum: number): TapeRecord {
