@@ -189,11 +189,11 @@ describe("recover", () => {
 
   test("refuses an empty, a foreign and a newer file", async () => {
     const newer = straight().end().bytes;
-    newer[8] = 2;
+    newer[8] = 3;
     for (const use of [verify, (bytes) => recover(bytes, [])]) {
       await expect(use(new Uint8Array(0))).rejects.toMatchObject({ code: "not_a_tape" });
       await expect(use(noise(100_000))).rejects.toMatchObject({ code: "not_a_tape", offset: 0 });
-      await expect(use(newer)).rejects.toThrow(/version 2.*Upgrade/);
+      await expect(use(newer)).rejects.toThrow(/version 3.*Upgrade/);
     }
   });
 });
