@@ -7,6 +7,7 @@ import { markersOf } from "../tape/info.js";
 import type { Part, Timeline } from "../timeline/timeline.js";
 import { PublicWorld } from "./public-world.js";
 import { boundsOf, ticksOf, type TickRange } from "./range.js";
+import { RestorePoints } from "./restore-points.js";
 import { walk, type Moment } from "./walk.js";
 import { WorldWriter } from "./world-writer.js";
 
@@ -107,7 +108,11 @@ export async function* copyOf(file: TapeFile, options: CopyOptions): AsyncGenera
     throw new DoOverError("bad_argument", `A player is named by identity, not ${String(player)}.`);
   }
   const ends = endsOf(file.timeline(take), options);
-  if (!options.public && player === undefined) return yield* writeClip(file, ends, take);
+  if (!options.public && player === undefined) {
+    // A replay, or a match that goes on from the clip, needs its first tick whole.
+    const from = await RestorePoints.of(file, take).before(ends[0]);
+    return yield* writeClip(file, [Math.min(from, ends[0]), ends[1]], take);
+  }
   const moments = walk(file, options);
   const source = { header: file.contents.header, markers: markersOf(file, take), moments };
   yield* writePublic(source, ends, player);

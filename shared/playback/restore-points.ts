@@ -1,5 +1,7 @@
 import { DoOverError } from "../errors.js";
+import type { TapeFile } from "../tape/file.js";
 import { restorePointOf } from "../tape/layout.js";
+import { Cursor } from "../timeline/cursor.js";
 import type { Part, Timeline } from "../timeline/timeline.js";
 import type { World } from "../world/node.js";
 import { ticksOf } from "./range.js";
@@ -11,6 +13,18 @@ export class RestorePoints {
     private readonly timeline: Timeline<Part>,
     private readonly read: (tick: number, use: (world: World) => number) => Promise<number>,
   ) {}
+
+  /** With a cursor of its own, which a tape that has only whole ticks never needs. */
+  static of(file: TapeFile, take?: number): RestorePoints {
+    const cursor = new Cursor(file.timeline(take));
+    let turn: Promise<unknown> = Promise.resolve();
+    return new RestorePoints(cursor.timeline, async (tick, use) => {
+      if (!("restorePointMs" in file.contents.header)) return tick;
+      const result = turn.then(() => file.seek(cursor, tick)).then(() => use(cursor.world));
+      turn = result.catch(() => undefined);
+      return result;
+    });
+  }
 
   /** The last at or before a tick. Where a clip or a gap has cut that off, the next. */
   async before(tick: number): Promise<number> {

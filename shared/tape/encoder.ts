@@ -19,7 +19,7 @@ export class TapeEncoder {
   ) {
     const packed = pack(header, "The tape's metadata");
     // A reader of version 1 would take every tick for a whole one.
-    this.seed = header.restorePointMs ? 2 : 1;
+    this.seed = "restorePointMs" in header ? 2 : 1;
     this.emit(preamble(this.seed));
     this.record(RECORD.header, packed);
   }
