@@ -6,7 +6,7 @@ import { loadColyseusOf } from "../load-colyseus.js";
 import type { Replayer } from "../replay/tape/replayer.js";
 import type { Replay, ReplayOptions } from "../replay/tape/types.js";
 
-const toTape = async (tape: Tape | TapeSource): Promise<Tape> =>
+export const toTape = async (tape: Tape | TapeSource): Promise<Tape> =>
   tape instanceof Tape ? tape : openTape(tape);
 
 /** Runs a tape's inputs through today's code, with no sockets and as fast as it will go. */

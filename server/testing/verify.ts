@@ -1,62 +1,54 @@
 import type { Room } from "@colyseus/core";
 import { z } from "zod";
+import { DoOverError } from "../../shared/errors.js";
 import { checkOptions } from "../control/config/options.js";
 import { loadColyseusOf } from "../load-colyseus.js";
-import { describeThrow, showValue } from "../replay/describe.js";
-import type {
-  Difference,
-  Findings,
-  VerifyOptions,
-  VerifyReport,
-  VerifySettings,
-} from "../replay/verify/types.js";
+import type { VerifyOptions, VerifyReport, VerifySettings } from "../replay/verify/types.js";
 import { seedFrom } from "../time/random.js";
+import { adviceOn, recommendedBy } from "./advice.js";
+import { toTape } from "./replay-room.js";
 
 const SCHEMA = z.object({
   clients: z
     .union([z.int().min(0).max(10_000), z.array(z.unknown())], "expected a count or a list")
     .default(2),
-  ticks: z.int().min(1).default(600),
+  ticks: z.int().min(1).optional(),
   drive: z.custom((value) => typeof value === "function", "expected a function").optional(),
   seed: z.union([z.number(), z.string()], "expected a number or text").default(1),
-  rewinds: z.int().min(1).default(20),
+  rewinds: z.int().min(1).optional(),
   options: z.unknown().optional(),
   tickMs: z.number().positive().optional(),
+  tape: z.unknown().optional(),
 });
 
-function settingsOf<R extends Room>(options: VerifyOptions<R>): VerifySettings<R> {
-  const checked = checkOptions<Required<VerifyOptions<R>>>(SCHEMA, options, "verifyRewind");
-  const { clients, seed } = checked;
+const DEFAULT = { ticks: 600, rewinds: 20 };
+/** A long tape gets a rewind for each so many of its ticks. */
+const TAPE_TICKS_PER_REWIND = 60;
+
+async function settingsOf<R extends Room>(options: VerifyOptions<R>): Promise<VerifySettings<R>> {
+  type Checked = VerifyOptions<R> & Required<Pick<VerifyOptions, "clients" | "seed">>;
+  const checked = checkOptions<Checked>(SCHEMA, options, "verifyRewind");
+  const { clients, seed, tape: source } = checked;
   const each = typeof clients === "number" ? Array.from({ length: clients }, () => ({})) : clients;
-  return { ...checked, clients: each, seed: seedFrom(seed) };
-}
-
-function describeDifference(difference: Difference): string {
-  const { kind, tick, rewoundTo, path } = difference;
-  const [expected, actual] = [showValue(difference.expected), showValue(difference.actual)];
-  if (kind === "still")
-    return `At tick ${tick}, ${path} went from ${expected} to ${actual}, though it was declared still. Call \`changed\` on it.`;
-  if (kind === "restore")
-    return `After a rewind to tick ${tick}, ${path} is ${actual}, and was ${expected}. It is excluded or shared, or its slice does not restore it.`;
-  return `After a rewind to tick ${rewoundTo}, tick ${tick} ran differently: ${path} is ${actual}, and was ${expected}. Look for a closure variable or a #private field (make it a slice), or the real clock or Math.random (set \`captureGlobals\`).`;
-}
-
-function problemsIn(findings: Findings, failure: string | undefined): string[] {
-  const { difference, threw, shared, escapes, rewinds } = findings;
-  const timers = escapes.filter(({ call }) => call.startsWith("set"));
-  const problems = [
-    ...(failure === undefined ? [] : [failure]),
-    ...(threw ? [describeThrow(threw)] : []),
-    ...shared.map((path) => `${path} is shared between rooms, and changes. Add it to \`exclude\`.`),
-    ...(difference ? [describeDifference(difference)] : []),
-    // Simulated time is over before they fire, so no second run can vouch for them.
-    ...timers.map(
-      ({ call, file, line }) =>
-        `${call} at ${file}:${line} runs on the real clock, and is not rewound. Use \`this.clock\` or \`captureGlobals\`, or wrap it in \`outside\`.`,
-    ),
-  ];
-  if (problems.length > 0 || rewinds > 0) return problems;
-  return ["Nothing was verified: at every tick someone came or went, or inputs were left waiting."];
+  const settings = { ...checked, clients: each, seed: seedFrom(seed), tape: undefined };
+  if (source === undefined)
+    return {
+      ...settings,
+      ticks: checked.ticks ?? DEFAULT.ticks,
+      rewinds: checked.rewinds ?? DEFAULT.rewinds,
+    };
+  const clash = (["drive", "clients", "tickMs"] as const).find(
+    (name) => options[name] !== undefined,
+  );
+  if (clash) {
+    const message = `A tape has its own clients, inputs and tick lengths. Leave out "${clash}", or "tape".`;
+    throw new DoOverError("bad_argument", message);
+  }
+  const tape = await toTape(source);
+  const [[firstTick, lastTick]] = tape.file.timeline().stretches();
+  const ticks = Math.min(checked.ticks ?? Infinity, lastTick - firstTick);
+  const rewinds = Math.max(DEFAULT.rewinds, Math.floor(ticks / TAPE_TICKS_PER_REWIND));
+  return { ...settings, tape, ticks, rewinds: checked.rewinds ?? rewinds };
 }
 
 /** With `twin`, another room of the class plays first and stays alive, to show what the two share. */
@@ -65,25 +57,18 @@ export async function verify<R extends Room>(
   options: VerifyOptions<R>,
   twin: boolean,
 ): Promise<VerifyReport> {
-  const settings = settingsOf(options);
+  const settings = await settingsOf(options);
   await loadColyseusOf(RoomClass);
-  const { RewindVerifier } = await import("../replay/verify/verifier.js");
-  const other = twin ? new RewindVerifier(RoomClass, { ...settings, rewinds: 0 }) : undefined;
-  const verifier = new RewindVerifier(RoomClass, settings);
-  try {
-    await other?.run();
-    await verifier.run();
-  } finally {
-    await verifier.dispose();
-    await other?.dispose();
-  }
-  const problems = problemsIn(verifier.findings, verifier.failure);
-  return { ok: problems.length === 0, problems, ...verifier.findings };
+  const { check } = await import("../replay/verify/check.js");
+  const evidence = await check(RoomClass, settings, twin);
+  const { problems, warnings } = adviceOn(evidence);
+  const recommended = recommendedBy(evidence);
+  return { ok: problems.length === 0, problems, ...evidence.findings, warnings, recommended };
 }
 
 /**
  * Plays a room on a simulated clock, rewinds it over and over, runs the same inputs again, and reports
- * the first tick and path that differ. A room without the plugin is given one.
+ * what made it differ. A room without the plugin is given one.
  */
 export function verifyRewind<R extends Room>(
   RoomClass: new () => R,

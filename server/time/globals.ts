@@ -127,6 +127,12 @@ const PATCHES: Patch[] = [
   },
 ];
 
+/** Node's own, which a module may have kept from before it was captured. */
+export function realRandomUUID(): object {
+  const patch = PATCHES.find(({ patched }) => patched === crypto.randomUUID);
+  return (patch?.real ?? crypto.randomUUID) as object;
+}
+
 /** Checked on every entry, because a test runner's fake timers replace the globals at any time. */
 function install(): void {
   let changed = false;

@@ -13,6 +13,10 @@ export type Clean = (value: unknown, ...where: (string | number)[]) => unknown;
 /** The header also holds the game's metadata, and must stay within its limit. */
 const SETUP_PART_BYTES = limits.payloadBytes / 8;
 
+/** What a room does by itself while its `onCreate` waits. A replay does these again. */
+const OWN_DOINGS: (keyof Inputs)[] = ["timers", "catchUp", "timeDropped"];
+const MOST_CREATION_TIMERS = 1000;
+
 /** Puts what reaches a room from outside on its tape, so that the match can be run again. */
 export class InputLog {
   private readonly redactor: Redactor;
@@ -21,6 +25,8 @@ export class InputLog {
   private answerBytes = 0;
   private options: unknown;
   private creating = true;
+  private readonly timersMs: number[] = [];
+  private createdMs = 0;
   /** Something reached the room while no tape was running. */
   private missed = false;
 
@@ -36,6 +42,9 @@ export class InputLog {
   /** `describe` is called only if there is a tape. What it returns is encoded at once. */
   note<Name extends keyof Inputs>(name: Name, describe?: (clean: Clean) => Inputs[Name]): void {
     const { match } = this;
+    const isOwnDoing = this.creating && !match.recording && OWN_DOINGS.includes(name);
+    if (isOwnDoing && name === "timers") this.timersMs.push(match.clock.elapsedMs);
+    if (isOwnDoing && this.timersMs.length < MOST_CREATION_TIMERS) return;
     if (!this.enabled || !match.recording?.tapeId) return void (this.missed = true);
     const { pendingMs } = match.clock;
     const when = pendingMs > 0 && { ms: pendingMs };
@@ -63,6 +72,7 @@ export class InputLog {
 
   endCreating(): void {
     this.creating = false;
+    this.createdMs = this.match.clock.elapsedMs;
   }
 
   answer(describe: (clean: Clean) => Answer): void {
@@ -70,7 +80,8 @@ export class InputLog {
 
     const answer = this.forSetup("answers", describe, SETUP_PART_BYTES - this.answerBytes);
     if (!answer) return;
-    this.answers.push(answer);
+    const { elapsedMs } = this.match.clock;
+    this.answers.push(answer.asked && elapsedMs > 0 ? { ...answer, ms: elapsedMs } : answer);
     this.answerBytes += pack(answer, "answers").length;
   }
 
@@ -87,9 +98,10 @@ export class InputLog {
       options: this.options,
       loop: loop && { fixed: loop.fixed, pace: loop.pace, subSteps: loop.subSteps },
       patchRate: this.room.patchRate,
-      late: this.missed || clock.elapsedMs > 0 || hasRecorded,
+      late: this.missed || clock.elapsedMs > this.createdMs || hasRecorded,
       present: present ?? [],
       answers: this.answers,
+      ...(this.timersMs.length > 0 && { timersMs: this.timersMs.slice(0, MOST_CREATION_TIMERS) }),
       redacted: [...this.leftOutOfSetup],
     };
   }

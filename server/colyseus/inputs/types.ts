@@ -20,9 +20,7 @@ export interface RecordedPlayer extends Entrant {
 export interface Seating {
   /** Each seat's session id, and that of the player who takes it over. */
   renames?: [from: string, to: string][];
-  /** Seats that are left as they are until play goes on, because their person may still come. */
-  kept?: string[];
-  /** The world is first put back this many ticks, to undo the `onJoin` of someone who takes a seat over. */
+  /** The world is first put back this many ticks, to the tick of the commit. */
   ticksBack?: number;
 }
 
@@ -41,6 +39,8 @@ export interface Answer {
   value?: unknown;
   error?: { name: string; message: string; code?: unknown };
   asked?: [take: number, tick: number, nth: number];
+  /** In a setup: the match time at which it came. */
+  ms?: number;
 }
 
 export interface Inputs {
@@ -93,5 +93,7 @@ export type Setup = {
   present: RecordedPlayer[];
   /** What `external` gave while the room was being created. */
   answers: Answer[];
+  /** The match times at which timers fired while the room was being created. */
+  timersMs?: number[];
   redacted: string[];
 };

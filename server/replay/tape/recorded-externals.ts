@@ -10,7 +10,7 @@ interface Waiting {
   settle(answer: Answer): void;
 }
 
-function outcomeOf({ value, error }: Answer): unknown {
+export function outcomeOf({ value, error }: Answer): unknown {
   if (error) throw Object.assign(new Error(error.message), error);
   return value;
 }
@@ -46,13 +46,14 @@ export class RecordedExternals {
       );
       return outcomeOf(last);
     }
-    const answered = new Promise<Answer>((settle) =>
-      this.waiting.push({ name, key: `${tick}/${nth}`, settle }),
+    const key = `${tick}/${nth}`;
+    return new Promise<Answer>((settle) => this.waiting.push({ name, key, settle })).then(
+      outcomeOf,
     );
-    // Nothing is replayed until the room has been created, so these cannot wait for their tick.
-    const early = tick === 0 && unused.find((answer) => answer.asked?.[2] === nth);
-    if (early) this.give(early);
-    return answered.then(outcomeOf);
+  }
+
+  awaits({ name }: Answer): boolean {
+    return this.waiting.some((call) => call.name === name);
   }
 
   /** An answer has come. If today's code asked at another tick, its oldest call gets it. */

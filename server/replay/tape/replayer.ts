@@ -16,15 +16,10 @@ import { isPromise } from "../../scheduling/task.js";
 import type { HeadlessRoom } from "../headless/room.js";
 import { createSandboxRoom, ignoringThrow, type RoomClass } from "../headless/sandbox.js";
 import { compareRooms } from "./compare.js";
-import {
-  checkSameGame,
-  clockValue,
-  rebuildFirstTick,
-  restoreHead,
-  seatedIn,
-} from "./first-tick.js";
+import { restoreHead } from "./first-tick.js";
 import { InputApplier } from "./input-applier.js";
 import { InputReader, arrives, setupOf } from "./input-reader.js";
+import { openAtFirstTick, roomOptionsOf } from "./opening.js";
 import { RecordedExternals } from "./recorded-externals.js";
 import { ReplayedPlayers, type AuthSource } from "./replayed-players.js";
 import type { Divergence, ReplayResult } from "./types.js";
@@ -60,6 +55,7 @@ export class Replayer<R extends Room = Room> {
   private readonly reader: InputReader;
   private readonly cursor: Cursor<TapePart>;
   private readonly players: ReplayedPlayers;
+  private readonly externals: RecordedExternals;
   private readonly applier: InputApplier;
   private readonly branchTicks: Set<number>;
   private live!: LiveHistory;
@@ -69,12 +65,12 @@ export class Replayer<R extends Room = Room> {
   private disposing = false;
 
   constructor(
-    private readonly Class: RoomClass<R>,
+    Class: RoomClass<R>,
     private readonly tape: Tape,
     private readonly options: ReplayerOptions,
   ) {
     const { file, info } = tape;
-    const setup = (this.setup = setupOf(file));
+    this.setup = setupOf(file);
     [this.firstTick, this.lastTick] = file.timeline().stretches()[0];
     this.reader = new InputReader(file, this.firstTick + 1);
     this.cursor = new Cursor(file.timeline());
@@ -87,14 +83,13 @@ export class Replayer<R extends Room = Room> {
       ...{ divergedAt: null, divergence: null, endMatches: null, endDiff: [] },
       ...{ recordedError: info.errors[0] ?? null, threw: null, reproduced: false, notes: [] },
     };
-    const { roomId, roomName } = file.contents.header;
-    const given = { ...Object(unpack(pack(setup.options, "The options"))), ...options.options };
+    const made = roomOptionsOf(tape, options.options);
     // The window only serves to read the world, so it keeps as little as it can.
-    const doover = { seed: setup.seed, windowSeconds: 1 };
-    const answers = new RecordedExternals(this.remark);
+    const doover = { ...made.doover, windowSeconds: 1 };
+    const answers = (this.externals = new RecordedExternals(this.remark));
     const headless = createSandboxRoom(
       Class,
-      { roomId, roomName, options: given, doover },
+      { ...made, doover },
       {
         ask: (name) => answers.ask(name, this.tick + 1, this.answersDue()),
         // What pauses and do-overs did to the match is on the tape already.
@@ -118,12 +113,9 @@ export class Replayer<R extends Room = Room> {
   /** Creates the room, and brings it to the tape's first tick. */
   async open(): Promise<void> {
     const { headless, setup, cursor, firstTick, tape } = this;
-    const { context, control, lifecycle } = headless.parts;
-    const { clock } = context;
+
     await tape.file.seek(cursor, firstTick);
     await this.reader.readAhead(firstTick);
-    for (const name of ["epochMs", "performanceMs"] as const)
-      clock.state[name] = clockValue(cursor.world, name);
     for (const path of setup.redacted) this.remark(`${path} was left off the tape.`);
     if (this.lastTick < tape.info.headTick)
       this.remark(`The tape lacks tick ${this.lastTick + 1}, so the replay ends before it.`);
@@ -134,14 +126,11 @@ export class Replayer<R extends Room = Room> {
         `The game threw "${error.message}" at tick ${error.tick} of take ${take}, which was discarded. To replay that take, cut it out with \`doover export --take ${take}\`.`,
       );
     }
-    await headless.start();
-    await this.seatPlayers();
-    const originMs = clockValue(cursor.world, "originMs");
-    headless.runtime.clock.advance(originMs + cursor.timeMs - clock.elapsedMs);
-    await this.matchFirstTick();
-    lifecycle.arm();
-    Object.assign(clock, { tickMs: cursor.timeMs, pendingMs: 0 }).state.originMs = originMs;
-    this.live = control.live as LiveHistory;
+    const { players, externals, remark } = this;
+    // Those joins stand for others, in a room that was not as it is now.
+    const onSeated = (): void => void (this.result.threw = null);
+    await openAtFirstTick({ headless, tape, cursor, players, externals, remark, onSeated });
+    this.live = headless.parts.control.live as LiveHistory;
     this.tick = firstTick;
 
     this.compare();
@@ -164,33 +153,6 @@ export class Replayer<R extends Room = Room> {
   dispose(): Promise<void> {
     this.disposing = true;
     return this.headless.abandon();
-  }
-
-  private async seatPlayers(): Promise<void> {
-    const seated = seatedIn(this.cursor.world, this.setup);
-    for (const one of seated) {
-      await this.players.join(one);
-      await flushMicrotasks();
-    }
-    if (seated.length > 0) await this.players.rearrange(seated);
-    // These joins stand for others, in a room that was not as it is now.
-    this.result.threw = null;
-  }
-
-  private async matchFirstTick(): Promise<void> {
-    const { headless, cursor, firstTick, tape } = this;
-    const own = headless.parts.context.beginJournal();
-    try {
-      checkSameGame(tape.file, cursor.world, own, this.Class.name);
-      if (!this.setup.late && !tape.info.parent && firstTick === 0) return;
-      await rebuildFirstTick(headless, tape.file, own);
-      const why = tape.info.parent
-        ? `The tape goes on from tick ${tape.info.parent.tick} of ${tape.info.parent.id}`
-        : "The room had already run when the recording began";
-      this.remark(`${why}, so tick ${firstTick} was rebuilt from the tape, not replayed.`);
-    } finally {
-      own.trackers.clear();
-    }
   }
 
   private async playTick(end: number): Promise<void> {

@@ -1,81 +1,69 @@
-import { fileURLToPath } from "node:url";
+import crypto from "node:crypto";
 import { isPlatformCall } from "../../colyseus/room/foreign-calls.js";
 import type { MatchClock } from "../../time/clock.js";
-import { onWallClock } from "../../time/globals.js";
+import { clockInForce, inMatch, onWallClock, realRandomUUID } from "../../time/globals.js";
+import { randomAt } from "../../time/random.js";
+import type { Inspector } from "../hidden/inspector.js";
+import { blame, callSite } from "./blame.js";
 import type { Escape } from "./types.js";
 
-/** DoOver's own folders, wherever they are installed. Its demo is a game like any other. */
-const SERVER_DIR = fileURLToPath(new URL("../../", import.meta.url));
-const OWN_FOLDER = /^(?!demo[\\/])/;
-const PLATFORM = /^node:|node_modules[\\/](@colyseus|ws|undici|ioredis|pino)[\\/]/;
-const FRAME = /^\s*at (?:.*? \()?(?:async )?(.+?):(\d+):\d+\)?$/;
-const STACK_DEPTH = 14;
+/** The calls whose answers the watch makes up, and so can give again. */
+export const SOURCES = ["Date", "performance.now", "Math.random", "crypto.randomUUID"] as const;
+export type Source = (typeof SOURCES)[number];
 
-const pathOf = (file: string): string => (file.startsWith("file:") ? fileURLToPath(file) : file);
-const isOwn = (file: string): boolean =>
-  file.startsWith(SERVER_DIR) && OWN_FOLDER.test(file.slice(SERVER_DIR.length));
-/** The frames between the call and the reading of the stack. */
-const isPlumbing = (file: string): boolean =>
-  isOwn(file) && /[\\/](nondeterminism-watch|globals)\.[jt]s$/.test(file);
-
-function readStack(prepare?: typeof Error.prepareStackTrace): string {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  Object.assign(Error, { stackTraceLimit: STACK_DEPTH }, prepare && { prepareStackTrace: prepare });
-  const { stack = "" } = new Error();
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return stack;
-}
-
-const positions: typeof Error.prepareStackTrace = (_error, sites) =>
-  sites.map((site) => `${site.getFileName()}:${site.getPosition()}`).join();
-
-/** The game's line that made the call, itself or through a library. None, for the platform's own. */
-function blame(): { file: string; line: number } | undefined {
-  // Only the text of a stack has been through source maps.
-  const frames = readStack()
-    .split("\n")
-    .flatMap((text) => {
-      const [, file, line] = FRAME.exec(text) ?? [];
-      return file ? { file: pathOf(file), line: Number(line) } : [];
-    });
-  const callers = frames.slice(frames.findIndex(({ file }) => !isPlumbing(file)));
-  const first = callers.find(
-    ({ file }) => isOwn(file) || PLATFORM.test(file) || !file.includes("node_modules"),
-  );
-  return first && (isOwn(first.file) || PLATFORM.test(first.file))
-    ? undefined
-    : (first ?? callers[0]);
-}
+/** How far each has got: a time, or a count of answers. */
+export type SourcePositions = Record<Source, number>;
 
 /**
  * Stands where the match's clock would under `captureGlobals`, and so hears each call that a room
  * without it makes. Its time is the simulated wall's, which no rewind takes back.
  */
 export class NondeterminismWatch {
+  readonly clock: MatchClock;
+  /** The time that hearing calls has taken, which is not the game's. */
+  spentMs = 0;
+  /** Every line that was heard since this was last emptied. */
+  readonly heardLately = new Set<Escape>();
   private readonly bySite = new Map<string, Escape | undefined>();
   private readonly byLine = new Map<string, Escape>();
   private readonly timers: NodeJS.Timeout[] = [];
-  readonly clock: MatchClock;
+  private readonly uuids: string[] = [];
+  private readonly offsets: SourcePositions = {
+    ...{ Date: Date.now(), "performance.now": performance.now() },
+    ...{ "Math.random": 0, "crypto.randomUUID": 0 },
+  };
+  private constructing = false;
 
-  constructor(wallMs: () => number) {
-    const [epochMs, performanceMs] = [Date.now(), performance.now()];
-    const heard = (call: Escape["call"]): boolean => this.heard(call);
+  constructor(
+    seed: number,
+    private readonly wallMs: () => number,
+  ) {
+    const { offsets } = this;
+    const answer = <T>(call: Source, own: (position: number) => T, real: () => T): T => {
+      if (!this.heard(call)) return onWallClock(real);
+      return own(isTime(call) ? this.positions[call] : offsets[call]++);
+    };
     const state = {
       timers: [],
       get performanceMs(): number {
-        const isGame = heard("performance.now");
-        return isGame ? performanceMs + wallMs() : onWallClock(() => performance.now());
+        return answer("performance.now", Number, () => performance.now());
       },
     };
     const standIn = {
       state,
       elapsedMs: 0,
       owner: { standsStill: () => false, isForeignCall: isPlatformCall },
-      now: () => (heard("Date") ? epochMs + Math.round(wallMs()) : onWallClock(() => Date.now())),
-      random: () => (heard("Math.random"), onWallClock(() => Math.random())),
-      ask: (_name: string, work: () => unknown) => work(),
+      now: () => answer("Date", Math.round, () => Date.now()),
+      random: () =>
+        answer(
+          "Math.random",
+          (draw) => randomAt(seed, draw),
+          () => Math.random(),
+        ),
+      ask: (_name: string, work: () => string) =>
+        answer("crypto.randomUUID", (nth) => (this.uuids[nth] ??= work()), work),
       schedule: (callback: () => void, delayMs: number, args: [], repeats: boolean) => {
-        const isGame = heard(repeats ? "setInterval" : "setTimeout");
+        const isGame = this.heard(repeats ? "setInterval" : "setTimeout");
         const timer = onWallClock(() =>
           (repeats ? setInterval : setTimeout)(callback, delayMs, ...args),
         );
@@ -90,21 +78,78 @@ export class NondeterminismWatch {
     return [...this.byLine.values()];
   }
 
+  get positions(): SourcePositions {
+    const positions = { ...this.offsets };
+    for (const source of SOURCES) if (isTime(source)) positions[source] += this.wallMs();
+    return positions;
+  }
+
+  /** Has a source give again what it gave from that position on. */
+  move(source: Source, position: number): void {
+    this.offsets[source] = position - (isTime(source) ? this.wallMs() : 0);
+  }
+
+  /** A room's fields are initialized before it has DoOver, so `captureGlobals` cannot reach them. */
+  construct<R>(Class: new () => R): R {
+    this.constructing = true;
+    try {
+      return inMatch(this.clock, () => new Class());
+    } finally {
+      this.constructing = false;
+    }
+  }
+
+  /** Hears the rest of `crypto`, which it leaves as it is. `isOwn` says whether a clock is the room's. */
+  listenToCrypto(
+    inspector: Inspector,
+    isOwn: (clock: MatchClock) => boolean,
+  ): (draws: object) => void {
+    const listen = (draws: object, call: Escape["call"] = "crypto"): void => {
+      try {
+        inspector.onCall(draws, "", () => {
+          const clock = clockInForce();
+          if (clock && (clock === this.clock || isOwn(clock))) this.heard(call);
+        });
+      } catch {
+        // Another function with the same code is being listened to already.
+      }
+    };
+    const { randomBytes, randomInt, randomFill, randomFillSync, webcrypto } = crypto;
+    for (const draws of [randomBytes, randomInt, randomFill, randomFillSync]) listen(draws);
+    listen(webcrypto.getRandomValues);
+    listen(realRandomUUID(), "randomUUID");
+    return listen;
+  }
+
   /** The game's real timers must not outlive the check. */
   clearTimers(): void {
     for (const timer of this.timers.splice(0)) clearTimeout(timer);
   }
 
   private heard(call: Escape["call"]): boolean {
-    const site = call + readStack(positions);
-    if (!this.bySite.has(site)) {
-      const place = blame();
-      const key = `${call} ${place?.file}:${place?.line}`;
-      if (place && !this.byLine.has(key)) this.byLine.set(key, { call, ...place, count: 0 });
-      this.bySite.set(site, this.byLine.get(key));
-    }
-    const escape = this.bySite.get(site);
-    if (escape) escape.count++;
-    return escape !== undefined;
+    return onWallClock(() => {
+      const began = performance.now();
+      const escape = this.escapeAt(call);
+      if (escape) {
+        escape.count++;
+        this.heardLately.add(escape);
+      }
+      this.spentMs += performance.now() - began;
+      return escape !== undefined;
+    });
+  }
+
+  private escapeAt(call: Escape["call"]): Escape | undefined {
+    const site = `${this.constructing}${call}${callSite()}`;
+    if (this.bySite.has(site)) return this.bySite.get(site);
+    const place = blame();
+    const key = `${this.constructing} ${call} ${place?.file}:${place?.line}`;
+    const early = this.constructing && { inConstructor: true };
+    if (place && !this.byLine.has(key))
+      this.byLine.set(key, { call, ...place, count: 0, ...early });
+    this.bySite.set(site, this.byLine.get(key));
+    return this.byLine.get(key);
   }
 }
+
+const isTime = (source: Source): boolean => source === "Date" || source === "performance.now";

@@ -1,224 +1,223 @@
 import type { Room } from "@colyseus/core";
-import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
-import { Ref, type WorldNode } from "../../../shared/world/node.js";
-import { formatPath } from "../../../shared/world/path.js";
-import type { InputState } from "../../colyseus/inputs/types.js";
-import { crashOf } from "../../control/crash-log.js";
-import { liveWorld, snapshotOf } from "../../graph/live-world.js";
+import type { Nodes } from "../../../shared/world/mismatch.js";
+import { snapshotOf } from "../../graph/live-world.js";
 import type { LiveHistory } from "../../history/live-history.js";
-import { releaseGlobals } from "../../time/globals.js";
 import { randomAt } from "../../time/random.js";
-import type { HeadlessRoom } from "../headless/room.js";
-import { createSandboxRoom, ignoringThrow, type RoomClass } from "../headless/sandbox.js";
-import { compareRooms } from "../tape/compare.js";
-import { ExternalCache } from "./external-cache.js";
+import type { CheckedRoom, Position } from "./checked-room.js";
+import { Experiment, type Verdict } from "./experiment.js";
 import { Inventory } from "./inventory.js";
-import { NondeterminismWatch } from "./nondeterminism-watch.js";
-import { ScriptedClients } from "./scripted-clients.js";
-import type { Findings, VerifySettings } from "./types.js";
+import type { Outside, OutsideState, Suspect } from "./outside-state.js";
+import { changedAndShared } from "./shared-objects.js";
+import type { Difference, Variable, VerifySettings } from "./types.js";
 
-/** The longest rewind, which bounds how many copies of the world are kept. */
+/** The longest rewind but one, which bounds how many copies of the world are kept. */
 const REACH_TICKS = 120;
+/** What reading variables may cost for each tick, in objects. A large game's are read less often. */
+const READING_BUDGET = 600;
+const LONGEST_UNREAD_TICKS = 20;
+const MOST_EXPERIMENTS = 12;
 
 /** The room after one tick of the check. */
-interface Beat {
-  tick: number;
-  /** A room without a step loop records a tick for each message, so its count runs ahead. */
-  recordedTick: number;
-  world: Map<number, WorldNode>;
-  /** Missing if inputs were waiting, which a commit would throw away. */
-  inputs: InputState[] | undefined;
+interface Beat extends Position {
+  world: Nodes;
+  /** A rewind goes only to a tick at which this was read. */
+  outside?: Outside;
 }
-
-const sameCells = (a: ArrayLike<unknown>, b: ArrayLike<unknown>): boolean =>
-  a.length === b.length &&
-  Array.from(a).every((x, i) => (x instanceof Ref ? x.id === Object(b[i]).id : Object.is(x, b[i])));
 
 /** Plays a room, and again and again rewinds it and runs the same ticks a second time. */
 export class RewindVerifier<R extends Room> {
-  readonly findings: Findings = {
-    ...{ ticks: 0, rewinds: 0, difference: null, threw: null },
-    ...{ escapes: [], shared: [], warnings: [], journaled: [], skipped: [] },
-  };
-  /** Why the recording or a restore failed. */
-  failure: string | undefined;
-  private readonly headless: HeadlessRoom<R>;
-  private readonly scripted: ScriptedClients<R>;
-  private readonly watch = new NondeterminismWatch(() => this.headless.time.wallMs);
-  private readonly inventory = new Inventory();
-  /** Those that a rewind may go back to, and then the head. */
+  ticks = 0;
+  rewinds = 0;
+  firstWorld: Nodes | undefined;
+  /** The first. */
+  difference: Difference | null = null;
+  readonly causes: Verdict["causes"] = new Map();
+  /** A difference that none of the suspects accounts for. The check ends there. */
+  unexplained: Verdict["remainder"];
+  readonly shared = new Set<string>();
+  readonly inventory = new Inventory();
+  /** Those that a rewind may go back to, and then the head. The first may be much older than the rest. */
   private beats: Beat[] = [];
   /** What must be the same at both ends of a rewind. */
   private stretch: unknown[] = [];
-  private tick = 0;
+  private lastRead: (Beat & { live: LiveHistory }) | undefined;
+  /** The variables for whose change a rewind has been made. */
+  private readonly tried = new Set<Variable>();
   private draws = 0;
-  private readonly externals = new ExternalCache();
-  private disposing = false;
+  private experiments = 0;
 
   constructor(
-    Class: RoomClass<R>,
+    private readonly room: CheckedRoom<R>,
+    private readonly outside: OutsideState,
     private readonly settings: VerifySettings<R>,
-  ) {
-    const { options, seed, drive } = settings;
-    const doover = { seed, windowSeconds: Infinity };
-    const headless = (this.headless = createSandboxRoom(
-      Class,
-      { options, doover },
-      {
-        globals: this.watch.clock,
-        ask: (name, work, live) =>
-          this.externals.ask(name, work, live, this.live?.take ?? 1, this.tick),
-        onCrash: (error) => {
-          if (!this.disposing) this.findings.threw ??= crashOf(error, this.tick);
-        },
-      },
-    ));
-    this.scripted = new ScriptedClients(headless, drive, seed + 1);
-    headless.doover.on("error", ({ code, message }) => {
-      const { warnings } = this.findings;
-      if (code !== "not_rewound") this.failure ??= message;
-      if (!warnings.includes(message) && !message.includes("is shared with"))
-        warnings.push(message);
-    });
-  }
-
-  private get live(): LiveHistory | undefined {
-    return this.headless.parts.control.live;
-  }
+  ) {}
 
   private get stopped(): boolean {
-    const { difference, threw } = this.findings;
-    return Boolean(difference ?? threw ?? this.failure) || this.headless.disposed;
+    return this.unexplained !== undefined || this.room.isBroken;
   }
 
   async run(): Promise<void> {
-    const { settings, findings, headless } = this;
-    await headless.start();
-    if (!this.live) headless.parts.lifecycle.arm();
-    this.keep();
-    for (const options of settings.clients) await this.scripted.join(options);
-    await this.close();
-    this.keep();
+    const { room, settings } = this;
+    // This finds the id libraries, before `onCreate` can call one.
+    this.outside.read();
+    await room.create();
+    await this.keep(true);
+    this.firstWorld = this.beats[0]?.world;
+    await room.seat();
+    await this.keep(true);
     for (let tick = 1; tick <= settings.ticks && !this.stopped; tick++) {
-      await this.play(tick, false);
-      findings.ticks = tick;
-      this.keep();
+      await room.play(tick, false);
+      this.ticks = tick;
       const owed = Math.floor((tick * settings.rewinds) / settings.ticks);
-      while (findings.rewinds < owed && !this.stopped && (await this.rewind())) findings.rewinds++;
+      const isLast = tick === settings.ticks || (await room.driver.interruptsAfter(tick));
+      await this.keep(isLast);
+      while (this.rewinds < owed && (await this.rewindTo(this.randomTarget()))) this.rewinds++;
+      // What a variable has gathered may show only much later, as in the score at the end of a round.
+      const isOpen = (variable: Variable): boolean => !this.causes.has(variable);
+      if (isLast && [...this.outside.unrewound].some(isOpen))
+        await this.rewindTo(this.targets()[0]);
     }
-    if (this.live) this.inventory.add(this.live.journal);
-    Object.assign(findings, this.inventory.lists(headless.parts.context.settings.exclude), {
-      escapes: this.watch.escapes,
-    });
-  }
-
-  async dispose(): Promise<void> {
-    this.disposing = true;
-    await this.headless.abandon();
-    this.watch.clearTimers();
-    releaseGlobals(this.watch.clock);
-  }
-
-  private async play(tick: number, again: boolean): Promise<void> {
-    const { headless, scripted } = this;
-    this.tick = tick;
-    await scripted.run(tick, again);
-    await this.externals.settled();
-    const chosenMs = headless.runtime.runtimeState.loop?.fixed ? undefined : this.settings.tickMs;
-    ignoringThrow(() => headless.advance(chosenMs ?? headless.time.stepMs));
-    const held = headless.time.holds.size;
-    if (!again) headless.time.expireHolds();
-    ignoringThrow(() => headless.patch());
-    await this.close();
-    if (headless.time.holds.size !== held) scripted.connectionsChanged = true;
-  }
-
-  /** Ends a tick with everything in it recorded, and the match running. */
-  private async close(): Promise<void> {
-    const { doover, parts, runtime } = this.headless;
-    await this.externals.settled();
-    if (parts.control.scrubber.history) await doover.cancel();
-    if (doover.frozen) await doover.resume();
-    const isIdle = !this.live && !parts.lifecycle.armRefusal && !this.stopped;
-    if (isIdle) parts.lifecycle.arm();
-    parts.lifecycle.capture(runtime.callbacks.stepping ? "change" : "step");
+    if (room.live) this.inventory.add(room.live.journal);
   }
 
   /** Remembers the head, having checked what was claimed of it. */
-  private keep(): void {
-    const { live, headless, scripted, tick } = this;
+  private async keep(mustRead: boolean): Promise<void> {
+    const { room } = this;
+    const { live, headless, driver, tick } = room;
     if (!live) return void (this.beats = []);
     const last = this.beats.at(-1);
-    const world = snapshotOf(live.journal, last?.world);
-    if (last) this.findShared(live, last.world, world);
-    const recordedTick = live.headTick;
+    const beat: Beat = { ...room.position, world: snapshotOf(live.journal, last?.world) };
+    for (const path of last ? changedAndShared(live.journal, last.world, beat.world) : [])
+      this.shared.add(path);
     headless.parts.lifecycle.capture("thorough");
-    if (live.headTick !== recordedTick) this.compare("still", world, null);
+    if (live.headTick !== beat.recordedTick) this.giveUp(this.compare("still", beat, null));
     if (tick % REACH_TICKS === 0) this.inventory.add(live.journal);
 
     // A do-over across any of these is not meant to give the same match.
     const present = headless.room.clients.map((client) => client.sessionId);
-    const gameTakes = live.take - this.findings.rewinds;
-    const stretch = [live, gameTakes, live.barrier, present.join()];
-    if (!sameCells(stretch, this.stretch) || scripted.connectionsChanged) this.beats = [];
+    const stretch = [live, live.take - room.commits, live.barrier, present.join()];
+    if (driver.interrupted || stretch.some((one, i) => one !== this.stretch[i])) this.beats = [];
     this.stretch = stretch;
-    scripted.connectionsChanged = false;
+    driver.interrupted = false;
+    if (this.beats.push(beat) > REACH_TICKS + 2)
+      this.beats.splice(isTarget(this.beats[0]) ? 1 : 0, 1);
+    if (!this.stopped && (mustRead || this.isReadingDue(beat))) await this.readOutside(beat, live);
+  }
 
-    const { prediction } = headless.driver;
-    const inputs = prediction?.hasWaitingInputs
-      ? undefined
-      : (prediction?.readStates(headless.runtime.connections.roster) ?? []);
-    this.beats.push({ tick, recordedTick, world, inputs });
-    if (this.beats.length > REACH_TICKS + 1) this.beats.shift();
-    scripted.forget(tick - REACH_TICKS - 1);
+  private isReadingDue({ tick, inputs }: Beat): boolean {
+    const { ticks, rewinds } = this.settings;
+    const unread = tick - (this.lastRead?.tick ?? 0);
+    const wanted = Math.min(
+      Math.floor(this.outside.hidden.cost / READING_BUDGET),
+      ticks / rewinds / 2,
+    );
+    const isDue = unread >= wanted || !this.beats.some(isTarget);
+    return (isDue && inputs !== undefined) || unread >= LONGEST_UNREAD_TICKS;
+  }
+
+  /** The first time that a variable is seen to change, it goes back to see whether that is undone. */
+  private async readOutside(beat: Beat, live: LiveHistory): Promise<void> {
+    const { outside, lastRead, tried } = this;
+    beat.outside = outside.read();
+    this.lastRead = Object.assign(beat, { live });
+    if (!lastRead?.outside || lastRead.live !== live) return;
+    const was = lastRead.outside;
+    const changed = outside.changed(was, beat.outside).filter((one) => !tried.has(one));
+    if (this.targets().includes(lastRead)) {
+      for (const variable of changed) tried.add(variable);
+      if (changed.length > 0) await this.rewindTo(lastRead);
+    } else if (changed.some((one) => !outside.unrewound.has(one))) {
+      const isOnTimeline =
+        lastRead.recordedTick >= live.oldestTick && lastRead.recordedTick < live.headTick;
+      if (isOnTimeline)
+        outside.suspects(was, await this.room.showing(lastRead, () => outside.read()));
+    }
+  }
+
+  private targets(): Beat[] {
+    const oldestTick = this.room.live?.oldestTick ?? Infinity;
+    return this.beats
+      .slice(0, -1)
+      .filter((beat) => isTarget(beat) && beat.recordedTick >= oldestTick);
+  }
+
+  private randomTarget(): Beat | undefined {
+    const near = this.targets().filter(({ tick }) => tick >= this.room.tick - REACH_TICKS);
+    const back = Math.floor(randomAt(this.settings.seed + 2, this.draws++) ** 2 * near.length);
+    return near[near.length - 1 - back];
   }
 
   /** Says whether there was anywhere to go back to. */
-  private async rewind(): Promise<boolean> {
-    const { doover, runtime } = this.headless;
-    const live = this.live;
-    const reachable = this.beats
-      .slice(0, -1)
-      .filter((beat) => beat.inputs && beat.recordedTick >= (live?.oldestTick ?? 0));
-    if (!live || reachable.length === 0) return false;
-    const back = Math.floor(randomAt(this.settings.seed + 2, this.draws++) ** 2 * reachable.length);
-    const target = reachable[reachable.length - 1 - back];
-    this.tick = target.tick;
-    await doover.seek(target.recordedTick);
-    await doover.commit();
-    await doover.resume();
-    runtime.driver.prediction?.writeStates(runtime.connections.roster, target.inputs ?? []);
-    this.compare("restore", target.world, target.tick);
-    for (const beat of this.beats.slice(this.beats.indexOf(target) + 1)) {
-      if (this.stopped) break;
-      await this.play(beat.tick, true);
-      beat.recordedTick = live.headTick;
-      this.compare("rerun", beat.world, target.tick);
-    }
+  private async rewindTo(target: Beat | undefined): Promise<boolean> {
+    const { room, outside, causes } = this;
+    if (!target?.outside || this.stopped) return false;
+    const was = target.outside;
+    const later = this.beats.slice(this.beats.indexOf(target) + 1);
+    await room.goBack(target);
+    const left = outside.read();
+    const suspects = outside.suspects(was, left);
+    this.giveUp(this.compare("restore", target, target.tick));
+    // It goes on as if what has been found were mended, to find the rest in the same run.
+    if (causes.size > 0) outside.putBack(was, left, (suspect) => causes.has(suspect));
+    const difference = await this.runAgain(target, later);
+    if (!difference) return true;
+    this.difference ??= difference;
+    const ticks = later.map(({ tick }) => tick);
+    const { writable } = outside.hidden.writer;
+    const verdict = await new Experiment(room, outside, {
+      target,
+      ticks,
+      was,
+      left,
+      suspects,
+    }).run();
+    // A new closure has its own copy of a known variable, which could not be written before.
+    const isOldNews = causes.size > 0 && outside.hidden.writer.writable > writable;
+    this.accept(verdict, difference, isOldNews);
+    this.beats = [];
+    this.lastRead = undefined;
+    await this.keep(true);
     return true;
   }
 
-  private compare(
-    kind: "still" | "restore" | "rerun",
-    world: Nodes,
-    rewoundTo: number | null,
-  ): void {
-    const { live, findings, tick } = this;
-    if (!live || findings.difference) return;
-    const found: Mismatch | undefined = compareRooms(world, liveWorld(live.journal))[0];
-    if (found) findings.difference = { kind, tick, rewoundTo, ...found };
+  private async runAgain(target: Beat, later: Beat[]): Promise<Difference | undefined> {
+    const { room } = this;
+    for (const beat of later) {
+      while (room.tick < beat.tick && !this.stopped) await room.play(room.tick + 1, true);
+      if (this.unexplained || room.failure) return undefined;
+      beat.recordedTick = room.position.recordedTick;
+      const difference = this.compare("rerun", { ...beat, tick: room.tick }, target.tick);
+      if (difference || room.isBroken) return difference;
+      // The objects and closures of the first run are gone.
+      beat.outside &&= this.outside.read();
+    }
+    return undefined;
   }
 
-  private findShared({ journal }: LiveHistory, before: Nodes, now: Nodes): void {
-    const { shared } = this.findings;
-    for (const tracker of journal.trackers.live) {
-      if (tracker.kept || tracker.adapter.type.kind === "opaque") continue;
-      if (!journal.isShared(tracker.object as object)) continue;
-      const [a, b] = [before.get(tracker.id), now.get(tracker.id)];
-      if (!a || !b || a === b || (sameCells(a.keys, b.keys) && sameCells(a.values, b.values)))
-        continue;
-      const path = formatPath(tracker.path());
-      if (!shared.includes(path)) shared.push(path);
-    }
+  private accept({ causes, remainder }: Verdict, difference: Difference, isOldNews: boolean): void {
+    const isNew = ([suspect]: [Suspect, Difference]): boolean => !this.causes.has(suspect);
+    const found = [...causes].filter(isNew).sort(([, a], [, b]) => a.tick - b.tick);
+    for (const [suspect, own] of found) this.causes.set(suspect, own);
+    if (found.length === 1 && !remainder) this.causes.set(found[0][0], difference);
+    this.unexplained = remainder;
+    if ((found.length === 0 && !isOldNews) || ++this.experiments === MOST_EXPERIMENTS)
+      this.unexplained ??= { difference, calls: [] };
+  }
+
+  private giveUp(difference: Difference | undefined): void {
+    if (!difference) return;
+    this.difference ??= difference;
+    this.unexplained ??= { difference, calls: [] };
+  }
+
+  private compare(
+    kind: Difference["kind"],
+    { tick, world }: Beat,
+    rewoundTo: number | null,
+  ): Difference | undefined {
+    const found = this.room.mismatch(world);
+    return found && { kind, tick, rewoundTo, ...found };
   }
 }
+
+const isTarget = ({ inputs, outside }: Beat): boolean => Boolean(inputs && outside);

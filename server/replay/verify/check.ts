@@ -1,0 +1,104 @@
+import type { Room } from "@colyseus/core";
+import { wrap, type Method } from "../../colyseus/driver/wrap.js";
+import { costliestPaths } from "../../graph/diagnostics.js";
+import type { RoomClass } from "../headless/sandbox.js";
+import { Inspector } from "../hidden/inspector.js";
+import { CheckedRoom } from "./checked-room.js";
+import { fieldsThatVary } from "./constructed-fields.js";
+import type { SourcePositions } from "./nondeterminism-watch.js";
+import { OutsideState } from "./outside-state.js";
+import type { Evidence, VerifySettings } from "./types.js";
+import { RewindVerifier } from "./verifier.js";
+
+/** What changes how a room is listed. Colyseus itself locks and unlocks one as it fills and empties. */
+const LISTING_METHODS = ["lock", "unlock", "setPrivate", "setMetadata", "setMatchmaking"];
+
+/** Plays a room with no rewinds. While it lives, the objects that another room shares with it show. */
+async function playTwin(room: CheckedRoom, ticks: number): Promise<void> {
+  await room.create();
+  await room.seat();
+  for (let tick = 1; tick <= ticks && !room.isBroken; tick++) await room.play(tick, false);
+}
+
+/** Gives whether the game has changed its listing since its first tick. */
+function watchListing(room: CheckedRoom): () => boolean {
+  const { headless } = room;
+  let changed = false;
+  for (const name of LISTING_METHODS.filter((one) => one in headless.room)) {
+    wrap<Method>(headless.room, name, (method) => (...args) => {
+      changed ||= room.tick > 0 && headless.runtime.callbacks.running;
+      return method(...args);
+    });
+  }
+  return () => changed;
+}
+
+async function examine<R extends Room>(
+  Class: RoomClass<R>,
+  settings: VerifySettings<R>,
+  inspector: Inspector,
+): Promise<Evidence> {
+  let listen!: (draws: object) => void;
+  let answers!: SourcePositions;
+  let room: CheckedRoom<R> | undefined = undefined;
+  room = new CheckedRoom(Class, settings, (watch) => {
+    listen = watch.listenToCrypto(
+      inspector,
+      (clock) => clock === room?.headless.parts.context.clock,
+    );
+    answers = watch.positions;
+  });
+  const { headless, watch } = room;
+  const outside = new OutsideState(room, inspector, listen);
+  const verifier = new RewindVerifier(room, outside, settings);
+  const changesListing = watchListing(room);
+  let evidence: Evidence;
+  try {
+    await verifier.run();
+    const { ticks, rewinds, difference, causes, unexplained, shared, inventory } = verifier;
+    const { threw, failure, options, live } = room;
+    const variables = [...outside.unrewound];
+    for (const variable of variables) variable.madeDifference = causes.has(variable);
+    evidence = {
+      findings: {
+        ...{ ticks, rewinds, difference, threw, variables },
+        escapes: watch.escapes.map((escape) => ({ ...escape })),
+        shared: [...shared],
+        warnings: [...room.warnings, ...[outside.hidden.shortfall ?? []].flat()],
+        ...inventory.lists(headless.parts.context.settings.exclude),
+        cost: {
+          ...room.meter.cost,
+          tickMs: headless.runtime.callbacks.stepping ? headless.time.stepMs : null,
+          objects: live?.journal.trackers.live.size ?? 0,
+          costliestPaths: live ? costliestPaths(live.journal) : [],
+        },
+      },
+      ...{ failure, causes, unexplained, options },
+      libraries: outside.librariesWithoutHelper,
+      changesListing: changesListing(),
+      varyingFields: [],
+    };
+  } finally {
+    await room.dispose();
+  }
+  if (verifier.firstWorld && evidence.findings.escapes.some((one) => one.inConstructor))
+    evidence.varyingFields = fieldsThatVary(Class, settings, answers, verifier.firstWorld);
+  return evidence;
+}
+
+/** With `twin`, another room of the class plays first and stays alive, to show what the two share. */
+export async function check<R extends Room>(
+  Class: RoomClass<R>,
+  settings: VerifySettings<R>,
+  twin: boolean,
+): Promise<Evidence> {
+  const other = twin ? new CheckedRoom(Class, settings) : undefined;
+  let inspector: Inspector | undefined;
+  try {
+    if (other) await playTwin(other, settings.ticks);
+    return await examine(Class, settings, (inspector = new Inspector()));
+  } finally {
+    inspector?.close();
+    await other?.dispose();
+  }
+}
