@@ -68,8 +68,9 @@ export class RewindVerifier<R extends Room> {
     for (let tick = 1; tick <= settings.ticks && !this.stopped; tick++) {
       await room.play(tick, false);
       this.ticks = tick;
-      const owed = Math.floor((tick * settings.rewinds) / settings.ticks);
+
       const isLast = tick === settings.ticks || (await room.driver.interruptsAfter(tick));
+      const owed = Math[isLast ? "ceil" : "floor"]((tick * settings.rewinds) / settings.ticks);
       await this.keep(isLast);
       while (this.rewinds < owed && (await this.rewindTo(this.randomTarget()))) this.rewinds++;
       // What a variable has gathered may show only much later, as in the score at the end of a round.
