@@ -58,12 +58,12 @@ if (process.env.VITEST) Object.assign(peers.vitest, await import("vitest").catch
 function entryFiles(name: string, source: string, exports: string[]): Record<string, string> {
   const from = JSON.stringify(`../${built(source)}`);
   const handIn = HAND_IN[name];
-  // Imports run before a module's own statements, so handing in needs a module of its own.
-  const first = handIn ? `import "./${name}-peers.mjs";\n` : "";
   return {
-    ...(handIn && { [`${name}-peers.mjs`]: handIn.import }),
-    [`${name}.mjs`]: `${first}${exports.length ? `export { ${exports.join(", ")} } from` : "import"} ${from};\n`,
-    [`${name}.js`]: `"use strict";\n${handIn?.require ?? ""}module.exports = require(${from});\n`,
+    // An import would load the copy before anything was handed in: Bun runs CommonJS imports first.
+    [`${name}-load.js`]: `exports.load = () => require(${from});\n`,
+    [`${name}.mjs`]: `import { load } from "./${name}-load.js";
+${handIn?.import ?? ""}${exports.length ? `export const { ${exports.join(", ")} } = ` : ""}load();\n`,
+    [`${name}.js`]: `${handIn?.require ?? ""}module.exports = require(${from});\n`,
     [`${name}.d.mts`]: `export * from ${from};\n`,
     [`${name}.d.ts`]: `export * from ${from};\n`,
   };
