@@ -31,32 +31,43 @@ export const isCannonWorld = (object: object): boolean =>
 export const isBitecsWorld = (object: object): boolean =>
   Boolean(symbolOf(object, "bitecs_internal") ?? symbolOf(object, "entitySparseSet"));
 
-const LIBRARIES: Signs[] = [
-  {
-    ...{ helper: "rapier", name: "Rapier", line: "rapier(doover, RAPIER, world)" },
-    file: /\/@dimforge\/rapier[23]d[\w-]*\//,
-    isWorld: isRapierWorld,
-  },
-  {
-    ...{ helper: "matter", name: "Matter.js", line: "matter(doover, Matter, engine)" },
-    file: /\/matter-js\/(build|src)\//,
-    isWorld: isMatterEngine,
-  },
-  {
-    ...{ helper: "cannon", name: "cannon-es", line: "cannon(doover, CANNON, world)" },
-    file: /\/cannon-es\/dist\//,
-    isWorld: isCannonWorld,
-  },
-  {
-    ...{ helper: "bitecs", name: "bitECS", line: "bitecs(doover, bitECS, world, components)" },
-    file: /\/bitecs\d*\/dist\//,
-    isWorld: isBitecsWorld,
-  },
-];
+export const RAPIER_JS: Signs = {
+  helper: "rapier",
+  name: "Rapier",
+  line: "rapier(doover, RAPIER, world)",
+  file: /\/@dimforge\/rapier[23]d[\w-]*\//,
+  isWorld: isRapierWorld,
+};
+
+export const MATTER: Signs = {
+  helper: "matter",
+  name: "Matter.js",
+  line: "matter(doover, Matter, engine)",
+  file: /\/matter-js\/(build|src)\//,
+  isWorld: isMatterEngine,
+};
+
+export const CANNON_ES: Signs = {
+  helper: "cannon",
+  name: "cannon-es",
+  line: "cannon(doover, CANNON, world)",
+  file: /\/cannon-es\/dist\//,
+  isWorld: isCannonWorld,
+};
+
+export const BITECS: Signs = {
+  helper: "bitecs",
+  name: "bitECS",
+  line: "bitecs(doover, bitECS, world, components)",
+  file: /\/bitecs\d*\/dist\//,
+  isWorld: isBitecsWorld,
+};
+
+const LIBRARIES = [RAPIER_JS, MATTER, CANNON_ES, BITECS];
 
 /** The library whose world this is, or whose component in the case of bitECS 0.3. */
 export function libraryOfObject(object: object): KnownLibrary | undefined {
-  if (symbolOf(object, "storeBase")) return LIBRARIES.find(({ helper }) => helper === "bitecs");
+  if (symbolOf(object, "storeBase")) return BITECS;
   return LIBRARIES.find(({ isWorld }) => isWorld(object));
 }
 
