@@ -15,6 +15,8 @@ let alarmedAtShare = 0;
 
 /** Looks at the heap, and says how many times the process has been found short of memory so far. */
 export function heapAlarms(): number {
+  // Bun has no V8, and no heap limit to measure against.
+  if (process.versions.bun) return alarms;
   const { heap_size_limit: limit, external_memory: buffers } = v8.getHeapStatistics();
   let oldBytes = 0;
   for (const space of v8.getHeapSpaceStatistics()) {

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { verifyTape } from "../../../shared/tape/verify.js";
 import { assertPicture, mutate, outline, picture } from "../../support/graphs.js";
 import { seeded } from "../../support/random.js";
+import { assertTidy } from "./journal-check.js";
 
 const SEEDS = Number(process.env.SEEDS ?? 40);
 
@@ -25,6 +26,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       for (let ticks = random.below(40); ticks > 0; ticks--) {
         for (let changes = random.below(6); changes > 0; changes--) mutate(world, random, spare);
         recording.capture(random.pick([16, 17, 50, 1000 / 60, 900]));
+        assertTidy(recording);
         keep();
       }
       if (random.chance(0.5)) mutate(world, random, spare);

@@ -37,6 +37,8 @@ test.each([
   play(400, () => (world.n += step));
   expect(warnings.map(({ msg }) => msg)).toEqual([expect.stringContaining("a tenth of the tick")]);
   expect(warnings[0].costliestPaths[0]).toMatchObject({ path: "tiles", values: 500 });
+  expect(warnings[0].msg).toContain('`still: ["tiles"]` leaves out 500 values');
+  expect(warnings[0].msg).toContain("`restorePointMs: 250`");
 });
 
 test("an idle world's captures are timed only now and then", async () => {
