@@ -11,17 +11,16 @@ import { withPeers } from "./peers.js";
 
 export const ROOM_PEERS = ["@colyseus/core", "@colyseus/schema"];
 
+/** It has no types for this entry. */
+const TSX: string = "tsx";
+
 type Exports = Record<string, unknown>;
 
 async function importFile(command: string, file: string): Promise<Exports> {
   if (!existsSync(file)) throw new DoOverError("bad_argument", `There is no file "${file}".`);
   requireSameInstall(file);
-  if (/\.[cm]?tsx?$/.test(file)) {
-    const loaders = await withPeers(command, ["tsx"], () =>
-      Promise.all([import("tsx/esm/api"), import("tsx/cjs/api")]),
-    );
-    for (const { register } of loaders) register();
-  }
+  // Importing tsx registers it, for both `import` and `require`. Its `register` API is not in tsx 3.
+  if (/\.[cm]?tsx?$/.test(file)) await withPeers(command, [TSX], () => import(TSX));
   const load = (): Promise<Exports> => import(pathToFileURL(resolve(file)).href);
   const found = await withPeers(command, ROOM_PEERS, load);
   // A CommonJS module has all that it exports under `default`.
