@@ -1,4 +1,5 @@
 import { DoOverError } from "../../shared/errors.js";
+import { RestorePoints } from "../../shared/playback/restore-points.js";
 import type { Marker } from "../../shared/protocol.js";
 import type { TapePart } from "../../shared/tape/entries.js";
 import type { TapeFile } from "../../shared/tape/file.js";
@@ -37,6 +38,8 @@ export class TapeHistory implements History {
   private readonly timeline: Timeline<TapePart>;
   private readonly cursor: Cursor<TapePart>;
   private readonly classes: ClassRegistry;
+  /** Unset if every tick is one. */
+  private readonly restorePoints: RestorePoints | undefined;
 
   private constructor(
     context: HistoryContext,
@@ -48,6 +51,8 @@ export class TapeHistory implements History {
     const { runtime, settings, clock } = context;
     this.timeline = file.timeline(take);
     this.cursor = new Cursor(this.timeline);
+    if ("restorePointMs" in file.contents.header)
+      this.restorePoints = RestorePoints.of(file, this.take);
     this.markers = markersOf(file, take);
     this.classes = new ClassRegistry(
       [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own), MatchTimer],
@@ -153,6 +158,15 @@ export class TapeHistory implements History {
 
   clamp(tick: number): number {
     return this.timeline.clamp(tick);
+  }
+
+  restorePointBefore(tick: number): Awaitable<number> {
+    return this.restorePoints?.before(tick) ?? tick;
+  }
+
+  restorePointAfter(tick: number): Awaitable<number> {
+    const points = this.restorePoints;
+    return points?.after(tick).then((found) => found ?? points.before(tick)) ?? tick;
   }
 
   frameAt(tick: number): Awaitable<Frame> {
