@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
+import { abridged } from "../replay/describe.js";
 import type { Cost, Drive, Recommended, VerifyReport } from "../replay/verify/types.js";
 import { openTape } from "../tape.js";
 import { showPlace } from "../testing/advice.js";
@@ -99,7 +100,12 @@ async function run(cli: Cli, specifier: string, given: Options): Promise<void> {
   const asGiven = /^\d{1,14}$/.test(seed ?? "") ? Number(seed) : seed;
   const report = await verify(RoomClass, { ...options, drive, tape, seed: asGiven }, true);
   if (!report.ok) cli.exitCode = EXIT.failed;
-  if (json) await cli.json(report);
+  const { difference } = report;
+  const values = difference && {
+    expected: abridged(difference.expected),
+    actual: abridged(difference.actual),
+  };
+  if (json) await cli.json({ ...report, difference: difference && { ...difference, ...values } });
   else cli.print(...describe(RoomClass.name, report, (drive ?? tape) !== undefined));
 }
 

@@ -5,7 +5,8 @@ import { plainState, plainWorld } from "../../shared/tape/layout.js";
 import type { World } from "../../shared/world/node.js";
 import { parsePath } from "../../shared/world/path.js";
 import { setOwn } from "../../shared/world/plain.js";
-import { describeDivergence, describeThrow } from "../replay/describe.js";
+import { abridged, describeDivergence, describeThrow } from "../replay/describe.js";
+import type { Divergence, ReplayResult } from "../replay/tape/types.js";
 import { openTape } from "../tape.js";
 import { tickOf, wholeNumber } from "./arguments.js";
 import { EXIT, type Cli } from "./cli.js";
@@ -68,6 +69,16 @@ function snapshotOf(
   return snapshot;
 }
 
+function forPrinting(result: ReplayResult): ReplayResult {
+  const short = (one: Divergence): Divergence => ({
+    ...one,
+    recorded: abridged(one.recorded),
+    replayed: abridged(one.replayed),
+  });
+  const { divergence, endDiff } = result;
+  return { ...result, divergence: divergence && short(divergence), endDiff: endDiff.map(short) };
+}
+
 async function run(cli: Cli, file: string, options: Options): Promise<void> {
   const { every = Infinity, events: names } = options;
   const tape = await openTape(file);
@@ -92,7 +103,7 @@ async function run(cli: Cli, file: string, options: Options): Promise<void> {
       await replayer.play(Math.min(until, replayer.tick + every));
       const snapshot = snapshotOf(replayer.world as World, options.snapshot, unseen);
       if (names) snapshot.events = events.splice(0);
-      await cli.json({ replay: result, snapshot });
+      await cli.json({ replay: forPrinting(result), snapshot });
     } while (replayer.tick < Math.min(until, lastTick) && !result.threw);
   } finally {
     await replayer.dispose();

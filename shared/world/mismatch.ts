@@ -1,5 +1,5 @@
 import { Ref, isKeyed, type Value, type World, type WorldNode } from "./node.js";
-import { formatPath } from "./path.js";
+import { formatPath, stepFor } from "./path.js";
 import { toPlain } from "./plain.js";
 
 /** A world that can at least be read by id. */
@@ -26,11 +26,15 @@ interface Pair {
   parent: Pair | Start;
 }
 
-function pathOf(parent: Pair | Start, ...last: unknown[]): string {
+function pathOf(world: Nodes, parent: Pair | Start, ...last: unknown[]): string {
   const keys = last;
   let at = parent;
   for (; "parent" in at; at = at.parent) keys.push(at.key);
-  return formatPath([...at.path, ...keys.reverse().filter((key) => key !== START)]);
+  return formatPath(
+    [...at.path, ...keys.reverse().filter((key) => key !== START)].map((key) =>
+      stepFor(world, key),
+    ),
+  );
 }
 
 const START = Symbol("start");
@@ -68,7 +72,7 @@ class Comparison {
   private report(parent: Pair | Start, key: unknown, expected: Value, actual: Value): void {
     if (this.found.length === this.most) return;
     this.found.push({
-      path: pathOf(parent, key),
+      path: pathOf(this.expected, parent, key),
       expected: toPlain(this.expected as World, expected),
       actual: toPlain(this.actual as World, actual),
     });
@@ -119,12 +123,23 @@ class Comparison {
   }
 
   private byKey(pair: Pair, a: WorldNode, b: WorldNode): void {
-    const entries = ({ keys, values }: WorldNode): Map<unknown, Value> => {
-      let objects = 0;
-      const name = (key: Value): unknown => (key instanceof Ref ? `(key ${objects++})` : key);
+    const symbols = new Map<string, symbol>();
+    const entries = (world: Nodes, { keys, values }: WorldNode): Map<unknown, Value> => {
+      const counts = new Map<string, number>();
+      // Objects as keys are paired by their order, and so are symbols of one name.
+      const name = (key: Value): unknown => {
+        if (!(key instanceof Ref)) return key;
+        const step = stepFor(world, key);
+        const kind = typeof step === "symbol" ? String(step) : "key";
+        const nth = counts.get(kind) ?? 0;
+        const text = `(${kind} ${nth})`;
+        counts.set(kind, nth + 1);
+        if (typeof step === "symbol" && !symbols.has(text)) symbols.set(text, step);
+        return symbols.get(text) ?? text;
+      };
       return new Map(keys.map((key, i) => [name(key), values[i]]));
     };
-    const [expected, actual] = [entries(a), entries(b)];
+    const [expected, actual] = [entries(this.expected, a), entries(this.actual, b)];
     const keys = new Set([...expected.keys(), ...actual.keys()]);
     for (const key of keys) {
       if (expected.has(key) && actual.has(key))
@@ -134,7 +149,7 @@ class Comparison {
     const isReordered = keys.size === expected.size && keys.size === actual.size;
     // The order of a map is what a game iterates in. That of a class's fields is only how it is written.
     if (isReordered && /map/i.test(a.type.kind) && this.found.length < this.most) {
-      const path = `${pathOf(pair)} (order of keys)`;
+      const path = `${pathOf(this.expected, pair)} (order of keys)`;
       this.found.push({ path, expected: [...expected.keys()], actual: [...actual.keys()] });
     }
   }

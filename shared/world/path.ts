@@ -1,3 +1,5 @@
+import { Ref, type World } from "./node.js";
+
 export type Path = (string | number)[];
 
 const LONGEST = 24;
@@ -13,6 +15,13 @@ export function formatPath(path: readonly unknown[]): string {
     return /^[^\s.[\]"\p{C}]+$/u.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
   });
   return steps.join("").replace(/^\./, "") || "the world";
+}
+
+/** A recorded key, for `formatPath`. A symbol is recorded as a reference to a node that has its name. */
+export function stepFor(world: Pick<World, "get">, key: unknown): unknown {
+  const type = key instanceof Ref ? world.get(key.id)?.type : undefined;
+  const symbol = type?.kind === "opaque" && /^Symbol(?:\.for)?\((.*)\)$/s.exec(type.name);
+  return symbol ? Symbol(symbol[1]) : key;
 }
 
 /** Undoes the escapes that `formatPath` writes. Text that is not escaped that way stands as it is. */

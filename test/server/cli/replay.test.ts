@@ -6,6 +6,9 @@ import { afterAll, describe, expect, test } from "vitest";
 import { recordDemoMatch } from "../testing/demo-match.js";
 import { record } from "../testing/recorded.js";
 import { Coins } from "../testing/rooms/coins.js";
+import { Maze } from "../testing/rooms/maze.js";
+import { PerPlayer } from "../testing/rooms/hiding.js";
+import { tagged } from "../testing/tags.js";
 import { doover } from "./doover.js";
 
 const ROOMS = "test/server/testing/rooms";
@@ -107,6 +110,21 @@ describe("doover replay", () => {
     expect([code, linesOf(out)[0].snapshot.state.score, err]).toEqual([0, 2, "loading\n"]);
   });
 
+  test("a difference that holds a large graph is printed in a few lines", async () => {
+    const file = written(
+      "maze.tape",
+      (await record(Maze, (match) => match.join().then(() => match.run(3)))).bytes,
+    );
+    const { out } = await fresh("replay", file, "--room", `${ROOMS}/maze.ts#LostMaze`);
+    const { divergence, endDiff } = linesOf(out)[0].replay;
+    expect(endDiff[1]).toMatchObject({ path: "walkers[0].cell",
+      recorded: expect.stringContaining("neighbours"),
+      replayed: null,
+    });
+    expect(divergence).toMatchObject({ path: "goal", recorded: { x: 1, y: [2] } });
+expect(out.length).toBeLessThan(4000);
+  });
+
   test("wrong usage says what to do", async () => {
     const none = written("none.mjs", "export const x = 1;");
     const problem = async (...args: string[]) => {
@@ -151,6 +169,55 @@ describe("doover check", () => {
     expect([code, out]).toEqual([
       1,
       expect.stringContaining(`${ROOMS}/planted.ts:${line}  Math.random`),
+    ]);
+  });
+
+  test("--tape plays a real match, and the output ends with the cost and the options to paste", async () => {
+    const { bytes } = await record(PerPlayer, async (match) => {
+      const player = await match.join();
+      for (let i = 0; i < 4; i++) await match.run(2).then(() => player.send("act"));
+      await match.run(2);
+    });
+    const { code, out } = await fresh(
+      "check",
+      `${ROOMS}/hiding.ts#PerPlayer`,
+      "--tape",
+      written("guns.tape", bytes),
+    );
+    expect([code, out]).toEqual([
+      1,
+      expect.stringContaining(`\`ammo\` (${ROOMS}/hiding.ts:${tagged("ammo").line})`),
+    ]);
+    expect(out).not.toContain("sent nothing");
+    expect(out).toMatch(
+      /the game +[\d.]+ ms.*\n +recording \d+ objects +[\d.]+ ms.*\nNo further option.*\n$/,
+    );
+    expect((await check("Chance")).out).toMatch(
+      /\n {2}captureGlobals: true, +\/\/ the game calls Math.random\n$/,
+    );
+  });
+
+  test("it names the variables of CommonJS modules, as written and as compiled from TypeScript", async () => {
+    const { out } = await fresh(
+      "check",
+      `${ROOMS}/common/room.cts`,
+      "--ticks",
+      "20",
+      "--rewinds",
+      "2",
+      "--json",
+    );
+    const found = (name: string, kind: string, file: string) => ({
+      name,
+      kind,
+      ...tagged(name, `common/${file}`),
+      madeDifference: true,
+    });
+    expect(JSON.parse(out).variables.sort((a, b) => a.name.localeCompare(b.name))).toEqual([
+      found("laps", "module", "counters.cjs"),
+      found("spare", "closure", "room.cts"),
+      found("stats", "module", "counters.cjs"),
+      found("wave", "module", "room.cts"),
     ]);
   });
 

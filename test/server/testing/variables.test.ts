@@ -131,3 +131,23 @@ test("a field that is initialized from the real clock is named, unless onCreate 
     warnings: [],
   });
 });
+
+test.each([
+  ["its value differs", (room, key, n) => (room.bag[key].count = n), "bag[Symbol(secret)].count"],
+  [
+    "it is missing",
+    (room, key, n) => n > 1 && (room.bag[Symbol.for("late")] = 1),
+    "bag[Symbol(late)]",
+  ],
+])("a path through a symbol key names the symbol, where %s", async (_, change, path) => {
+  const key = Symbol("secret");
+  let steps = 0;
+  class Keyed extends rooms.Base {
+    bag = { [key]: { count: 0 } };
+
+    update() {
+      change(this, key, ++steps);
+    }
+  }
+  expect((await verifyRewind(Keyed, { ticks: 3, rewinds: 1 })).difference.path).toBe(path);
+});
