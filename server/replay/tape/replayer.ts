@@ -3,10 +3,14 @@ import { DoOverError } from "../../../shared/errors.js";
 import type { TapeEvent } from "../../../shared/playback/notes.js";
 import type { Tape } from "../../../shared/playback/tape.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
+import { isWhole, plainState } from "../../../shared/tape/layout.js";
 import { pack, unpack } from "../../../shared/tape/pack.js";
 import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
+import { diffValues } from "../../../shared/world/diff.js";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
+import type { World } from "../../../shared/world/node.js";
+import { formatPath } from "../../../shared/world/path.js";
 import type { Answer, Setup } from "../../colyseus/inputs/types.js";
 import { crashOf } from "../../control/crash-log.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
@@ -85,7 +89,7 @@ export class Replayer<R extends Room = Room> {
     };
     const made = roomOptionsOf(tape, options.options);
     // The window only serves to read the world, so it keeps as little as it can.
-    const doover = { ...made.doover, windowSeconds: 1 };
+    const doover = { ...made.doover, windowSeconds: 1, restorePointMs: 0 };
     const answers = (this.externals = new RecordedExternals(this.remark));
     const headless = createSandboxRoom(
       Class,
@@ -247,6 +251,20 @@ export class Replayer<R extends Room = Room> {
 
   private differences(most: number, tick = this.tick, world = this.world): Divergence[] {
     const reseeded = this.branchTicks.has(tick);
+    if (!isWhole(this.cursor.world, tick)) {
+      const [recorded, replayed] = [this.cursor.world, world as World].map((one) =>
+        plainState(one, "room"),
+      );
+      // Between restore points, a tape is true only of the synced state.
+      return diffValues(recorded, replayed)
+        .slice(0, most)
+        .map(({ path, from, to }) => ({
+          tick,
+          path: formatPath(["state", ...path]),
+          recorded: from,
+          replayed: to,
+        }));
+    }
     return compareRooms(this.cursor.world, world, { most, reseeded }).map(
       ({ path, expected, actual }: Mismatch) => ({
         tick,
