@@ -200,7 +200,7 @@ describe("doover check", () => {
   test("it names the variables of CommonJS modules, as written and as compiled from TypeScript", async () => {
     const { out } = await fresh(
       "check",
-      `${ROOMS}/common/room.cts`,
+      `${ROOMS}/common/room.ts`,
       "--ticks",
       "20",
       "--rewinds",
@@ -215,9 +215,9 @@ describe("doover check", () => {
     });
     expect(JSON.parse(out).variables.sort((a, b) => a.name.localeCompare(b.name))).toEqual([
       found("laps", "module", "counters.cjs"),
-      found("spare", "closure", "room.cts"),
+      found("spare", "closure", "room.ts"),
       found("stats", "module", "counters.cjs"),
-      found("wave", "module", "room.cts"),
+      found("wave", "module", "room.ts"),
     ]);
   });
 
