@@ -13,8 +13,11 @@ export interface Marker {
 
 /** Something that a commit at the shown position would not put back. */
 export interface Warning {
-  /** `not_covered`: a handle to memory outside JavaScript. `shared`: an object that rooms share. `await`: code that has gone on. */
-  code: "not_covered" | "shared" | "await" | (string & {});
+  /**
+   * `not_covered`: a handle to memory outside JavaScript. `shared`: an object that rooms share.
+   * `await`: code that has gone on. `session`: a player who is back under a new session id.
+   */
+  code: "not_covered" | "shared" | "await" | "session" | (string & {});
   message: string;
   /** The field in which it lies, without any of its keys that could be secret. */
   path?: string;

@@ -1,4 +1,5 @@
 import { DoOverError } from "../../shared/errors.js";
+import type { Command } from "../../shared/protocol.js";
 import {
   RECORDING_SCHEMA,
   checkOptions,
@@ -48,6 +49,8 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
       describe: () => ({ kind: "world" }),
       members: () => gateway.members(),
       restore: relinkOwnEncoders,
+      // A marker records what has changed so far as a tick of its own.
+      onGameCommand: ({ name }: Command) => name === "mark" && this.noteMove(true),
     }));
     track(this);
   }
@@ -70,17 +73,21 @@ export class Recording<Client extends RecordingClient = RecordingClient> extends
   /** Made once, so that an idle tick allocates nothing. */
   private readonly tick = (): void => {
     const { match } = this.parts;
-    if (this.hasMessage || !this.hearsMessages) {
-      this.hasMessage = false;
-      match.moves.begin();
-      match.moves.handled(match.clock.due() !== undefined);
-    }
+    this.noteMove(match.clock.due() !== undefined);
+    this.hasMessage = false;
     try {
       for (let timer = match.clock.due(); timer; timer = match.clock.due()) match.clock.fire(timer);
     } finally {
       match.capture("step");
     }
   };
+
+  private noteMove(sharesTick: boolean): void {
+    const { moves } = this.parts.match;
+    if (this.hearsMessages && !this.hasMessage) return;
+    moves.begin();
+    moves.handled(sharesTick);
+  }
 
   /** Serves one client, whose `connect()` and `<doover-bar>` then work as they do with Colyseus. */
   connect(client: Client): Connection {

@@ -106,19 +106,18 @@ export class Awaits {
 
   /** A handler has begun to wait, in the tick `fromTick`. Call the result with the tick that it ends in. */
   begin(live: LiveHistory, fromTick: number): (toTick: number) => void {
-    const { take } = live;
-    return (toTick) => {
-      if (toTick <= fromTick || live.take !== take) return;
-      const waits = this.waits.get(live) ?? [];
-      if (waits.push({ fromTick, toTick }) > MOST_AWAITS * 2) waits.splice(0, MOST_AWAITS);
-      this.waits.set(live, waits);
-    };
+    // It covers no tick until it has ended: a handler that is still waiting can still be answered.
+    const wait = { fromTick, toTick: fromTick };
+    const waits = this.waits.get(live) ?? [];
+    if (waits.push(wait) > MOST_AWAITS * 2) waits.splice(0, MOST_AWAITS);
+    this.waits.set(live, waits);
+    return (toTick) => void (wait.toTick = toTick);
   }
 
   /** Drops the waits after a commit's tick, and returns what brings them back. */
   cutAt(live: LiveHistory, tick: number): () => void {
     const waits = this.waits.get(live) ?? [];
-    const cut = (wait: Wait): Wait => ({ ...wait, toTick: Math.min(wait.toTick, tick + 1) });
+    const cut = (wait: Wait): Wait => (wait.toTick > tick ? { ...wait, toTick: tick + 1 } : wait);
     this.waits.set(live, waits.filter((wait) => wait.fromTick <= tick).map(cut));
     return () => void this.waits.set(live, waits);
   }

@@ -19,17 +19,20 @@ export function statusOf(
 ): Status {
   const live = stateData.state === "idle" ? undefined : stateData.live;
   const history = historyOf(stateData);
-  const shown = stateData.state === "scrubbing" || stateData.state === "reviewing";
+  // While `redo` restores the old head, the match is paused and the shown position lies past its head.
+const shown = scrubber.history !== undefined;
   const tick = shown ? scrubber.tick : (history?.headTick ?? 0);
-  const markers = history?.markers ?? [];
+  const timeMs = shown ? scrubber.timeMs : (history?.headMs ?? 0);
+const isPastHead = stateData.state === "paused" && tick > stateData.live.headTick;
+const markers = history?.markers ?? [];
   const countdown = stateData.state === "paused" ? stateData.countdown : undefined;
   return {
     state: stateData.state,
     tick,
-    headTick: history?.headTick ?? 0,
+    headTick: isPastHead ? tick : (history?.headTick ?? 0),
     oldestTick: history?.oldestTick ?? 0,
-    timeMs: shown ? scrubber.timeMs : (history?.headMs ?? 0),
-    headTimeMs: history?.headMs ?? 0,
+    timeMs,
+    headTimeMs: isPastHead ? timeMs : (history?.headMs ?? 0),
     oldestTimeMs: history?.oldestMs ?? 0,
     markers: markers.map((marker) => ({ ...marker })),
     nearestMarker: nearestMarker(markers, tick)?.label ?? null,

@@ -151,3 +151,21 @@ test("times are shown to the tenth, and read back", () => {
     expect(parseSeconds(text), text).toBeUndefined();
   }
 });
+
+test.each([
+  ["undo", []],
+  ["UNDO2", [2]],
+  ["undo 3 moves", [3]],
+  ["load abc take 1", ["abc", { take: 1 }]],
+  ["load grand final Take2", ["grand final", { take: 2 }]],
+  ['load "my take 2"', ["my take 2"]],
+  ["name abc grand final", ["abc", "grand final"]],
+])("%s is read with the arguments %j", (text, args) => {
+  expect(parseCommand(text).args).toEqual(args);
+});
+
+test.each(["undo 0", "undo -1", "undo 1.5", "redo 2", "load abc take 0", "name", "name abc"])(
+  "%s is refused as a bad argument",
+  (text) =>
+    expect(() => parseCommand(text)).toThrow(expect.objectContaining({ code: "bad_argument" })),
+);

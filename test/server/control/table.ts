@@ -19,20 +19,22 @@ export async function table(options: Partial<RecordingOptions<any>> = {}) {
     const waiting = new Map<number, (reply: any) => void>();
     let sent = 0;
     const send = (type: string, payload: any) => {
-      if (type === MESSAGE.status) client.told = payload;
+      client.heard.push([type, payload]);
+if (type === MESSAGE.status) client.told = payload;
       if (type === MESSAGE.reply) waiting.get(payload.id)!(payload);
     };
-    const client = { id, send, told: undefined as any, ...extra };
+    const client = { id, send, told: undefined as any, heard: [] as [string, any][], ...extra };
     const connection = recording.connect(client);
-    /** Resolves with "ok", or the code of the refusal. */
-    const run = (text: string) =>
-      new Promise<string>((resolve) => {
-        waiting.set(++sent, (reply) => resolve(reply.error?.code ?? "ok"));
+    const ask = (text: string) =>
+      new Promise<any>((resolve) => {
+        waiting.set(++sent, resolve);
         connection.receive(MESSAGE.command, { id: sent, text });
       });
-    return Object.assign(client, { run, close: connection.close });
+    /** Resolves with "ok", or the code of the refusal. */
+    const run = (text: string): Promise<string> => ask(text).then((reply) => reply.error?.code ?? "ok");
+    return Object.assign(client, { ask, run, ...connection });
   }
-  /** Ends the recording, and reads its audit log from the tape. */
+/** Ends the recording, and reads its audit log from the tape. */
   async function audit() {
     const { tapeId } = await recording.stop();
     await recording.save();
