@@ -105,7 +105,12 @@ export class CallbackRunner {
 
   /** Like `run`, against the head even while a position is shown (C5). */
   atHead<T>(work: (leaveEarly: () => void) => T): T {
-    const leave = this.match.visitHead();
+    const endVisit = this.match.visitHead();
+    const leave = (): void => {
+      // A join or a leave may change any part of the world.
+      this.match.wantRestorePoint();
+      endVisit();
+    };
     let result: T;
     try {
       result = this.runUntracked(() => work(leave));

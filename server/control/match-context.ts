@@ -60,8 +60,8 @@ export class MatchContext implements HistoryContext {
   }
 
   /** Brings the parts of the world that are kept by DoOver up to date. */
-  beforeCapture(journal: Journal): void {
-    this.slices.capture(journal);
+  beforeCapture(journal: Journal, whole = true): void {
+    if (whole) this.slices.capture(journal);
     this.runtime.beforeCapture?.(journal);
   }
 
@@ -79,6 +79,7 @@ export class MatchContext implements HistoryContext {
     const selection = { exclude, include, redact, still };
     const journal = new Journal(root, {
       ...selection,
+      restorePointMs: settings.restorePointMs,
       stills: this.stills,
       model: schemaModel,
       custom: (object) =>

@@ -96,6 +96,11 @@ export class MatchPort {
     this.lifecycle.capture(kind);
   }
 
+  /** With `restorePointMs`, has the next tick compared whole. */
+  wantRestorePoint(): void {
+    this.control.live?.segmenter.wantRestorePoint();
+  }
+
   /** Keeps the head in the live world until the result is called. A seek waits up to `patienceMs` for that. */
   visitHead(patienceMs?: number): () => void {
     return visitHead(this.control, this.lifecycle, patienceMs);

@@ -87,6 +87,8 @@ export class Scrubber {
   }
 
   open(live: LiveHistory, history: History, removed = new RemovedObjectUndo(live.journal)): void {
+    // A hook may make a tick before the first position is shown, and that must not evict it.
+    live.segmenter.evictionBlocked = true;
     const warners = this.warningSources.map((source) => source(live));
     this.showing = { live, removed, history, dirty: "all", remainder: undefined, warners };
     this.warnings = [];

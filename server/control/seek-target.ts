@@ -15,8 +15,21 @@ export function isSeek(command: Command): command is Seek {
   return (SEEKS as readonly CommandName[]).includes(command.name);
 }
 
-/** Where a seek lands, from the tick `from`. Past either end, it stops at that end (C1). */
+/** The last tick up to this one that can be committed. */
+export function* restorePointOf(history: History, tick: number): Task<number> {
+  return yield* wait(history.restorePointBefore?.(tick) ?? tick);
+}
+
+/** Where a seek lands, from the tick `from`: on a restore point. A step forward is never less than one. */
 export function* targetOf(seek: Seek, history: History, from: number, moves: Moves): Task<number> {
+  const wanted = yield* wantedBy(seek, history, from, moves);
+  const tick = yield* restorePointOf(history, wanted);
+  if (seek.name !== "step" || wanted <= from || tick > from) return tick;
+  return yield* wait(history.restorePointAfter?.(wanted) ?? wanted);
+}
+
+/** Past either end, a seek stops at that end (C1). */
+function* wantedBy(seek: Seek, history: History, from: number, moves: Moves): Task<number> {
   if (seek.name === "undo") return history.clamp(moves.before(from, seek.args[0] ?? 1));
   const { name } = seek;
   const [amount] = seek.args;

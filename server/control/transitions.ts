@@ -1,5 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { CommandArgs, Marker, Status } from "../../shared/protocol.js";
+import type { History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
 import { openTake, type MayRead } from "../history/tape-access.js";
 import { TapeHistory } from "../history/tape-history.js";
@@ -10,6 +11,7 @@ import type { ControlState } from "./control-state.js";
 import { DiscardedTake } from "./discarded-take.js";
 import type { RecordingLifecycle } from "./recording-lifecycle.js";
 import type { LeftHead } from "./scrubber.js";
+import { restorePointOf } from "./seek-target.js";
 import type { StateData } from "./states.js";
 
 type In<State extends StateData["state"]> = Extract<StateData, { state: State }>;
@@ -126,6 +128,9 @@ export class Transitions {
     const { scrubber } = control;
     const stateData = control.stateData as In<"scrubbing" | "reviewing">;
     control.autoplay.halt();
+    // `play` shows every tick, and may have stopped between two restore points.
+    const point = yield* restorePointOf(scrubber.history as History, scrubber.wantedTick);
+    if (point !== scrubber.wantedTick) scrubber.request(point);
     if (stateData.state === "scrubbing") stateData.live.checkBarrier(scrubber.wantedTick);
     yield* control.reporting(scrubber.confirm());
     if (control.stateData !== stateData) throw endedInError();

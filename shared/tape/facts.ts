@@ -17,6 +17,8 @@ export interface TapeHeader {
   parent?: { id: string; tick: number; take?: number };
   /** Set on a copy that holds only what a player may see. */
   public?: boolean;
+  /** Set if the world was compared whole only this often. It makes the tape one of version 2. */
+  restorePointMs?: number;
   /** What a replay starts from: the seed, the room's options and so on. */
   setup?: Record<string, unknown>;
 }
@@ -82,7 +84,7 @@ export function checkFact(value: unknown): Fact {
 
 export function readHeader(payload: Uint8Array): TapeHeader {
   const header = unpack(payload);
-  const names = { roomId: "string?", roomName: "string?" };
+  const names = { roomId: "string?", roomName: "string?", restorePointMs: "number?" };
   checkFields(
     header,
     { id: "string", kind: "string", createdAt: "number", ...names },

@@ -28,6 +28,8 @@ export interface TapeInfo extends TapeSummary {
   parent: { id: string; tick: number } | null;
   /** It holds only what a player may see. */
   public: boolean;
+  /** Set if the whole world was recorded only this often. `restorePoint` finds those ticks. */
+  restorePointMs?: number;
   audit: AuditEntry[];
   /** Exceptions that the game's code threw. */
   errors: { tick: number; name: string; message: string; stack?: string }[];
@@ -112,6 +114,7 @@ export function infoOf(file: TapeFile): TapeInfo {
     takes: takesOf(file),
     parent: header.parent ?? null,
     public: header.public === true,
+    ...(header.restorePointMs && { restorePointMs: header.restorePointMs }),
     audit: factsOf(file, "audit").map(({ kind: _kind, ...entry }) => entry),
     errors: factsOf(file, "error")
       .filter((fact) => fact.tick <= file.survivesUntil(fact.take))
