@@ -1,10 +1,11 @@
-import { levels, pino, type Logger } from "pino";
+import { levels, pino } from "pino";
 import { Emitter } from "../../shared/emitter.js";
 import { DoOverError, asDoOverError, messageOf } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import { nearest } from "../../shared/suggest.js";
 import type { Log } from "../history/context.js";
 import { onWallClock } from "../time/globals.js";
+import type { Logger } from "./config/options.js";
 
 /** What each event's listeners are given. */
 export interface Events {

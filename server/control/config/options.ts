@@ -1,4 +1,3 @@
-import type { Logger } from "pino";
 import { z } from "zod";
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, TapeSummary } from "../../../shared/protocol.js";
@@ -6,6 +5,17 @@ import { nearest } from "../../../shared/suggest.js";
 import type { Selector } from "../../graph/path-rules.js";
 import type { TapeStore } from "../../stores/store.js";
 import type { PolicyOptions, PolicySettings } from "./policy-options.js";
+
+// A game's compiler reads this file's declarations, and TypeScript 4 cannot parse pino's or zod's.
+// So the logger is described here, and whatever names zod is left out of them.
+
+/** The part of a pino logger that is used. */
+export interface Logger extends Record<
+  "debug" | "info" | "warn" | "error",
+  (details: object, message?: string) => void
+> {
+  child(bindings: object): Logger;
+}
 
 /** Decides whether a client may give a command. Only `true` permits it. */
 export type Authorize<Client> = (client: Client, command: Command) => boolean | Promise<boolean>;
@@ -72,6 +82,7 @@ export interface RoomOnlyOptions<Client> {
   rewindListing?: boolean;
 }
 
+/** @internal */
 export const callback = z.custom((value) => typeof value === "function", "expected a function");
 const withMethods = (what: string, ...methods: string[]): z.ZodType =>
   z.custom(
@@ -88,7 +99,7 @@ const messageTypes = z
 
 const shapes = new WeakMap<object, z.ZodRawShape>();
 
-/** Options within an option. `read` turns a short form, such as `true`, into the table. */
+/** Options within an option. `read` turns a short form, such as `true`, into the table. @internal */
 export function tableOf(
   shape: z.ZodRawShape,
   read: (value: unknown) => unknown,
@@ -99,7 +110,7 @@ export function tableOf(
   return z.preprocess(read, table);
 }
 
-/** The options within an option, if it is such a table. */
+/** The options within an option, if it is such a table. @internal */
 export function shapeOf(schema: unknown): z.ZodRawShape | undefined {
   const { innerType, out } = (schema as z.ZodType).def as { innerType?: object; out?: object };
   const inner = innerType ?? out;
@@ -156,11 +167,13 @@ const COMMON = {
   logger: withMethods("a pino logger", "child", "info", "warn", "error").optional(),
 };
 
+/** @internal */
 export const RECORDING_SCHEMA = z.object({
   ...COMMON,
   world: z.custom((value) => typeof value === "object" && value !== null, "expected an object"),
 });
 
+/** @internal */
 export const ROOM_SCHEMA = z.object({
   ...COMMON,
   allowWhileFrozen: messageTypes,
@@ -215,6 +228,7 @@ export function noSuchOption(key: string, names: string[], prefix = ""): string 
 /**
  * Checks options against a schema. For an error, `where` says where they came from, and `written` how
  * their paths were spelled there.
+ * @internal
  */
 export function checkOptions<Checked>(
   schema: z.ZodObject,
