@@ -15,6 +15,16 @@ function portFrom(text: string | undefined): number | undefined {
   }
 }
 
+function loadDemo(): Promise<typeof import("../demo/index.js")> {
+  return import("../demo/index.js").catch((cause: unknown) => {
+    // An older Colyseus lacks exports that the demo imports.
+    if (!(cause instanceof SyntaxError)) throw cause;
+    const message =
+      "The demo needs Colyseus 0.18. In a checkout of DoOver, run: npm ci && npm start";
+    throw new DoOverError("unsupported", message, { cause });
+  });
+}
+
 export function addDemo(program: Command, cli: Cli): void {
   const portHelp = "the port, or 0 for any free one (default: $PORT, or 2567 if it is free)";
   program
@@ -25,7 +35,7 @@ export function addDemo(program: Command, cli: Cli): void {
     .addHelpText("after", examples("doover demo --port 3000"))
     .action(async (options: { port?: number; tapes: string }) => {
       const port = options.port ?? portFrom(cli.io.env.PORT);
-      const { startDemo } = await withPeers("demo", PEERS, () => import("../demo/index.js"));
+      const { startDemo } = await withPeers("demo", PEERS, loadDemo);
       const demo = await startDemo({ port, tapesDir: options.tapes });
       const stopped = cli.io.interrupted();
       cli.print(`The demo is at ${demo.url}`, "A second tab is a second player. Ctrl+C stops it.");

@@ -143,6 +143,11 @@ describe.each(["0.16", "0.17", "0.18"])("a game on Colyseus %s", (version) => {
     });
   });
 
+  if (version !== "0.18")
+    test("`doover demo` says that it needs a newer Colyseus", async () => {
+      await expect(doover(root, "demo", "--port", "0")).rejects.toThrow("needs Colyseus 0.18");
+    });
+
   test("another install's `doover check` hands over to the game's own", async () => {
     const { dir } = game("other-install", "commonjs", "nodenext", "nodenext");
     const other = resolve("dist/server/cli/main.js");
