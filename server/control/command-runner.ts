@@ -10,7 +10,7 @@ import type { ControlState } from "./control-state.js";
 import type { MatchContext } from "./match-context.js";
 import type { RecordingLifecycle } from "./recording-lifecycle.js";
 import { withUsableAdvice } from "./refusals.js";
-import { isSeek, noteOn, targetOf, type Seek } from "./seek-target.js";
+import { isSeek, noteOn, restorePointOf, targetOf, type Seek } from "./seek-target.js";
 import { checkState, worksIn } from "./states.js";
 import type { Transitions } from "./transitions.js";
 
@@ -150,7 +150,8 @@ export class CommandRunner {
   private *tryLanding(command: Command): Task<Landing | undefined> {
     const { scrubber, live } = this.control;
 
-    if (command.name === "commit" && scrubber.history) return { tick: scrubber.wantedTick };
+    if (command.name === "commit" && scrubber.history)
+      return { tick: yield* restorePointOf(scrubber.history, scrubber.wantedTick) };
     if (command.name === "redo") return this.transitions.redoTarget;
     try {
       if (command.name === "propose") return { tick: this.policies.targetOf(command.args[0]) };

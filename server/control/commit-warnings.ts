@@ -75,12 +75,12 @@ function isSameNode(a: WorldNode, b: WorldNode): boolean {
 
 /** Objects that another recording has too, which are never written (W5), and have changed since. */
 export const changedSharedObjects: WarningSource = ({ journal }) => {
-  const shared = journal
-    .compared()
-    .filter(
-      ({ adapter, object }) => adapter.type.kind !== "opaque" && journal.isShared(object as object),
-    );
-  return ({ live, history, frame }) => {
+  const shared: Tracker[] = [];
+  for (const tracker of journal.trackers.live) {
+    const canChange = !tracker.pinned && tracker.adapter.type.kind !== "opaque";
+    if (canChange && journal.isShared(tracker.object as object)) shared.push(tracker);
+  }
+return ({ live, history, frame }) => {
     if (history !== live) return [];
     const changed = shared.filter((tracker) => {
       const then = frame.world.get(tracker.id);

@@ -56,6 +56,8 @@ export class Moves {
     looks.spend(Math.min(cost, left));
     if (cost <= left && live.journal.hasChanged()) this.pending = "yes";
     else if (cost > left || this.hasSlices()) this.pending = "perhaps";
+    // So that undoing the next move does not have to go back past this one.
+    if (this.pending === "yes") live.segmenter.wantRestorePoint();
   }
 
   /** A capture has been made since the head was at `fromTick`. True if it held the first move. */
@@ -83,7 +85,10 @@ export class Moves {
     const oldestTick = live?.oldestTick ?? 0;
     const held = ticks.filter((from, i) => from >= oldestTick && (from < tick || !list[i]));
     if (held.length > 0) return held[Math.max(0, held.length - count)];
-    throw new DoOverError("wrong_state", "There is no move to undo. Go back by time with `back 5`.");
+    throw new DoOverError(
+      "wrong_state",
+      "There is no move to undo. Go back by time with `back 5`.",
+    );
   }
 
   status(tick: number): MovesStatus | undefined {

@@ -7,7 +7,7 @@ import type { CommandRules } from "../command-runner.js";
 import type { ControlState } from "../control-state.js";
 import type { RecordingLifecycle } from "../recording-lifecycle.js";
 import { actionOf } from "../refusals.js";
-import { SEEKS, isSeek, proposedSeek, targetOf } from "../seek-target.js";
+import { SEEKS, isSeek, proposedSeek, restorePointOf, targetOf } from "../seek-target.js";
 import { isStopped } from "../states.js";
 import type { Transitions } from "../transitions.js";
 import { letsHost } from "./authorize.js";
@@ -133,15 +133,16 @@ export class Policies implements CommandRules {
     this.readiness.count();
   }
 
+  /** A live history never has to wait, so neither does this. */
   targetOf(place: string | number | undefined): number {
     const { scrubber, moves } = this.control;
     const live = this.control.live as LiveHistory;
     if (place === undefined) {
-      if (scrubber.history) return scrubber.wantedTick;
+      if (scrubber.history) return start(restorePointOf(live, scrubber.wantedTick)) as number;
       const message = "No rewind is being shown. Say from where: `propose 5` or `propose goal`.";
       throw new DoOverError("bad_argument", message);
     }
-    // A live history never has to wait.
+
     return start(targetOf(proposedSeek(place, live.markers), live, live.headTick, moves)) as number;
   }
 

@@ -181,6 +181,17 @@ test("with no loop, the window's seconds spare the last moves, but `maxRewindSec
   await expect(strict.doover.undo()).rejects.toThrow("There is no move to undo");
 });
 
+test("with restore points far apart, undo still takes back one move, and redo gives it back", async () => {
+  const { doover, room, send } = await start(true, { restorePointMs: 10_000 });
+  for (const letter of "abc") await send("place", letter, 300);
+  await doover.undo();
+  expect(room.state.board).toBe("ab");
+  for (const text of ["commit", "redo"]) await doover.run(text);
+  expect(room.state.board).toBe("abc");
+  await doover.undo(2);
+  expect(room.state.board).toBe("a");
+});
+
 describe("in a Recording", () => {
   test("a move is a capture that changed the world, other than by a timer", async () => {
     const { recording, world, play } = await record({
