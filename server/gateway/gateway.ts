@@ -14,7 +14,6 @@ import {
 } from "../../shared/protocol.js";
 import type { CommandRunner, Result } from "../control/command-runner.js";
 import type { Audience, ControlState } from "../control/control-state.js";
-
 import type { Policies } from "../control/policies/policies.js";
 import { actionOf } from "../control/refusals.js";
 import { isSeek } from "../control/seek-target.js";
@@ -100,6 +99,11 @@ export class Gateway<Client> implements Audience {
   /** Who is connected, in order of joining. */
   members(): Iterable<Peer<Client>> {
     return this.peers.keys();
+  }
+
+  /** Whether some client that is connected may give one of these commands. */
+  anyoneMay(names: CommandName[]): boolean {
+    return [...this.peers.values()].some(({ can }) => names.some((name) => can.includes(name)));
   }
 
   add(peer: Peer<Client>): void {
@@ -208,7 +212,8 @@ export class Gateway<Client> implements Audience {
     state.busy = true;
     for (let next = state.waiting.shift(); next; next = state.waiting.shift()) {
       const { command, ids } = next;
-      this.runner.execute(command, {
+      this.runner
+        .execute(command, {
           kind: "client",
           by: peer.identity,
           member: peer,
