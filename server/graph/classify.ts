@@ -22,6 +22,9 @@ export interface OpaqueAdapter extends Adapter {
 /** Lets a runtime or the match clock say how its own classes are journaled, or why they are not. */
 export type CustomAdapters = (object: object) => Adapter | string | undefined;
 
+/** Adds to a value's type what a rebuild needs to find it again. It is asked once for each new node. */
+export type Marker = (value: unknown, adapter: Adapter) => Adapter;
+
 /** What tells one opaque node from another of its name. */
 type Marks = Pick<NodeType, "source" | "role" | "session">;
 
@@ -157,6 +160,7 @@ export class Classifier {
     readonly model: ObjectModel,
     private readonly custom: CustomAdapters,
     private readonly roleOf: (value: object) => NodeType["role"],
+    readonly mark: Marker = (_value, adapter) => adapter,
   ) {}
 
   excludesClass(object: object): boolean {

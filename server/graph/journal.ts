@@ -2,7 +2,7 @@ import { DoOverError } from "../../shared/errors.js";
 import { RESTORE_POINT } from "../../shared/tape/layout.js";
 import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
-import { Classifier, type CustomAdapters } from "./classify.js";
+import { Classifier, type CustomAdapters, type Marker } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
 import { Findings } from "./findings.js";
 import { Linker, REDACTED_VALUE } from "./linker.js";
@@ -26,6 +26,7 @@ export interface JournalOptions extends Selection {
   model: ObjectModel;
   custom: CustomAdapters;
   roleOf(value: object): NodeType["role"];
+  mark?: Marker;
   /** Above 0, some scans will be partial. */
   restorePointMs?: number;
   /** Objects that stay off the tape wherever they are found. */
@@ -74,7 +75,8 @@ export class Journal {
   ) {
     this.restorePointMs = options.restorePointMs ?? 0;
     if (this.restorePointMs > 0) Reflect.set(root, RESTORE_POINT, 0);
-    this.classifier = new Classifier(options, options.model, options.custom, options.roleOf);
+    const { model, custom, roleOf, mark } = options;
+    this.classifier = new Classifier(options, model, custom, roleOf, mark);
     this.linker = new Linker(this.trackers, this.classifier, options.isSecret);
     const slabs = new Slabs();
     const scanSet = (this.scanSet = new ScanSet(slabs));
@@ -87,7 +89,8 @@ export class Journal {
       this.admit(tracker),
     );
     this.skipped = new SkippedSubtrees((tracker) => tracker.list && scanSet.place(tracker, false));
-    this.root = this.trackers.add(root, this.classifier.adapterFor(root), 0);
+    const adapter = this.classifier.mark(root, this.classifier.adapterFor(root));
+    this.root = this.trackers.add(root, adapter, 0);
     this.root.rules = PathRules.from(options, ["world"]);
   }
 

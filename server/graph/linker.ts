@@ -53,13 +53,13 @@ export class Linker {
     const leftAlone = typeof value === "object" && this.excludes(value as object, rules);
     const child = this.trackers.add(
       value,
-      this.adapterFor(value, leftAlone, rules),
+      this.classifier.mark(value, this.adapterFor(value, leftAlone, rules)),
       this.tick,
       parent,
       key,
     );
     child.rules = rules?.joining(undefined);
-    child.kept = parent.kept || leftAlone;
+    child.kept = parent.kept || leftAlone || child.adapter.type.constant !== undefined;
     child.secret = named ? "named" : parent.secret && "inherited";
     if (rules?.still) this.stills.push(child);
     return child;

@@ -110,13 +110,13 @@ function parseType(text: string): NodeType {
       KINDS.includes(type.kind) &&
       typeof type.name === "string" &&
       (type.kind !== "typed" || Object.hasOwn(TYPED_ARRAYS, type.element ?? "")) &&
-      [type.session, type.pattern].every(
+      [type.session, type.pattern, type.constant, type.joined].every(
         (text) => text === undefined || typeof text === "string",
       ) &&
       isListOf(type.fields, "string") &&
       isListOf(type.types, "string") &&
       isListOf(type.streams, "string") &&
-      isListOf(type.tags, "number");
+      [type.tags, type.code, type.origin].every((list) => isListOf(list, "number"));
     if (valid) return type;
   } catch {
     // Reported below.

@@ -72,6 +72,16 @@ export interface NodeType {
   readonly frozen?: boolean;
   /** Object: it has getters of its own, or inherits from another object, which no tape holds. */
   readonly partial?: boolean;
+  /** An instance, or a named function: hashes of its source, of that without names, and of its members' names. */
+  readonly code?: readonly [source: number, outline: number, members: number];
+  /** Its path in the `constants` option. */
+  readonly constant?: string;
+  /** It was made with the room or by a join: hashes of where it lay then, and of what it held. */
+  readonly origin?: readonly [place: number, contents: number];
+  /** With `origin`: the session id of the join. */
+  readonly joined?: string;
+  /** The root: whether the first tick's nodes have their `origin`, or lie where they were made. */
+  readonly origins?: "marked" | "implied";
 }
 
 /** One object at one tick. Nodes are shared between ticks, and so never changed. */
