@@ -7,7 +7,12 @@ export interface Change {
   cells: Cell[];
   /** Set if it is an object's contents that differ. */
   object?: object;
+  /** The key under which it lies in what the cells hold. */
+  member?: unknown;
 }
+
+const MOST_OWNERS = 16;
+const DEEPEST_COPY = 200;
 
 const textOf = (value: unknown): string => Function.prototype.toString.call(value);
 
@@ -30,7 +35,7 @@ class Comparison {
     if (!old || !now || (this.after.objects.has(a) && this.before.objects.has(b))) return false;
     if (this.pairs.get(a) === b) return true;
     this.pairs.set(a, b);
-    const isSame = depth < 200 && this.sameContents(old, now, depth + 1);
+    const isSame = depth < DEEPEST_COPY && this.sameContents(old, now, depth + 1);
     if (!isSame) this.pairs.delete(a);
     return isSame;
   }
@@ -56,15 +61,20 @@ class Comparison {
 }
 
 /** For each object outside the world, the cells from which the way to it is shortest. */
-function ownersIn({ cells, objects }: Reading): Map<unknown, Cell[]> {
-  const owners = new Map<unknown, Cell[]>();
+function ownersIn({ cells, objects }: Reading): Map<unknown, Change> {
+  const owners = new Map<unknown, Change>();
   const isHidden = (value: unknown): boolean => objects.get(value)?.inWorld === false;
-  for (const [cell, value] of cells)
-    if (isHidden(value)) owners.set(value, [...(owners.get(value) ?? []).slice(0, 15), cell]);
+  for (const [cell, value] of cells) {
+    const others = owners.get(value)?.cells.slice(0, MOST_OWNERS) ?? [];
+    if (isHidden(value)) owners.set(value, { cells: [...others, cell] });
+  }
   for (const [object, owner] of owners) {
     const { keys, values } = objects.get(object) as Contents;
-    for (const list of [keys, values])
-      for (const value of list) if (isHidden(value) && !owners.has(value)) owners.set(value, owner);
+    for (const list of [keys, values]) {
+      list.forEach((value, i) => {
+        if (isHidden(value) && !owners.has(value)) owners.set(value, { member: keys[i], ...owner });
+      });
+    }
   }
   return owners;
 }
@@ -77,12 +87,13 @@ export function changesBetween(before: Reading, after: Reading, weakWriter: unkn
     if (after.cells.has(cell) && !comparison.sameValue(value, after.cells.get(cell)))
       changes.push({ cells: [cell] });
   }
-  let owners: Map<unknown, Cell[]> | undefined;
+  let owners: Map<unknown, Change> | undefined;
   for (const [object, old] of before.objects) {
     const now = old.inWorld ? undefined : after.objects.get(object);
     if (!now || now.inWorld || comparison.sameContents(old, now)) continue;
-    const cells = (owners ??= ownersIn(before)).get(object);
-    if (cells) changes.push({ cells, object: object as object });
+    const owner = (owners ??= ownersIn(before)).get(object);
+    const member = now.keys.find((_, i) => !Object.is(old.values[i], now.values[i]));
+    if (owner) changes.push({ member, ...owner, object: object as object });
   }
   return changes;
 }

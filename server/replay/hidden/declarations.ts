@@ -7,7 +7,7 @@ export interface Declaration {
   /** It is declared at the top of its module, so that all rooms share it. */
   topLevel: boolean;
   /** The module that it is imported or required from, and the export's name if it is just one. */
-  from?: { specifier: string; name?: string };
+  from?: { specifier: string; name?: string; isWhole: boolean };
 }
 
 const isFunction = ({ type }: AnyNode): boolean => type.includes("Function");
@@ -15,7 +15,9 @@ const isNode = (value: unknown): value is AnyNode => typeof Object(value).type =
 const childrenOf = (node: AnyNode): AnyNode[] => Object.values(node).flat().filter(isNode);
 
 const SCOPE = /Function|^(Program|BlockStatement|StaticBlock|For\w*Statement|CatchClause|Switch)/;
-const REQUIRE = /\b(?:require|__vi(?:te_ssr)?_import__)\(\s*["']([^"']+)/;
+/** A call of `require`, perhaps inside a compiler's helper such as `__toESM`, and nothing else. */
+const REQUIRE =
+  /^(?:await |\(0,[\w$. ]+\)\(|[\w$.]*__\w+\()*(?:require|__vi(?:te_ssr)?_import__)\(\s*["']([^"']+)["'](?!.*\)\s*[.(])/s;
 
 /** The names that a pattern such as `{ a, b: [c] }` binds. */
 function boundBy(pattern: AnyNode): AnyNode[] {
@@ -105,14 +107,12 @@ export class Declarations {
   /** The declaration that `name` stands for just outside the function at `offset`. */
   find(name: string, offset: number): Declaration | undefined {
     const around = this.around(offset);
-    // Vitest wraps each module in a function, whose parameters it names.
     const functions = around.filter(
-      (node) => "params" in node && !this.source.startsWith("__vi", node.params[0]?.start),
+      (node, i) => isFunction(node) && !this.runsOnce(node, around[i - 1]),
     );
     for (const scope of around.filter(({ type }) => SCOPE.test(type)).reverse()) {
-      const isInside = functions.length > 0 && scope.start >= (functions.at(-1)?.start ?? 0);
       const declared = declaredIn(scope).find(([id]) => "name" in id && id.name === name);
-      if (!declared || (isInside && this.startsAt(functions.at(-1) as AnyNode, offset))) continue;
+      if (!declared || (isFunction(scope) && this.startsAt(scope, offset))) continue;
       const topLevel = functions.every(({ start }) => start > scope.start);
       return { offset: declared[0].start, topLevel, from: this.importIn(...declared) };
     }
@@ -132,7 +132,15 @@ export class Declarations {
     if (!/^\w+$/.test(name)) return undefined;
     const declared = `(?<=\\b(?:let|const|var|class|function)\\s+)${name}\\b`;
     const assigned = `(?<=\\bexports\\.)${name}\\s*=(?!\\s*(?:void 0|exports\\.))`;
-    return new RegExp(`${declared}|${assigned}`).exec(this.source)?.index;
+    const found = new RegExp(`${declared}|${assigned}`).exec(this.source);
+    return (found ?? /\bmodule\.exports\s*=(?!\s*__)/.exec(this.source))?.index;
+  }
+
+  /** It is called where it stands, as tsx wraps a module, or it is the wrapper that Vitest puts round one. */
+  private runsOnce(node: AnyNode, parent: AnyNode): boolean {
+    const [first] = "params" in node ? node.params : [];
+    const isCalled = parent.type === "CallExpression" && parent.callee === node;
+    return isCalled || (first !== undefined && this.source.startsWith("__vi", first.start));
   }
 
   /** V8 places a function at its parameters. */
@@ -155,12 +163,12 @@ export class Declarations {
       const one = holds.specifiers.find(({ local }) => local === id);
       const name =
         one && "imported" in one && "name" in one.imported ? one.imported.name : undefined;
-      return { specifier: String(holds.source.value), name };
+      return { specifier: String(holds.source.value), name, isWhole: false };
     }
     if (holds.type !== "VariableDeclarator" || !holds.init || isFunction(holds.init))
       return undefined;
     const [, specifier] = REQUIRE.exec(this.source.slice(holds.init.start, holds.init.end)) ?? [];
     const name = holds.id !== id && "name" in id ? String(id.name) : undefined;
-    return specifier === undefined ? undefined : { specifier, name };
+    return specifier === undefined ? undefined : { specifier, name, isWhole: holds.id === id };
   }
 }

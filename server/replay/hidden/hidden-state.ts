@@ -54,7 +54,7 @@ export class HiddenState {
     const found = new Map<Variable, Change[]>();
     for (const change of changesBetween(before, after, this.crawler.special.weakWriter)) {
       if (change.cells.some(isSecret)) continue;
-      ensure(found, this.variables.of(change.cells), () => []).push(change);
+      ensure(found, this.variables.of(change), () => []).push(change);
     }
     return found;
   }

@@ -117,12 +117,13 @@ describe("doover replay", () => {
     );
     const { out } = await fresh("replay", file, "--room", `${ROOMS}/maze.ts#LostMaze`);
     const { divergence, endDiff } = linesOf(out)[0].replay;
-    expect(endDiff[1]).toMatchObject({ path: "walkers[0].cell",
+    expect(endDiff[1]).toMatchObject({
+      path: "walkers[0].cell",
       recorded: expect.stringContaining("neighbours"),
       replayed: null,
     });
     expect(divergence).toMatchObject({ path: "goal", recorded: { x: 1, y: [2] } });
-expect(out.length).toBeLessThan(4000);
+    expect(out.length).toBeLessThan(4000);
   });
 
   test("wrong usage says what to do", async () => {
@@ -200,7 +201,7 @@ describe("doover check", () => {
   test("it names the variables of CommonJS modules, as written and as compiled from TypeScript", async () => {
     const { out } = await fresh(
       "check",
-      `${ROOMS}/common/room.ts`,
+      `${ROOMS}/common/room.mts`,
       "--ticks",
       "20",
       "--rewinds",
@@ -215,9 +216,9 @@ describe("doover check", () => {
     });
     expect(JSON.parse(out).variables.sort((a, b) => a.name.localeCompare(b.name))).toEqual([
       found("laps", "module", "counters.cjs"),
-      found("spare", "closure", "room.ts"),
+      found("spare", "closure", "rules.ts"),
       found("stats", "module", "counters.cjs"),
-      found("wave", "module", "room.ts"),
+      found("wave", "module", "rules.ts"),
     ]);
   });
 
