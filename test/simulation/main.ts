@@ -1,5 +1,8 @@
+import { register } from "node:module";
+import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { findFault, stepsOf, type Step } from "./run.js";
+import { installSet } from "../system/colyseus/install.js";
+import type { Step } from "./run.js";
 
 process.env.DOOVER_LOG_LEVEL ??= "silent";
 const text = { type: "string" } as const;
@@ -10,6 +13,8 @@ const { values } = parseArgs({
     seed: text,
     faults: text,
     only: text,
+    colyseus: text,
+    scenario: { ...text, default: "worlds" },
     control: { type: "boolean" },
   },
 });
@@ -22,6 +27,16 @@ if (!(mostSteps > 0 && minutes > 0 && mostFaults > 0 && Number.isInteger(firstSe
   process.exit(2);
 }
 
+if (values.colyseus) {
+  installSet(fileURLToPath(new URL(`../system/colyseus/${values.colyseus}`, import.meta.url)));
+  process.env.DOOVER_TEST_COLYSEUS = values.colyseus.slice(0, 4);
+  register("../system/colyseus/redirect.mjs", import.meta.url, { data: values.colyseus });
+}
+const { findFault, stepsOf } = await import("./run.js");
+const scenarios = { ...(await import("./worlds.js")), ...(await import("./people/people.js")) };
+const scenario = scenarios[values.scenario];
+if (!scenario) throw new Error(`Give --scenario ${Object.keys(scenarios).join(" or ")}.`);
+
 const only = values.only?.match(/\S+/g)?.map((step) => {
   const [kind, seed] = step.split(":");
   return [kind, Number(seed)] as Step;
@@ -32,8 +47,8 @@ let [seed, done, faults] = [firstSeed, 0, 0];
 const summary = () =>
   `${done} steps, seeds ${firstSeed} to ${seed - 1}, ${faults} failed, in ${Math.round((performance.now() - began) / 1000)} s (${Math.round(process.cpuUsage().user / 1e6)} s of CPU)`;
 do {
-  const steps = only ?? stepsOf(seed, values.control);
-  const report = await findFault(seed++, steps);
+  const steps = only ?? stepsOf(seed, values.control, scenario);
+  const report = await findFault(seed++, steps, scenario);
   if (report) console.log(`${++faults}. ${report}\n`);
   else for (const [kind] of steps) kinds[kind] = (kinds[kind] ?? 0) + 1;
   if (!report) done += steps.length;

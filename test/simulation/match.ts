@@ -26,8 +26,6 @@ export class Match {
   readonly rules: Rules;
   readonly store: SimulatedStore;
   readonly seated = new Map<string, Seated>();
-  /** Whatever went wrong inside a callback, where a throw would be caught. */
-  readonly failures: unknown[] = [];
   /** The error events that the faults so far account for. */
   readonly excused = new Set<string>();
   /** The tapes that were finished and read back. */
@@ -42,8 +40,10 @@ export class Match {
   constructor(
     readonly seed: number,
     readonly clock: Clock,
+    /** Whatever went wrong inside a callback, where a throw would be caught. */
+    readonly failures: unknown[],
   ) {
-    const { rig, failures } = this;
+    const { rig } = this;
     const random = seeded(seed);
     this.rules = { windowMs: random.pick([500, 4000, 600_000]), countdownMs: random.pick([0, 70]) };
     this.store = new SimulatedStore(random);

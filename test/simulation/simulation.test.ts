@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { people } from "./people/people.js";
 import { findFault, stepsOf } from "./run.js";
 
 const STEPS = 200;
@@ -10,4 +11,12 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8])(
 
 test.each([9, 10])("control: the same with no rewind (seed %i)", async (seed) =>
   expect(await findFault(seed, stepsOf(seed, true).slice(0, STEPS))).toBeUndefined(),
+);
+
+test.each([1, 2, 3, 4, 5, 6, 7, 8])(
+  "nobody loses their seat, their vote or their quota (seed %i)",
+  async (seed) =>
+    expect(
+      await findFault(seed, stepsOf(seed, false, people).slice(0, STEPS), people),
+    ).toBeUndefined(),
 );

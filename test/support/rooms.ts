@@ -35,6 +35,12 @@ export async function startServer(options = {}) {
       frames.push(new Uint8Array(event.data).slice());
     });
     if (room.reconnection) room.reconnection.enabled = false;
+    room.request ??= (type: string, payload: unknown) =>
+      new Promise((resolve) => {
+        const stop = room.onMessage("!", (answer: unknown) => (stop(), resolve(answer)));
+        room.send("?");
+        room.send(type, payload);
+      });
     const remote = connect(room);
     // The SDK of 0.16 has no ping, but its socket has.
     const { ws } = room.connection.transport;

@@ -47,7 +47,8 @@ export function matchSeats(seats: readonly SeatRecord[], roster: Roster): Map<st
   ];
   const matched = new Map<string, LivePlayer>();
   for (const claim of claims) {
-    for (const seat of seats) {
+    // Of several abandoned seats, the last is the one that they were playing.
+    for (const seat of claim === isBack ? seats.toReversed() : seats) {
       const at = matched.has(seat.sessionId)
         ? -1
         : unseated.findIndex((player) => claim(seat, player));

@@ -1,4 +1,6 @@
-import { generateId, initializeRoomCache, type Client } from "@colyseus/core";
+// As a whole, because a name that an older Colyseus lacks would keep this module from loading.
+import * as core from "@colyseus/core";
+import type { Client } from "@colyseus/core";
 import { RoomDriver, type Listing, type Members } from "../driver/room-driver.js";
 
 interface Internals {
@@ -39,7 +41,10 @@ export class Driver017 extends RoomDriver {
 
   listNowhere(): void {
     // An id of its own keeps it apart from any real room, should this process also be a server.
-    this.own._listing = initializeRoomCache({ roomId: `headless-${generateId()}`, unlisted: true });
+    this.own._listing = core.initializeRoomCache({
+      roomId: `headless-${core.generateId()}`,
+      unlisted: true,
+    });
   }
 
   protected ownMembers(): string[] {

@@ -1,13 +1,5 @@
-import {
-  Protocol,
-  ResponseStatus,
-  enqueueClientRaw,
-  getMessageBytes,
-  type Client,
-  type ClientPrivate,
-  type ISendOptions,
-  type Room,
-} from "@colyseus/core";
+import * as core from "@colyseus/core";
+import type { Client, ClientPrivate, ISendOptions, Room } from "@colyseus/core";
 import { alreadyAttached } from "../driver/room-driver.js";
 import { Driver017 } from "../v0.17/driver.js";
 import { RoomPrediction } from "./prediction.js";
@@ -40,13 +32,14 @@ export class Driver018 extends Driver017 {
   }
 
   override refuseRequest(client: Client, requestId: number): void {
+    const { getMessageBytes, Protocol, ResponseStatus } = core;
     client.enqueueRaw(
       getMessageBytes[Protocol.ROOM_RESPONSE](requestId, ResponseStatus.REJECTED, "frozen"),
     );
   }
 
   override enqueue(client: Client, frame: Uint8Array, options?: ISendOptions): void {
-    enqueueClientRaw(client as Client & ClientPrivate, frame, options);
+    core.enqueueClientRaw(client as Client & ClientPrivate, frame, options);
   }
 
   protected override ownMembers(): string[] {

@@ -1,4 +1,5 @@
-import { Rewind, Room, type Client } from "@colyseus/core";
+import * as core from "@colyseus/core";
+import type { Client, Room } from "@colyseus/core";
 import type { CallbackRunner } from "../../control/callback-runner.js";
 import type { MatchPort } from "../../control/match-port.js";
 import type { Players, Prediction } from "../driver/prediction.js";
@@ -80,8 +81,8 @@ export class RoomPrediction implements Prediction {
   }
 
   check(): void {
-    requireCoreMembers("Room", this.room, Object.keys(ROOM), Room);
-    requireCoreMembers("Rewind", Rewind.get(this.room), ["groups"]);
+    requireCoreMembers("Room", this.room, Object.keys(ROOM), core.Room);
+    requireCoreMembers("Rewind", core.Rewind.get(this.room), ["groups"]);
     const inputs = this.own._inputController;
     if (!inputs) return;
     requireCoreMembers(
@@ -107,7 +108,7 @@ export class RoomPrediction implements Prediction {
     });
     wrap<() => boolean>(room, "broadcastPatch", (broadcast) => () => {
       if (callbacks.running || !this.compensatesLag) return broadcast();
-      const lag = Rewind.get(room);
+      const lag = core.Rewind.get(room);
       const before = lag.lastRecordedAt;
       const changed = broadcast();
       if (lag.lastRecordedAt !== before && !match.isOffHead) log.note("lagSample");
@@ -166,7 +167,7 @@ export class RoomPrediction implements Prediction {
   }
 
   resetLag(): boolean {
-    const lag = Rewind.get(this.room);
+    const lag = core.Rewind.get(this.room);
     const { groups } = lag as unknown as { groups: { entities(): Iterable<object> }[] };
     for (const group of groups) for (const entity of group.entities()) dropLagHistory(entity);
     lag.record(this.room.clock.elapsedTime);
@@ -175,7 +176,7 @@ export class RoomPrediction implements Prediction {
 
   sampleLag(): void {
     const { room } = this;
-    Rewind.get(room).record(room.clock.elapsedTime, room.patchRate || undefined);
+    core.Rewind.get(room).record(room.clock.elapsedTime, room.patchRate || undefined);
   }
 
   feed(

@@ -25,7 +25,7 @@ const State = schema(
 class Game extends Room {
   state: any = new State();
   autoDispose = false;
-  plugins = withDoOver({ allowWhileFrozen: ["chat"] });
+  plugins = withDoOver({ allowWhileFrozen: ["chat", "?"] });
 
   onCreate(): any {
     this.setSimulationInterval(() => this.state.steps++, 50);

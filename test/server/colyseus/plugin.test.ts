@@ -12,6 +12,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { inflatedText } from "../../support/inflate.js";
 import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
 import { until } from "../../support/rooms.js";
+import { has } from "../../support/version.js";
 
 const create = useLiveRooms();
 
@@ -55,7 +56,7 @@ function pitch(options: object = {}, loop = "setSimulationInterval") {
   };
 }
 
-test.each(["setSimulationInterval", "setTimestep", "setFixedTimestep"])(
+test.each(["setSimulationInterval", ...(has.newest ? ["setTimestep", "setFixedTimestep"] : [])])(
   "%s: pause, scrub, cancel, scrub, commit, resume, stop and save, with every client equal throughout",
   async (loop) => {
     const dir = mkdtempSync(join(tmpdir(), "doover-"));
@@ -218,7 +219,7 @@ test("C4: while frozen, messages are dropped and requests rejected, except those
   await remote.run("seek 5");
   room.send("kick");
   room.send("say", "hello");
-  await expect(room.request("ask")).rejects.toMatchObject({ reason: "frozen" });
+  if (has.newest) await expect(room.request("ask")).rejects.toMatchObject({ reason: "frozen" });
   await game.agree();
   expect(room.state.toJSON()).toMatchObject({ steps: 5, said: [] });
   await remote.run("cancel");

@@ -2,6 +2,7 @@ import { Room } from "@colyseus/core";
 import { schema, t } from "@colyseus/schema";
 import { describe, expect, test } from "vitest";
 import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
+import { has } from "../../support/version.js";
 import { until } from "../../support/rooms.js";
 
 const create = useLiveRooms();
@@ -87,22 +88,25 @@ describe("this.clock", () => {
     expect(game.doover.status().headTick).toBe(15);
   });
 
-  test("maxMessagesPerSecond does not count a long pause as one second", async () => {
-    const game = await create(
-      class extends Timed {
-        maxMessagesPerSecond = 5;
-      },
-    );
-    const player = await game.join();
-    await player.remote.run("pause");
-    const inbox = performance.now.bind(performance);
-    for (let second = 1; second <= 8; second++) {
-      performance.now = () => inbox() + second * 1000;
-      for (let i = 0; i < 3; i++) await player.ping();
-    }
-    delete (performance as any).now;
-    expect(game.room.clients.length).toBe(1);
-  });
+  test.runIf(has.messageLimit)(
+    "maxMessagesPerSecond does not count a long pause as one second",
+    async () => {
+      const game = await create(
+        class extends Timed {
+          maxMessagesPerSecond = 5;
+        },
+      );
+      const player = await game.join();
+      await player.remote.run("pause");
+      const inbox = performance.now.bind(performance);
+      for (let second = 1; second <= 8; second++) {
+        performance.now = () => inbox() + second * 1000;
+        for (let i = 0; i < 3; i++) await player.ping();
+      }
+      delete (performance as any).now;
+      expect(game.room.clients.length).toBe(1);
+    },
+  );
 });
 
 describe("T3: captureGlobals", () => {

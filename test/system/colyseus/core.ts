@@ -1,6 +1,7 @@
 // What the test rooms import as `@colyseus/core` on an older Colyseus. It lets them be written once: it
 // spells their fields and hooks as a game on that version would. DoOver itself gets the real package.
 import * as core from "@colyseus/core";
+import { attachedPlugin } from "../../../server/colyseus/plugin.js";
 import { has } from "../../support/version.js";
 
 export * from "@colyseus/core";
@@ -34,23 +35,40 @@ function awaitInOnLeave(room: any) {
   });
 }
 
+const asking = new WeakSet<object>();
+
 export class Room extends (core.Room as any) {
   /** Near enough for a test that only needs a loop: its clock passes in whole steps. */
   setFixedTimestep(step: (context: object) => unknown, rate = 60) {
     const dtMs = 1000 / rate;
-    this.setSimulationInterval(() => step({ dt: dtMs / 1000, dtMs }), dtMs);
+    this.setSimulationInterval(
+      () => step({ dt: dtMs / 1000, dtMs, tick: Math.round(this.clock.elapsedTime / dtMs) - 1 }),
+      dtMs,
+    );
   }
 
   setTimestep(...args: unknown[]) {
     this.setSimulationInterval(...args);
   }
 
+  /** Stands in for requests: a client that has sent "?" gets the result of its next message as "!". */
+  onMessage(type: string, handler: (client: any, ...rest: unknown[]) => unknown) {
+    super.onMessage("?", (client: object) => asking.add(client));
+    return super.onMessage(type, (client: any, ...rest: unknown[]) => {
+      const result = handler(client, ...rest);
+      if (asking.delete(client))
+        void Promise.resolve(result).then((answer) => client.send("!", answer));
+      return result;
+    });
+  }
+
   __init() {
-    hide(this, "plugins", this.plugins);
+    const own = this.plugins?.doover;
+    hide(this, "plugins", { doover: own ?? attachedPlugin(this as any) });
     hide(this.clients, "get", this.clients.getById);
     if (!has.dropHooks) awaitInOnLeave(this);
     // This is all that `DoOver.attach` does at this point, for a plugin that it has made itself.
-    if (this.plugins?.doover) this.plugins.doover.room = this;
+    if (own) own.room = this;
     super.__init();
     if (has.dropHooks) return;
     hide(this, "messages", this.messages);

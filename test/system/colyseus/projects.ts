@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Plugin } from "vite";
+import { redirect } from "./redirect.mjs";
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -8,26 +9,22 @@ const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const ROOM_TESTS = [
   "test/server/{colyseus,rebuild,replay}/*.test.ts",
   "test/server/testing/{replay,replay-live,replay-random,verify}.test.ts",
-  "test/shared/playback/public-room.test.ts",
+
   "test/simulation/*.test.ts",
 ];
 
-/** Resolves Colyseus from a set's own folder. Test rooms get the shims that are beside this file. */
-function resolveFrom(set: string): Plugin {
-  return {
-    name: "colyseus-set",
-    enforce: "pre",
-    resolveId(source, importer = "") {
-      const [, name] = /^@colyseus\/(core|schema|sdk|ws-transport)$/.exec(source) ?? [];
-      if (!name || importer.includes("node_modules")) return undefined;
-      const isGame = /\/(test|server\/demo)\//.test(importer.slice(here("../../..").length - 1));
-      const shim = here(`${name}.ts`);
-      if (isGame && importer !== shim && (name === "core" || name === "schema")) return shim;
-      const actual = name === "sdk" && set.startsWith("0.16") ? "colyseus.js" : source;
-      return this.resolve(actual, here(`${set}/package.json`));
-    },
-  };
-}
+/** The tests among them of what only 0.18 has: `defineInput`, requests, `kickClient` and a fixed step. */
+const NEWEST_ONLY =
+  /^(?!.*([Pp]redicted|async hooks with no loop|an input of −0|pauses and kicks|the fixed loop caught up))/;
+
+const resolveFrom = (set: string): Plugin => ({
+  name: "colyseus-set",
+  enforce: "pre",
+  resolveId(source, importer = "") {
+    const [name, from] = redirect(set, source, pathToFileURL(importer).href) ?? [];
+    return name && this.resolve(name, fileURLToPath(from));
+  },
+});
 
 /** A project for each folder here, which pins one set of Colyseus's packages. */
 export const colyseusProjects = readdirSync(here("."))
@@ -38,6 +35,7 @@ export const colyseusProjects = readdirSync(here("."))
     test: {
       name: `colyseus-${set}`,
       include: ROOM_TESTS,
+      testNamePattern: NEWEST_ONLY,
       env: { DOOVER_TEST_COLYSEUS: set.slice(0, 4) },
       globalSetup: here("install.ts"),
       provide: { colyseusSet: here(set) },
