@@ -16,7 +16,7 @@ import { markSeat, newSeat } from "./seats.js";
 type AllowReconnection = (client: Client, seconds: number | "manual") => Deferred<Client>;
 
 /** Runs `work`, and calls `then` once that has finished or failed, at once or later. */
-function afterwards(work: () => unknown, then: () => void): unknown {
+function afterwards(work: () => unknown, then: () => unknown): unknown {
   let result: unknown;
   try {
     result = work();
@@ -75,11 +75,11 @@ export class Connections {
     const retire = (player: LivePlayer): void => this.retire(player);
     const knowsPeople = identify !== undefined;
     this.reseater = new Reseater({ ...parts, roster, repeated, knowsPeople, retire });
-    this.holdTimers = new HoldTimers(room, match);
+    this.holdTimers = new HoldTimers(parts.gateway, match);
     const replace = (name: HookName, hook: Hook): void =>
       wrap<Hook | undefined>(room, name, (original) => ((hooks[name] = original), hook));
     replace("onJoin", (client, options, auth) => this.join(client, options, auth));
-    if (hasDropHooks)
+    if (hasDropHooks && room.onReconnect)
       replace("onReconnect", (client) => callbacks.atHead(() => hooks.onReconnect?.(client)));
     replace("onLeave", (client, code) => this.part("onLeave", client, code));
     // Colyseus goes by whether a room has this one at all.
@@ -115,7 +115,9 @@ export class Connections {
         const result = this.hooks.onJoin?.(client, options, auth);
         return isPromise(result) ? result.then(welcome) : welcome();
       };
-      return afterwards(run, () => onWallClock(endJoin));
+      // The join lasts until a seat that was waiting is theirs, so that no tick has half of that.
+let seating: Awaitable<void>;
+return afterwards(run, () => (seating = onWallClock(endJoin))) ?? seating;
     });
   }
 
@@ -144,6 +146,7 @@ export class Connections {
         onWallClock(() => client.send(type, payload));
     };
     this.parts.gateway.add((player.peer = { client, identity, send }));
+    this.holdTimers.update();
   }
 
   private disconnect(player: LivePlayer): void {
@@ -164,8 +167,10 @@ export class Connections {
         log.note(name === "onDrop" ? "drop" : "leave", () => ({ client: client.sessionId, code }));
       const run = (): unknown => this.hooks[name]?.(client, argument);
       if (!player) return run();
-      if (player.peer && code !== CLOSE.consented) gateway.dropped(player.peer);
-      onWallClock(() => this.disconnect(player));
+      onWallClock(() => {
+        if (player.peer && code !== CLOSE.consented) gateway.dropped(player.peer);
+        this.disconnect(player);
+      });
       player.dropCode = code;
       const abandoned = new Deferred<void>();
       const hook: LivePlayer["hook"] = (player.hook = {

@@ -1,5 +1,5 @@
-import type { Room } from "@colyseus/core";
 import type { MatchPort } from "../../control/match-port.js";
+import type { Gateway } from "../../gateway/gateway.js";
 import { onWallClock } from "../../time/globals.js";
 
 interface Countdown {
@@ -13,16 +13,21 @@ export class HoldTimers {
   private readonly countdowns = new Set<Countdown>();
 
   constructor(
-    private readonly room: Room,
+    private readonly gateway: Pick<Gateway<never>, "anyoneMay">,
     private readonly match: MatchPort,
   ) {
     match.reporter.on("status", () => this.update());
   }
 
-  /** A pause that nobody is left to end does not count, or the room would never close. */
+  /** Only a pause that will end counts: by itself, or by someone who is here. An absent host must not hold up the rest for ever. */
   get standStill(): boolean {
-    const { match, room } = this;
-    return match.frozen && (room.clients.length > 0 || match.status().pauseEndsInMs !== undefined);
+    const { match, gateway } = this;
+    if (!match.frozen) return false;
+    const { state, pauseEndsInMs, resumeInMs, referee } = match.status();
+    if (pauseEndsInMs !== undefined || resumeInMs !== null || referee !== undefined) return true;
+    return gateway.anyoneMay(
+      state === "paused" ? ["resume", "ready"] : ["commit", "cancel", "vote"],
+    );
   }
 
   /** Returns what cancels it. */

@@ -107,9 +107,9 @@ export class Reseater {
   }
 
   /** Call it before a game's `onJoin`, and the result once that has finished or failed. */
-  beginJoin(): () => void {
+  beginJoin(): () => Awaitable<void> {
     this.joinsUnderWay++;
-    return () => void (--this.joinsUnderWay === 0 && this.seatArrivals());
+    return () => (--this.joinsUnderWay === 0 ? start(this.seatArrivals()) : undefined);
   }
 
   /** Tells the game of everyone whose connection is not as the world has it. */
@@ -158,30 +158,21 @@ export class Reseater {
    * The commit has seen off whoever was away, and `onJoin`, before which nobody can be identified, has made a new
    * player of one who is back. So the commit is done again, with them there.
    */
-  private seatArrivals(): void {
+  private *seatArrivals(): Task<void> {
     const { commit } = this;
-    const { match, roster, callbacks } = this.parts;
+    const { match, roster } = this.parts;
     const { recording } = match;
     if (!commit || commit.take !== recording?.take) return;
     if (renamesIn(matchSeats(commit.seats, roster)).every(([, to]) => this.reseated.has(to)))
       return;
-    const reconcile = (): Awaitable<void> =>
-      this.reconcile(commit.seats, recording.headTick - commit.tick);
-    void start(
-      (function* (): Task<void> {
-        try {
-          yield* wait(reconcile());
-        } catch (error) {
-          match.reporter.fault(
-            asDoOverError(error, "restore_failed", "A player could not be given their seat"),
-          );
-        }
-        callbacks.finish();
-      })(),
-    );
-  }
+    try {
+  yield* wait(this.reconcile(commit.seats, recording.headTick - commit.tick));
+} catch (error) {
+  match.reporter.fault(asDoOverError(error, "restore_failed", "A player could not be given their seat"));
+}
+}
 
-  private seatRecords(): SeatRecord[] {
+private seatRecords(): SeatRecord[] {
     return [...this.parts.seats].map(([sessionId, { identity, dropped }]) => ({
       sessionId,
       identity,

@@ -279,6 +279,16 @@ describe("the time to reconnect", () => {
     await until(() => game.room.left.includes("ann"));
   });
 
+  test("runs for a host who is the only one that could end the pause", async () => {
+    const game = await create(Holding);
+    const [bo, ann] = [await game.join({ name: "bo" }), await game.join({ name: "ann" })];
+    await bo.remote.run("pause");
+    const timers = vi.spyOn(globalThis, "setTimeout");
+    await game.drop(bo);
+    timers.mock.calls.find(([, ms]) => ms === 77_000)![0]();
+    await until(() => ann.remote.can("resume"));
+  });
+
   test("runs in a pause that nobody is left to end", async () => {
     const { game, bo, started } = await droppedInPause();
     await game.leave(bo);
