@@ -13,7 +13,10 @@ export async function tick(match: Match, random: Random) {
   match.headless.advance(deltaMs);
   if (model.state !== "recording") return;
   model.present = match.copy();
-  model.record(deltaMs);
+  const { live } = (match.doover as any).parts.control;
+  const whole = live.restorePointBefore(live.headTick) === live.headTick;
+  assert(whole || !model.isDue(deltaMs), "A restore point was due.");
+  model.record(deltaMs, whole);
   model.stirred = false;
   const now = match.doover.now();
   for (const dueAt of room.alarms.values()) assert(dueAt > now, "T2: a timer did not fire.");

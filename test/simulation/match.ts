@@ -45,7 +45,11 @@ export class Match {
   ) {
     const { rig } = this;
     const random = seeded(seed);
-    this.rules = { windowMs: random.pick([500, 4000, 600_000]), countdownMs: random.pick([0, 70]) };
+    this.rules = {
+      windowMs: random.pick([500, 4000, 600_000]),
+      countdownMs: random.pick([0, 70]),
+      restorePointMs: random.pick([0, 0, 100, 1000]),
+    };
     this.store = new SimulatedStore(random);
     rig.closures = random.chance(0.5);
     rig.onRing = (wasDue) => wasDue || failures.push(new Error("T2: a timer fired out of turn."));
@@ -60,7 +64,7 @@ export class Match {
       }
       change();
       this.model.present = { ...this.model.present, company: companyOf(this.room.state) };
-      this.model.stirred = true;
+      this.model.stirred = this.model.wantsRestorePoint = true;
     };
   }
 
@@ -83,6 +87,7 @@ export class Match {
       seed,
       windowSeconds: rules.windowMs / 1000,
       resumeCountdownMs: rules.countdownMs,
+      restorePointMs: rules.restorePointMs,
       authorize: ({ sessionId }: { sessionId: string }) => mayCommand(sessionId),
       ...options,
     };
@@ -134,7 +139,8 @@ export class Match {
     const { model } = this;
     const { take, headTick } = this.doover.status();
     if (take > model.take) model.run("commit", undefined);
-    if (headTick !== model.headTick + 1 || !model.stirred) return;
+    const mayTick = model.stirred || !model.ticks[model.headTick].whole;
+    if (headTick !== model.headTick + 1 || !mayTick) return;
     model.record(0);
     model.stirred = false;
   }
@@ -197,7 +203,10 @@ export class Match {
     const world = await tape.worldAt<any>(tick);
     assert.equal(jsonOf(state), copy.values.state);
     assert.equal(companyOf({ present: Object.entries(state.present) }), copy.company);
-    assert.equal(outline(world.plain), copy.plain.text);
+    assert.equal(
+      outline(world.plain),
+      this.model.ticks[this.model.restorePoint(tick)].copy.plain.text,
+    );
     assert.equal(await tape.timeAt(tick), timeMs);
   }
 }

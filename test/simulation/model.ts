@@ -3,6 +3,7 @@ import type { Copy } from "./copies.js";
 export interface Rules {
   windowMs: number;
   countdownMs: number;
+  restorePointMs: number;
 }
 
 /** What a match should be, kept the plain way: a deep copy of every tick. */
@@ -11,11 +12,13 @@ export class Model {
   take = 1;
   oldestTick = 0;
   markers: { label: string; tick: number }[] = [];
-  readonly ticks: { copy: Copy; timeMs: number }[];
+  readonly ticks: { copy: Copy; timeMs: number; whole: boolean }[];
   /** The head, with whatever messages and hooks have done to it since its tick. */
   present: Copy;
   /** Something has happened since the last tick, for which there may be one more. */
   stirred = false;
+  /** Someone has come or gone since the last restore point. */
+  wantsRestorePoint = false;
   private shown = 0;
   private resumesInMs: number | undefined;
 
@@ -23,7 +26,7 @@ export class Model {
     private readonly rules: Rules,
     first: Copy,
   ) {
-    this.ticks = [{ copy: (this.present = first), timeMs: 0 }];
+    this.ticks = [{ copy: (this.present = first), timeMs: 0, whole: true }];
   }
 
   get headTick() {
@@ -44,11 +47,25 @@ export class Model {
     return { state, tick, headTick, oldestTick, take, timeMs, markers, loading: false };
   }
 
+  /** The last tick up to this one that was compared whole. */
+  restorePoint(tick: number) {
+    while (!this.ticks[tick].whole) tick--;
+    return tick;
+  }
+
+  /** Whether a step of this length may not be partial. */
+  isDue(deltaMs: number) {
+    const sinceMs =
+      this.ticks[this.headTick].timeMs - this.ticks[this.restorePoint(this.headTick)].timeMs;
+    return this.wantsRestorePoint || sinceMs + deltaMs >= this.rules.restorePointMs;
+  }
+
   /** Makes the present a tick. */
-  record(deltaMs: number) {
+  record(deltaMs: number, whole = true) {
     const timeMs = this.ticks[this.headTick].timeMs + deltaMs;
-    this.ticks.push({ copy: this.present, timeMs });
-    this.oldestTick = this.tickAt(timeMs - this.rules.windowMs);
+    this.ticks.push({ copy: this.present, timeMs, whole });
+    this.oldestTick = this.restorePoint(this.tickAt(timeMs - this.rules.windowMs));
+    this.wantsRestorePoint = false;
   }
 
   /** Lets time pass on the wall. */
@@ -79,7 +96,13 @@ export class Model {
       const target = this.target(name, argument);
       if (target === undefined) return "no_marker";
       this.resumesInMs = undefined;
-      this.shown = Math.max(this.oldestTick, Math.min(target, this.headTick));
+      const [from, wanted] = [
+        this.tick,
+        Math.max(this.oldestTick, Math.min(target, this.headTick)),
+      ];
+      this.shown = this.restorePoint(wanted);
+      if (name === "step" && wanted > from && this.shown <= from)
+        this.shown = this.ticks.findIndex(({ whole }, tick) => whole && tick >= wanted);
       this.state = "scrubbing";
     }
   }
@@ -107,6 +130,7 @@ export class Model {
     this.present = this.ticks[this.shown].copy;
     this.markers = this.markers.filter(({ tick }) => tick <= this.shown);
     this.take++;
+    this.wantsRestorePoint = false;
     // Even a player who only reconnected since has a new connection in their seat.
     this.stirred = true;
   }

@@ -1,7 +1,7 @@
 import { Deferred, type Client } from "@colyseus/core";
 import { DoOverError, messageOf } from "../../../shared/errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
-import { isPromise } from "../../scheduling/task.js";
+import { isPromise, type Awaitable } from "../../scheduling/task.js";
 import { onWallClock } from "../../time/globals.js";
 import { CLOSE } from "../driver/protocol.js";
 import { wrap } from "../driver/wrap.js";
@@ -116,7 +116,7 @@ export class Connections {
         return isPromise(result) ? result.then(welcome) : welcome();
       };
       // The join lasts until a seat that was waiting is theirs, so that no tick has half of that.
-let seating: Awaitable<void>;
+let seating: Awaitable<void> = undefined;
 return afterwards(run, () => (seating = onWallClock(endJoin))) ?? seating;
     });
   }
