@@ -1,6 +1,6 @@
 /** The operations that take each client from what it has of one snapshot to what it may see of another. */
 import { editsBetween } from "../graph/splices.js";
-import { fieldsOf } from "./fields.js";
+import { fieldsOf, zeroOf } from "./fields.js";
 import type { PatchWriter } from "./patch-writer.js";
 import type { Audience, Slot, Snapshot, WireNode } from "./snapshot.js";
 import { OPERATION, type SchemaVersion } from "./version.js";
@@ -31,10 +31,16 @@ function writeIndexed(out: PatchWriter, node: WireNode, before: Slot[], from: Sn
     return slots.map(({ index }) => byIndex.get(index));
   };
   const [stays, stood] = [pair(before, after), pair(after, before)];
-  before.forEach(({ index, audience }, i) => {
+  before.forEach((slot, i) => {
+    const { index, field, audience } = slot;
     const keeping = stays[i]?.audience ?? 0n;
-    if (audience !== keeping)
-      out.write(audience & node.audience & ~keeping, node, OPERATION.delete, index);
+    if (audience === keeping) return;
+    const losing = audience & node.audience & ~keeping;
+    // The native SDK's generated classes ignore the deletion of a number, and would keep the discarded one.
+    const zero = field && !stays[i] ? zeroOf(field) : undefined;
+    if (zero !== undefined && slot.value)
+      out.write(losing, node, OPERATION.add, index, { ...slot, value: zero });
+    out.write(losing, node, OPERATION.delete, index);
   });
   after.forEach((slot, i) => {
     const { index, field, child, audience } = slot;

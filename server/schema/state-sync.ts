@@ -1,6 +1,6 @@
 import type { Write } from "../graph/restore.js";
 import { writeDiff } from "./diff.js";
-import { fieldsOf, type FieldInfo } from "./fields.js";
+import { fieldsOf, zeroOf, type FieldInfo } from "./fields.js";
 import { PatchWriter, type Primitives } from "./patch-writer.js";
 import { needsRelink, relink } from "./relink.js";
 import { reuseRefIds } from "./reuse-ref-ids.js";
@@ -19,9 +19,10 @@ export function isTrackable(write: Write): boolean {
   if (needsRelink(write)) return false;
   const tree = binding.adapter.type.kind === "schema" && treeOf(binding.object);
   if (!tree) return true;
-  const isLost = ({ unreliable, fullStateOnly }: FieldInfo, i: number): boolean =>
-    Boolean(unreliable || fullStateOnly || tree.paused || tree.isFullStateOnly) &&
-    !Object.is(from.values[i], to.values[i]);
+  const isMuted = tree.paused || tree.isFullStateOnly;
+  const isLost = (field: FieldInfo, i: number): boolean =>
+    !Object.is(from.values[i], to.values[i]) &&
+    (isMuted || field.unreliable || field.fullStateOnly || (to.values[i] == null && zeroOf(field) !== undefined));
   return !fieldsOf(tree.ref.constructor).some(isLost);
 }
 

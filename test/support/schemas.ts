@@ -1,6 +1,6 @@
-import { StateView, schema, t } from "@colyseus/schema";
+import { $changes, StateView, schema, t } from "@colyseus/schema";
 import type { Random } from "./random.js";
-import { has } from "./version.js";
+import { colyseusVersion, has } from "./version.js";
 
 export const Item = schema(
   { n: t.float64(), note: t.string().optional(), wear: t.number().noSync().default(0) },
@@ -25,7 +25,7 @@ export const Unit = schema(
 );
 export const World = schema(
   {
-    round: t.int32(),
+    round: t.int32().default(0),
     units: t.map(Unit),
     floor: t.array(Item),
     cells: t.array("int32"),
@@ -43,6 +43,21 @@ const newItem = (random: Random) =>
   random.chance(0.3)
     ? new Gem({ n: random.next(), shine: random.next() })
     : new Item({ n: random.below(99) });
+
+/** Before Schema 5, a set is sent after its new member, whose fields are lost. They can be set later. */
+const newMember = (random: Random) => (has.newest ? newItem(random) : new Item());
+
+/** Before Schema 5, a view that has once been denied an object is sent its tagged fields as well. */
+function show(view: any, object: any) {
+  view.invisible?.delete(object[$changes]);
+  view.add(object);
+}
+
+/** Before Schema 5, an item that is attached again loses a field that follows an unset one. */
+const isMovable = (item: unknown) => has.newest || !(item instanceof Gem);
+
+/** Schema 3 tells views alone that a public field is unset, if its class has a field for views. */
+const canUnset = colyseusVersion >= "0.17";
 
 function newUnit(random: Random) {
   const unit = new Unit({
@@ -65,7 +80,8 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
   const key = random.pick(["a", "b", "c", "d"]);
   const client = random.pick(clients);
   const view = () => (client.view ??= new StateView());
-  const item = () => (stash.length > 0 && random.chance(0.5) ? stash.pop() : newItem(random));
+  const canReuse = stash.length > 0 && isMovable(stash.at(-1));
+  const item = () => (canReuse && random.chance(0.5) ? stash.pop() : newItem(random));
   const takeOut = (list: any) =>
     list.length > 0 && stash.push(list.splice(random.below(list.length), 1)[0]);
   const items: any[] = [
@@ -83,11 +99,11 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
     () => state.units.set(key, newUnit(random)),
     () => state.units.set(key, newUnit(random)),
     () => random.chance(0.5) && state.units.delete(key),
-    () => (state.boss = random.chance(0.3) ? undefined : newUnit(random)),
+    () => (state.boss = canUnset && random.chance(0.3) ? undefined : newUnit(random)),
     () => unit && (unit.x += 0.1),
     () => unit && (unit.alive = !unit.alive),
     () => unit && (unit.cooldown = random.next()),
-    () => unit && (unit.held = random.chance(0.3) ? undefined : newItem(random)),
+    () => unit && (unit.held = canUnset && random.chance(0.3) ? undefined : newItem(random)),
     () => unit?.bag.push(item()),
     () => unit && takeOut(unit.bag),
     () => unit?.scores.set(key, random.below(9)),
@@ -99,9 +115,10 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
     () => some && (some.note = random.chance(0.4) ? undefined : `é${random.below(9)}`),
     () => some && some.wear++,
     () => state.floor.push(item(), newItem(random)),
-    () => state.floor.unshift(item()),
+    // Before Schema 5, `unshift` does not attach the item.
+    () => (has.newest ? state.floor.unshift(item()) : state.floor.sort((a: any, b: any) => a.n - b.n)),
     () => takeOut(state.floor),
-    () => state.floor.length > 0 && unit?.bag.push(state.floor.pop()),
+    () => state.floor.length > 0 && isMovable(state.floor.at(-1)) && unit?.bag.push(state.floor.pop()),
     () => state.floor.reverse(),
     () =>
       state.floor.length > 0 &&
@@ -113,9 +130,9 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
       state.cells.length > 0 && (state.cells[random.below(state.cells.length)] = random.below(5)),
     () => state.cells.shift(),
     () => (state.tags.has(key) ? state.tags.delete(key) : state.tags.add(key)),
-    () => state.chest.add(newItem(random)),
+    () => state.chest.add(newMember(random)),
     () => state.chest.size > 0 && state.chest.delete(random.pick([...state.chest])),
-    () => state.heap.add(newItem(random)),
+    () => state.heap.add(newMember(random)),
     () => state.heap.size > 0 && state.heap.delete(random.pick([...state.heap])),
     () => state.named.delete(key),
     () => !state.hidden.has(key) && state.hidden.set(key, newItem(random)),
@@ -126,7 +143,7 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
       state.hidden.has(key) &&
       view().has(state.hidden.get(key)) &&
       view().remove(state.hidden.get(key)),
-    () => client && unit && view().add(unit),
+    () => client && unit && show(view(), unit),
     // Schema sends a broken patch if the unit's hand has an item that the view lacks.
     () => client && unit && seesAllOf(view(), unit) && view().add(unit, 2),
     () => {
