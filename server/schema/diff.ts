@@ -21,7 +21,7 @@ function mayLack(child: WireNode, from: Snapshot): Audience {
 }
 
 /** Fields, and the entries of maps and sets, which all have lasting indexes. */
-function writeIndexed(out: PatchWriter, node: WireNode, before: Slot[], from: Snapshot): void {
+function writeIndexed(out: PatchWriter, version: SchemaVersion, node: WireNode, before: Slot[], from: Snapshot): void {
   const after = node.slots;
   const isAligned =
     before.length === after.length && before.every(({ index }, i) => index === after[i].index);
@@ -38,7 +38,7 @@ function writeIndexed(out: PatchWriter, node: WireNode, before: Slot[], from: Sn
     const losing = audience & node.audience & ~keeping;
     // The native SDK's generated classes ignore the deletion of a number, and would keep the discarded one.
     const zero = field && !stays[i] ? zeroOf(field) : undefined;
-    if (zero !== undefined && slot.value)
+    if (zero !== undefined && Number(slot.value) !== 0)
       out.write(losing, node, OPERATION.add, index, { ...slot, value: zero });
     out.write(losing, node, OPERATION.delete, index);
   });
@@ -47,7 +47,11 @@ function writeIndexed(out: PatchWriter, node: WireNode, before: Slot[], from: Sn
     const was = stood[i];
     if (!was) return out.write(audience, node, OPERATION.add, index, slot);
     let had = was.audience;
-    if (!same(was, slot)) {
+    if (!same(was, slot) && child && !version.replacesChildren) {
+      // A field is only overwritten, so that its listeners are not told of a moment with no child.
+      if (!field) out.write(audience & had, node, OPERATION.delete, index);
+      had = 0n;
+    } else if (!same(was, slot)) {
       const replaces = child ? OPERATION.deleteAndAdd : field ? OPERATION.add : OPERATION.replace;
       out.write(audience & had, node, replaces, index, slot);
     } else if (field?.unreliable) {
@@ -183,6 +187,6 @@ export function writeDiff(
     if (was && node.filtered) clearStale(out, version, node, was);
     const isList = node.kind === "array" || (node.kind === "set" && !version.keepsSetIndexes);
     if (isList) writeList(out, version, node, was?.slots ?? []);
-    else writeIndexed(out, node, was?.slots ?? [], from);
+    else writeIndexed(out, version, node, was?.slots ?? [], from);
   }
 }

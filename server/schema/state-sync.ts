@@ -36,8 +36,13 @@ export class StateSync {
   ) {}
 
   /** Brings the grants up to date with what the seats' views see. */
-  readViews(encoder: Encoder): void {
-    if (encoder.root.types.hasFilters) this.partsFor(encoder).grants.read(encoder.state);
+  readViews(encoder: Encoder, nowMs: number): void {
+    if (encoder.root.types.hasFilters) this.partsFor(encoder).grants.read(encoder.state, nowMs);
+  }
+
+  /** The match goes on from this time. */
+  committed(nowMs: number): void {
+    this.parts?.grants.revokeSince(nowMs);
   }
 
   /** What clients with these views have, once Schema has sent its changes. */

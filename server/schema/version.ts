@@ -78,6 +78,8 @@ export interface ViewAccess {
   queuedOf?(tree: Tree): Map<number, Set<number>> | undefined;
   /** Takes everything from `views`, and from `former` ones what is in this state. */
   revokeAll(root: Root, trees: Iterable<Tree>, views: View[], former: View[]): void;
+  /** Takes a tree that is out of the state from `views`. */
+  revoke(tree: Tree, views: View[]): void;
   /** `flags` and `tags` are those of `Grants`. */
   grant(view: View, tree: Tree, flags: number, tags: number): void;
   /** Leaves Schema with nothing to send to anyone after a relink, since the restore's patch does that. */
@@ -94,6 +96,8 @@ export interface SchemaVersion {
   readonly keepsSetIndexes: boolean;
   /** Whether its decoders drop an object that is deleted by its id. */
   readonly releasesById: boolean;
+  /** Whether its decoders are sure to release a child only once when `deleteAndAdd` replaces it. */
+  readonly replacesChildren: boolean;
   /** Whether `Tree.delete` gets an unset field to every client that sees it. */
   readonly tracksUnset: boolean;
 

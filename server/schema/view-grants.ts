@@ -22,6 +22,8 @@ function tagsOf(tagViews: ViewBits["tagViews"], viewId: number): number {
   return tags;
 }
 
+const FEWEST_TO_PRUNE = 1024;
+
 interface Triple {
   view: View;
   flags: number;
@@ -40,6 +42,9 @@ export class ViewGrants {
   private views = new Map<number, View>();
   /** The id in `ViewBits` of each of `views`, in the same order. */
   private ids: number[] = [];
+  /** What left the state while some view had it, and when. Schema shows it to that view if it comes back. */
+  private departed: { tree: WeakRef<Tree>; atMs: number }[] = [];
+  private pruneAt = FEWEST_TO_PRUNE;
   private signature = "";
   private epoch = 0;
   private granted = 0;
@@ -55,7 +60,7 @@ export class ViewGrants {
   ) {}
 
   /** Brings `grants` up to date with the trees. */
-  read(state: object): void {
+  read(state: object, nowMs: number): void {
     this.collectViews();
     this.epoch++;
     this.granted = 0;
@@ -66,7 +71,24 @@ export class ViewGrants {
       if (this.memos.get(tree)?.seen === this.epoch) continue;
       this.grants.delete(object);
       this.memos.delete(tree);
+      this.departed.push({ tree: new WeakRef(tree), atMs: nowMs });
     }
+    if (this.departed.length < this.pruneAt) return;
+    const alive = new Map(this.departed.map((entry) => [entry.tree.deref(), entry]));
+    alive.delete(undefined);
+    this.departed = [...alive.values()];
+    this.pruneAt = FEWEST_TO_PRUNE + 2 * alive.size;
+  }
+
+  /** After a commit: what was shown only in the discarded future must be hidden when it is next attached. */
+  revokeSince(nowMs: number): void {
+    this.collectViews();
+    const views = [...this.views.values()];
+    for (const { tree, atMs } of this.departed) {
+      const detached = atMs >= nowMs && tree.deref();
+      if (detached && !detached.root) this.access.revoke(detached, views);
+    }
+    this.departed = this.departed.filter(({ atMs }) => atMs < nowMs);
   }
 
   /** Makes the views see what `grants` says. */

@@ -65,7 +65,12 @@ export class RestorePublisher {
   /** Brings the grants up to date with what the clients' views see. */
   readViews(): void {
     const { encoder } = this;
-    if (encoder) this.sync.readViews(encoder);
+    if (encoder) this.sync.readViews(encoder, this.room.clock.elapsedTime);
+  }
+
+  /** The shown position has become the present. */
+  committed(): void {
+    this.sync.committed(this.room.clock.elapsedTime);
   }
 
   whenResumed(work: () => void): void {

@@ -22,6 +22,7 @@ import {
   type Tree,
   type View,
 } from "./internals.js";
+import { listParentsFirst } from "./order.js";
 import { maskOf } from "./tags.js";
 import { WeakSetViews, visibleKeyOf } from "./views.js";
 
@@ -42,11 +43,15 @@ class Schema3 implements SchemaVersion {
   readonly insertsItems = false;
   readonly keepsSetIndexes = false;
   readonly releasesById = false;
+  readonly replacesChildren: boolean;
   readonly tracksUnset = false;
   readonly maskOf = maskOf;
   private childTypeKey: string | symbol | undefined;
 
-  constructor(private readonly keys: Keys) {}
+  constructor(private readonly keys: Keys) {
+    // Some of the releases that use symbols release it twice.
+    this.replacesChildren = typeof keys.changes === "string";
+  }
 
   check(object: object): void {
     const tree = this.treeOf(object) as Tree;
@@ -175,6 +180,8 @@ class Schema3 implements SchemaVersion {
     for (const tree of [...trees].reverse())
       tree.forEachChild((child, index) => child.setParent(tree.ref, undefined, index));
     trees[0].setRoot(root);
+    const isShared = (tree: Tree): boolean => Number(refCount[this.idOf(tree) as number]) > 1;
+    if (trees.some(isShared)) listParentsFirst(root, trees[0]);
     for (const tree of trees) this.markAll(tree);
     resend?.forEach((operation, index) => this.markField(trees[0], index, operation));
   }

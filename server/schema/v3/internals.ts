@@ -41,6 +41,7 @@ export interface Bag extends Keyed {
 interface ChangeSet {
   indexes: Record<number, number>;
   operations: number[];
+  queueRootIndex?: number;
 }
 
 export interface Tree extends common.Tree {
@@ -61,7 +62,19 @@ export interface Tree extends common.Tree {
 export interface Root extends common.Root {
   changeTrees: Record<number, Tree>;
   nextUniqueId: number;
+  allChanges: Queue;
+  allFilteredChanges: Queue;
 }
+
+export interface QueueNode {
+  changeTree: Tree;
+  next?: QueueNode;
+  prev?: QueueNode;
+  position: number;
+}
+
+/** The order in which trees are sent. Later releases link their nodes. */
+export type Queue = Tree[] | { next?: QueueNode; tail?: QueueNode };
 
 export interface View {
   /** What it sees. Before views could be iterable, that was `items`. */
@@ -88,6 +101,6 @@ export const MEMBERS = {
     indexedOperations: true, allChanges: true,
     setRoot: true, setParent: true, forEachChild: true,
   } satisfies Members<Tree>,
-  Root: { types: true, refCount: true, changeTrees: true, nextUniqueId: true } satisfies Members<Root>,
+  Root: { types: true, refCount: true, changeTrees: true, nextUniqueId: true, allChanges: true, allFilteredChanges: true } satisfies Members<Root>,
   StateView: { invisible: true, changes: true, add: true } satisfies Members<View>,
 } as const;

@@ -59,6 +59,13 @@ export class WeakSetViews implements ViewAccess {
     this.ids.clear();
   }
 
+  revoke(tree: Tree, views: View[]): void {
+    for (const view of views) {
+      visibleOf(view).delete(tree);
+      view.tags?.delete(tree);
+    }
+  }
+
   grant(view: View, tree: Tree, flags: number, tags: number): void {
     if (flags & SEES) {
       visibleOf(view).add(tree);

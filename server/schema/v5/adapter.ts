@@ -49,6 +49,7 @@ export const schema5: SchemaVersion = {
   insertsItems: true,
   keepsSetIndexes: true,
   releasesById: true,
+  replacesChildren: true,
   tracksUnset: true,
 
   check(object) {

@@ -64,6 +64,9 @@ export const viewAccess: ViewAccess = {
       tree.tagViews?.forEach(clear);
     }
   },
+  revoke(tree: Tree) {
+    tree.visibleViews = tree.subscribedViews = tree.tagViews = undefined;
+  },
   grant(view: View, tree: Tree, flags, tags) {
     if (flags & SEES) view.markVisible(tree);
     if (flags & SUBSCRIBED) view._setSubscribed(tree);

@@ -26,12 +26,12 @@ async function play(seed: number, rewinding: boolean) {
     moves = 0;
     patchRate = 3_600_000;
     plugins = definePlugins([new DoOver({ store, authorize: hostOnly(), resumeCountdownMs: 0 })]);
-    messages = {
-      move: () => {
+    onCreate() {
+      this.onMessage("move", () => {
         this.moves++;
         mutateSchema(this.state, this.stash, [...this.clients], random);
-      },
-    };
+      });
+    }
   }
   const game = await server.create(Game);
   const { room, doover } = game;
