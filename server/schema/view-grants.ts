@@ -22,13 +22,8 @@ function tagsOf(tagViews: ViewBits["tagViews"], viewId: number): number {
   return tags;
 }
 
+const ZERO = "0".charCodeAt(0);
 const FEWEST_TO_PRUNE = 1024;
-
-interface Triple {
-  view: View;
-  flags: number;
-  tags: number;
-}
 
 interface Memo {
   seen: number;
@@ -97,14 +92,9 @@ export class ViewGrants {
     this.collectViews();
     this.memos = new WeakMap();
     this.access.revokeAll(root, trees, [...this.views.values()], former);
-    // Many objects have the same grant.
-    const parsed = new Map<string, Triple[]>();
     for (const [object, grant] of this.grants) {
       const tree = this.version.treeOf(object);
-      if (tree?.root !== root) continue;
-      let triples = parsed.get(grant);
-      if (!triples) parsed.set(grant, (triples = this.parse(grant)));
-      for (const { view, flags, tags } of triples) this.access.grant(view, tree, flags, tags);
+      if (tree?.root === root) this.writeGrant(tree, grant);
     }
   }
 
@@ -183,11 +173,21 @@ export class ViewGrants {
     return triples.join(" ");
   }
 
-  private parse(grant: string): Triple[] {
-    return grant.split(" ").flatMap((triple) => {
-      const [number, flags, tags] = triple.split(":").map(Number);
-      const view = this.views.get(number);
-      return view ? [{ view, flags, tags }] : [];
-    });
+  /** Reads the digits in place: a seek may pass over a triple for each view of each object. */
+  private writeGrant(tree: Tree, grant: string): void {
+    let at = 0;
+    const next = (): number => {
+      const sign = grant[at] === "-" ? (at++, -1) : 1;
+      let number = 0;
+      for (let digit; (digit = grant.charCodeAt(at++) - ZERO) >= 0 && digit <= 9;)
+        number = number * 10 + digit;
+      return sign * number;
+    };
+    while (at < grant.length) {
+      const view = this.views.get(next());
+      const flags = next();
+      const tags = next();
+      if (view) this.access.grant(view, tree, flags, tags);
+    }
   }
 }

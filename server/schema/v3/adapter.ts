@@ -95,8 +95,9 @@ class Schema3 implements SchemaVersion {
     return Object.keys(instance).filter((key) => key !== REF_ID && !isSynced(key));
   }
 
-  scanOf(): Scan {
-    return compiling((tracker, scanner) => scanFields(tracker, scanner, 0), { inheritsKeys: true });
+  scanOf(fields: readonly FieldInfo[]): Scan {
+    const layout = { synced: { accessors: fields.map(({ name }) => name) }, inheritsKeys: true };
+    return compiling((tracker, scanner) => scanFields(tracker, scanner, 0), layout);
   }
 
   nameOf(collection: object): (typeof NAMES)[keyof typeof NAMES] | undefined {
