@@ -47,7 +47,10 @@ function describeCost({ gameMs, captureMs, tickMs, objects, costliestPaths }: Co
     [`recording ${counted(objects, "object")}`, milliseconds(captureMs), share(captureMs)],
     ...most.map((one) => [`  ${one.objects} of them under ${one.path}`]),
   ];
-  return ["Cost of one tick, as the median of this run:", ...table(rows, "  ")];
+  return [
+    "Cost of one tick, as the median of this run, with the whole room compared:",
+    ...table(rows, "  "),
+  ];
 }
 
 function describeRecommended(recommended: Recommended[]): string[] {

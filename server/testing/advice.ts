@@ -1,4 +1,5 @@
 import { isAbsolute, relative } from "node:path";
+import { parsePath } from "../../shared/world/path.js";
 import { adviceFor } from "../engines/recognize.js";
 import { describeThrow, showValue } from "../replay/describe.js";
 import type {
@@ -79,11 +80,8 @@ class Advice {
     this.captures = options.captureGlobals === true;
     if (failure !== undefined) this.problems.push(failure);
     if (findings.threw) this.problems.push(describeThrow(findings.threw));
-    for (const path of findings.shared) {
-      this.problems.push(
-        `${path} is shared between rooms, and changes, so it is not rewound. Give each room its own. If it belongs to the server, keep it out of the room's fields and reach it through \`external\`.`,
-      );
-    }
+    // What rooms share is mostly a library's own, if there is one that lacks its helper.
+    if (libraries.length === 0) this.addShared();
     this.problems.push(...libraries.map(adviceFor));
     this.addCauses();
     this.addUnexplained();
@@ -94,6 +92,20 @@ class Advice {
     this.problems.push(
       "Nothing was verified: at every tick someone came or went, or inputs were left waiting.",
     );
+  }
+
+  private addShared(): void {
+    const byField = new Map<string, string[]>();
+    for (const path of this.evidence.findings.shared) {
+      const [field] = parsePath(path);
+      byField.set(field, [...(byField.get(field) ?? []), path]);
+    }
+    for (const [path, ...others] of byField.values()) {
+      const more = others.length > 0 ? ` The same goes for ${listed(others)}.` : "";
+      this.problems.push(
+        `${path} is shared between rooms, and changes, so it is not rewound.${more} Give each room its own. If it belongs to the server, keep it out of the room's fields and reach it through \`external\`.`,
+      );
+    }
   }
 
   private addCauses(): void {
@@ -122,6 +134,7 @@ class Advice {
     const found = describeDifference(difference);
     const calls = unexplained.calls.filter(isCrypto);
     const handles = findings.skipped.filter(({ reason }) => reason === "native handle");
+    if (difference.kind === "restore" && libraries.length > 0) return;
     if (difference.kind !== "rerun") this.problems.push(found);
     else if (calls.length > 0)
       this.problems.push(

@@ -1,3 +1,4 @@
+import { libraryOfFile } from "../../engines/recognize.js";
 import { isOwnFile, originOf, pathOf } from "../hidden/origin.js";
 import type { Place } from "../hidden/scripts.js";
 
@@ -35,6 +36,8 @@ export function blame(): Place | undefined {
     return file && !name?.endsWith("generateId") ? { file: pathOf(file), line: +line } : [];
   });
   const callers = frames.slice(frames.findIndex(({ file }) => !isPlumbing(file)));
+  // Rapier times its own steps, and nothing comes of that.
+  if (libraryOfFile(callers[0]?.file ?? "")?.helper === "rapier") return undefined;
   const first = callers.find(({ file }) => originOf(file) !== "library");
   return first && originOf(first.file) === "platform" ? undefined : (first ?? callers[0]);
 }

@@ -55,7 +55,9 @@ async function examine<R extends Room>(
   let evidence: Evidence;
   try {
     await verifier.run();
-    const { ticks, rewinds, difference, causes, unexplained, shared, inventory } = verifier;
+    const { ticks, difference, causes, unexplained, shared, inventory } = verifier;
+    // The rewinds that it adds to those that were asked for are not counted, unless it got no further.
+    const rewinds = verifier.rewinds || Number(typeof difference?.rewoundTo === "number");
     const { threw, failure, options, live } = room;
     const variables = [...outside.unrewound];
     for (const variable of variables) variable.madeDifference = causes.has(variable);

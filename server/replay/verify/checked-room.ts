@@ -127,11 +127,10 @@ export class CheckedRoom<R extends Room = Room> {
     this.meter.endTick(false);
   }
 
-  async play(tick: number, again: boolean): Promise<void> {
+  /** `afterMessages` is called between any messages and the step. It says whether it undid them. */
+  async play(tick: number, again: boolean, afterMessages?: () => Promise<boolean>): Promise<void> {
     const { holds } = this.headless.time;
-    this.tick = tick;
-    await this.driver.send(tick, again);
-    await this.externals.settled();
+    if ((await this.send(tick, again)) && (await afterMessages?.())) await this.send(tick, true);
     const held = holds.size;
     this.driver.advance(tick, again);
     await this.close();
@@ -176,6 +175,13 @@ export class CheckedRoom<R extends Room = Room> {
   release(): void {
     this.watch.clearTimers();
     releaseGlobals(this.watch.clock);
+  }
+
+  private async send(tick: number, again: boolean): Promise<boolean> {
+    this.tick = tick;
+    const sent = await this.driver.send(tick, again);
+    await this.externals.settled();
+    return sent;
   }
 
   /** Ends a tick with everything in it recorded, and the match running. */

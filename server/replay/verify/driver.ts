@@ -6,8 +6,8 @@ export interface Driver {
   create(): Promise<void>;
   /** Brings in the players who are there from the start. */
   seat(): Promise<void>;
-  /** What reaches the room before a tick. It is the same when the tick is run `again`. */
-  send(tick: number, again: boolean): Promise<void>;
+  /** What reaches the room before a tick. It is the same when the tick is run `again`. False if nothing did. */
+  send(tick: number, again: boolean): Promise<boolean>;
   /** Lets the tick's time pass. */
   advance(tick: number, again: boolean): void;
   /** Whether the tick after this one is known to interrupt. */

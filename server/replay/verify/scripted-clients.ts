@@ -43,7 +43,7 @@ export class ScriptedClients<R extends Room> implements Driver {
     return client;
   };
 
-  async send(tick: number, again: boolean): Promise<void> {
+  async send(tick: number, again: boolean): Promise<boolean> {
     this.repeating = again;
     this.sending = again ? [...(this.sent.get(tick) ?? [])] : [];
     if (!again) this.sent.set(tick, this.sending);
@@ -53,6 +53,7 @@ export class ScriptedClients<R extends Room> implements Driver {
     const join = again ? async (): Promise<DrivenClient> => clients[clients.length - 1] : this.join;
     await this.settings.drive?.({ room: headless.room, clients, tick, random, join });
     if (again) for (const send of this.sending) ignoringThrow(send);
+    return Boolean(this.sent.get(tick)?.length);
   }
 
   advance(tick: number, again: boolean): void {

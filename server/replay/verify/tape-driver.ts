@@ -75,9 +75,10 @@ export class TapeDriver implements Driver {
     return (await this.read(tick + 1)).inputs.some(({ name }) => INTERRUPTING.has(name));
   }
 
-  async send(tick: number): Promise<void> {
+  async send(tick: number): Promise<boolean> {
     this.beganMs = this.headless.parts.context.clock.elapsedMs;
-    for (const { name, data } of (await this.read(tick)).inputs) {
+    const { inputs } = await this.read(tick);
+    for (const { name, data } of inputs) {
       this.interrupted ||= INTERRUPTING.has(name);
       this.passUntil(data.ms ?? 0);
       // The game may keep what it is given, and change it.
@@ -86,6 +87,7 @@ export class TapeDriver implements Driver {
     }
     // A reconnection is only finished on the next turn of the event loop.
     if (this.interrupted) await new Promise(setImmediate);
+    return inputs.some(({ name }) => name === "message");
   }
 
   advance(tick: number): void {

@@ -43,6 +43,7 @@ export class RewindVerifier<R extends Room> {
   private lastRead: (Beat & { live: LiveHistory }) | undefined;
   /** The variables for whose change a rewind has been made. */
   private readonly tried = new Set<Variable>();
+  private lookedBeforeStepAt = -Infinity;
   private draws = 0;
   private experiments = 0;
 
@@ -66,17 +67,15 @@ export class RewindVerifier<R extends Room> {
     await room.seat();
     await this.keep(true);
     for (let tick = 1; tick <= settings.ticks && !this.stopped; tick++) {
-      await room.play(tick, false);
+      await room.play(tick, false, () => this.lookBeforeStep());
       this.ticks = tick;
 
       const isLast = tick === settings.ticks || (await room.driver.interruptsAfter(tick));
       const owed = Math[isLast ? "ceil" : "floor"]((tick * settings.rewinds) / settings.ticks);
       await this.keep(isLast);
       while (this.rewinds < owed && (await this.rewindTo(this.randomTarget()))) this.rewinds++;
-      // What a variable has gathered may show only much later, as in the score at the end of a round.
-      const isOpen = (variable: Variable): boolean => !this.causes.has(variable);
-      if (isLast && [...this.outside.unrewound].some(isOpen))
-        await this.rewindTo(this.targets()[0]);
+      // What a rewind has missed may show only much later, as in the score at the end of a round.
+      if (isLast) await this.rewindTo(this.targets()[0]);
     }
     if (room.live) this.inventory.add(room.live.journal);
   }
@@ -94,26 +93,49 @@ export class RewindVerifier<R extends Room> {
     if (live.headTick !== beat.recordedTick) this.giveUp(this.compare("still", beat, null));
     if (tick % REACH_TICKS === 0) this.inventory.add(live.journal);
 
-    // A do-over across any of these is not meant to give the same match.
-    const present = headless.room.clients.map((client) => client.sessionId);
-    const stretch = [live, live.take - room.commits, live.barrier, present.join()];
-    if (driver.interrupted || stretch.some((one, i) => one !== this.stretch[i])) this.beats = [];
-    this.stretch = stretch;
+    if (!this.isSameStretch()) this.beats = [];
+    this.stretch = this.stretchNow();
     driver.interrupted = false;
     if (this.beats.push(beat) > REACH_TICKS + 2)
       this.beats.splice(isTarget(this.beats[0]) ? 1 : 0, 1);
     if (!this.stopped && (mustRead || this.isReadingDue(beat))) await this.readOutside(beat, live);
   }
 
-  private isReadingDue({ tick, inputs }: Beat): boolean {
+  private get ticksBetweenReadings(): number {
     const { ticks, rewinds } = this.settings;
+    return Math.min(Math.floor(this.outside.hidden.cost / READING_BUDGET), ticks / rewinds / 2);
+  }
+
+  private isReadingDue({ tick, inputs }: Beat): boolean {
     const unread = tick - (this.lastRead?.tick ?? 0);
-    const wanted = Math.min(
-      Math.floor(this.outside.hidden.cost / READING_BUDGET),
-      ticks / rewinds / 2,
-    );
-    const isDue = unread >= wanted || !this.beats.some(isTarget);
+    const isDue = unread >= this.ticksBetweenReadings || !this.beats.some(isTarget);
     return (isDue && inputs !== undefined) || unread >= LONGEST_UNREAD_TICKS;
+  }
+
+  /** A queue that messages fill and the step empties is empty at every tick, but not when a host pauses. */
+  private async lookBeforeStep(): Promise<boolean> {
+    const { room, outside, tried } = this;
+    const target = this.targets().at(-1);
+    const isDue = room.tick - this.lookedBeforeStepAt >= this.ticksBetweenReadings;
+    if (!target?.outside || !isDue || !this.isSameStretch()) return false;
+    this.lookedBeforeStepAt = room.tick;
+    const changed = outside
+      .changed(target.outside, outside.read())
+      .filter((one) => !tried.has(one));
+    for (const variable of changed) tried.add(variable);
+    return changed.length > 0 && this.rewindTo(target);
+  }
+
+  /** A do-over across a change in any of these is not meant to give the same match. */
+  private stretchNow(): unknown[] {
+    const { live, commits, headless } = this.room;
+    const present = headless.room.clients.map((client) => client.sessionId);
+    return [live, (live?.take ?? 0) - commits, live?.barrier, present.join()];
+  }
+
+  private isSameStretch(): boolean {
+    const { interrupted } = this.room.driver;
+    return !interrupted && this.stretchNow().every((one, i) => one === this.stretch[i]);
   }
 
   /** The first time that a variable is seen to change, it goes back to see whether that is undone. */

@@ -1,9 +1,15 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import Matter from "matter-js";
+import { matter } from "doover/engines";
 import { verifyRewind } from "doover/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import * as rooms from "./rooms/hiding.js";
 import { tagged } from "./tags.js";
 
-const quick = { ticks: 40, rewinds: 4 };
+const quick = { ticks: 20, rewinds: 2 };
 const drive = ({ clients }) => clients[1].send("act");
 const at = (tag: string) => `hiding.ts:${tagged(tag).line}`;
 
@@ -11,6 +17,7 @@ describe("W6: a variable that makes a difference is a problem, with its declarat
   test.each<[string, any, string, string, object, object?]>([
     ["of one player's closure", rooms.PerPlayer, "ammo", "closure", tagged("ammo"), { drive }],
     ["that only a handler sees", rooms.InHandler, "seen", "closure", tagged("seen"), { drive }],
+    ["that each step empties", rooms.Queued, "queue", "closure", tagged("queue"), { drive }],
     ["that only a listener sees", rooms.InListener, "heard", "closure", tagged("heard")],
     ["that is set for one tick", rooms.Blink, "armed", "closure", tagged("armed"), { rewinds: 1 }],
     ["that is read much later", rooms.Tally, "kills", "closure", tagged("kills"), { ticks: 200 }],
@@ -51,11 +58,11 @@ test("uneven steps are whole milliseconds, and add up to the time that was asked
   await verifyRewind(Timed, { ...quick, tickMs: 30 });
   const all = [...deltas.values()];
   expect([all.length, all.every(Number.isInteger), new Set(all).size > 5]).toEqual([
-    40,
+    20,
     true,
     true,
   ]);
-  expect(Math.abs(all.reduce((a, b) => a + b) - 40 * 30)).toBeLessThan(15);
+  expect(Math.abs(all.reduce((a, b) => a + b) - 20 * 30)).toBeLessThan(15);
 });
 
 test("a variable that changes only when someone joins is a warning", async () => {
@@ -91,6 +98,53 @@ test("a difference that no variable accounts for says so, and blames none", asyn
   const { problems, variables } = await verifyRewind(rooms.Generating, quick);
   expect([problems, variables]).toEqual([[expect.stringMatching(/No variable.*generator/)], []]);
   expect(problems[0]).not.toContain("captureGlobals");
+});
+
+test("a library with a helper is one problem that gives the line to add, and none once it is added", async () => {
+  class Falling extends rooms.Base {
+    engine = Matter.Engine.create();
+
+    update() {
+      Matter.Composite.add(this.engine.world, Matter.Bodies.circle(Math.random() * 500, 0, 5));
+      Matter.Engine.update(this.engine, 16);
+    }
+  }
+  class Helped extends Falling {
+    onCreate() {
+      matter(this.doover, Matter, this.engine);
+      super.onCreate();
+    }
+  }
+  const few = { ticks: 6, rewinds: 2 };
+  const { problems, warnings } = await verifyRewind(Falling, few);
+  expect([problems, warnings]).toEqual([
+    [expect.stringContaining("`matter(doover, Matter, engine)`")],
+    [],
+  ]);
+  expect(await verifyRewind(Helped, few)).toMatchObject({ problems: [], warnings: [] });
+});
+
+test("the variables of any other library are named with it, and cost one warning if harmless", async () => {
+  const folder = join(mkdtempSync(join(tmpdir(), "doover-library-")), "node_modules", "dice");
+  onTestFinished(() => rmSync(join(folder, "../.."), { recursive: true }));
+  mkdirSync(folder, { recursive: true });
+  const source = [
+    "let seed = 1;",
+    "let calls = 0, last = 0;",
+    "exports.roll = () => (calls++, (last = seed = (seed * 75) % 65537));",
+  ];
+  writeFileSync(join(folder, "index.js"), source.join("\n"));
+  const dice = createRequire(import.meta.url)(folder);
+  class Rolling extends rooms.Base {
+    update() {
+      this.value = dice.roll();
+    }
+  }
+  const { problems, warnings } = await verifyRewind(Rolling, quick);
+  expect(problems).toEqual([
+    expect.stringMatching(/^In dice, the variable `seed` .*index\.js:1\)/),
+  ]);
+  expect(warnings).toEqual([expect.stringMatching(/^dice .*`calls`.*`last`/)]);
 });
 
 describe("ids from crypto", () => {

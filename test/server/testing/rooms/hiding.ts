@@ -68,6 +68,17 @@ export class InHandler extends Base {
   }
 }
 
+/** Its queue is empty after every step. */
+export class Queued extends Base {
+  moves = 0;
+
+  onCreate() {
+    const queue: string[] = []; // queue
+    this.onMessage("act", (client) => queue.push(client.sessionId));
+    this.setSimulationInterval(() => (this.moves += queue.splice(0).length));
+  }
+}
+
 export class InListener extends Base {
   events = new EventEmitter();
 
