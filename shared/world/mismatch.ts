@@ -39,6 +39,9 @@ function pathOf(world: Nodes, parent: Pair | Start, ...last: unknown[]): string 
 
 const START = Symbol("start");
 
+/** The key of a value that may differ between equal worlds, such as bytes that hold a hash table. */
+export const NOT_COMPARED = "(not compared)";
+
 function sameKeys({ keys: a }: WorldNode, { keys: b }: WorldNode): boolean {
   if (a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) {
@@ -79,6 +82,7 @@ class Comparison {
   }
 
   private values(parent: Pair | Start, key: unknown, expected: Value, actual: Value): void {
+    if (key === NOT_COMPARED) return;
     if (!(expected instanceof Ref)) {
       if (!Object.is(expected, actual)) this.report(parent, key, expected, actual);
     } else if (!(actual instanceof Ref)) {
