@@ -20,19 +20,20 @@ export function statusOf(
   const live = stateData.state === "idle" ? undefined : stateData.live;
   const history = historyOf(stateData);
   // While `redo` restores the old head, the match is paused and the shown position lies past its head.
-const shown = scrubber.history !== undefined;
+  const isRedoing = stateData.state === "paused" && scrubber.history !== undefined;
+  const shown = isRedoing || stateData.state === "scrubbing" || stateData.state === "reviewing";
   const tick = shown ? scrubber.tick : (history?.headTick ?? 0);
   const timeMs = shown ? scrubber.timeMs : (history?.headMs ?? 0);
-const isPastHead = stateData.state === "paused" && tick > stateData.live.headTick;
-const markers = history?.markers ?? [];
+
+  const markers = history?.markers ?? [];
   const countdown = stateData.state === "paused" ? stateData.countdown : undefined;
   return {
     state: stateData.state,
     tick,
-    headTick: isPastHead ? tick : (history?.headTick ?? 0),
+    headTick: isRedoing ? tick : (history?.headTick ?? 0),
     oldestTick: history?.oldestTick ?? 0,
     timeMs,
-    headTimeMs: isPastHead ? timeMs : (history?.headMs ?? 0),
+    headTimeMs: isRedoing ? timeMs : (history?.headMs ?? 0),
     oldestTimeMs: history?.oldestMs ?? 0,
     markers: markers.map((marker) => ({ ...marker })),
     nearestMarker: nearestMarker(markers, tick)?.label ?? null,
