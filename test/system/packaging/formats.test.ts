@@ -135,7 +135,7 @@ describe.each(["0.16", "0.17", "0.18"])("a game on Colyseus %s", (version) => {
       const out = join(scratch, `bundle-${version}-${format}`);
       const file = format === "esm" ? "main.mjs" : "main.cjs";
       // Any ES module bundle of Colyseus needs this, for `ws`.
-      const banner = `--banner:js=import { createRequire as r_ } from "node:module"; const require = r_(import.meta.url);`;
+      const banner = `--banner:js=import { createRequire } from "node:module"; const require = createRequire(import.meta.url);`;
       const flags = ["--bundle", "--minify", "--platform=node", `--format=${format}`];
       if (format === "esm") flags.push(banner);
       await run(dir, tool("esbuild"), "main.ts", ...flags, `--outfile=${join(out, file)}`);
