@@ -6,6 +6,7 @@ import { isPromise } from "../../scheduling/task.js";
 import { onWallClock, releaseGlobals } from "../../time/globals.js";
 import { wrap, wrapSetter, type Method } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
+import { wrapShutdown } from "./shutdown-hooks.js";
 
 /** What Colyseus does on a game's behalf stays on the wall clock, even in a bundled server (T3). */
 const WALL_METHODS = [
@@ -92,11 +93,7 @@ export function wrapLifecycle(room: Room, parts: LifecycleParts): void {
     }
   });
 
-  // A hook that is asleep on the frozen clock would keep the room from ever closing.
-  wrap<Method>(room, "disconnect", (disconnect) => (...args) => {
-    if (match.frozen) void match.shutDown();
-    return disconnect(...args);
-  });
+  wrapShutdown(room, match, callbacks);
 
   if (room.onBeforePatch) {
     wrap<Method>(room, "onBeforePatch", (onBeforePatch) => (...args) => {
