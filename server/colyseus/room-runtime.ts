@@ -229,6 +229,7 @@ export class RoomRuntime implements Runtime {
   }
 
   committed(): Awaitable<void> {
+    this.publisher.committed();
     this.loop.install();
     this.afterRewind();
     this.clock.reportSpentAwaits();

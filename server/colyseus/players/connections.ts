@@ -116,8 +116,8 @@ export class Connections {
         return isPromise(result) ? result.then(welcome) : welcome();
       };
       // The join lasts until a seat that was waiting is theirs, so that no tick has half of that.
-let seating: Awaitable<void> = undefined;
-return afterwards(run, () => (seating = onWallClock(endJoin))) ?? seating;
+      let seating: Awaitable<void> = undefined;
+      return afterwards(run, () => (seating = onWallClock(endJoin))) ?? seating;
     });
   }
 
@@ -236,7 +236,7 @@ return afterwards(run, () => (seating = onWallClock(endJoin))) ?? seating;
       log.note(returned ? "reconnect" : "expire", () => ({ client: client.sessionId }));
       player.held = false;
       if (returned) {
-        enrol(this.roster, returned);
+        enrol(this.roster, returned, client);
         this.connect(player);
       }
       markSeat(seats, player);

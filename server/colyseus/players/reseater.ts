@@ -8,9 +8,9 @@ import type { Substitute } from "../../graph/restore.js";
 import { sessionRenamer } from "../../rebuild/session-renamer.js";
 import { start, wait, type Awaitable, type Task } from "../../scheduling/task.js";
 import type { RoomDriver } from "../driver/room-driver.js";
-import { wrap, type Method } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
 import type { Seating } from "../inputs/types.js";
+import { ClientForwarder } from "./client-forwarder.js";
 import { presentIn } from "./recorded-players.js";
 import type { RepeatedHooks } from "./repeated-hooks.js";
 import { rosterOf, type LivePlayer, type Roster } from "./roster.js";
@@ -47,13 +47,12 @@ export class Reseater {
   /** The session ids that the seats of that tick have passed to. */
   private reseated = new Set<string>();
   private joinsUnderWay = 0;
-  /** By session id, the session that last took its seat over. */
-  private readonly successors = new Map<string, string>();
-  /** The own session id of each client that stands for its successor. */
-  private readonly forwarded = new WeakMap<Client, string>();
+  private readonly forwarder: ClientForwarder;
   private shown: { key: string; substitute: Substitute } | undefined;
 
-  constructor(private readonly parts: SeatingParts) {}
+  constructor(private readonly parts: SeatingParts) {
+    this.forwarder = new ClientForwarder(parts);
+  }
 
   /** The seats of a recorded world that belong to another session by now. */
   renamesAt(world: World): [from: string, to: string][] {
@@ -88,7 +87,7 @@ export class Reseater {
     return (value) => {
       if (rosterOf(value as Client) !== roster) return rename(value);
       const client = value as Client;
-      const sessionId = this.forwarded.get(client) ?? client.sessionId;
+      const sessionId = this.forwarder.ownIdOf(client);
       if (rename(sessionId) !== sessionId) onRenamed?.(client);
       return roster.get(rename(sessionId) as string)?.client ?? client;
     };
@@ -132,15 +131,18 @@ export class Reseater {
 
   /** A replay knows nobody's identity, and gives the plan that is on the tape. */
   carryOut({ renames = [], ticksBack = 0 }: Seating, afterRenaming?: () => void): Awaitable<void> {
-    const { match, callbacks, repeated } = this.parts;
+    const { match, callbacks, repeated, seats } = this.parts;
     if (renames.length > 0) {
       match.rewriteHead(
         ticksBack,
-        this.substitute(renames, (old) => this.forward(old)),
+        this.substitute(renames, (old) => this.forwarder.forward(old)),
       );
       this.parts.installLoop();
       afterRenaming?.();
-      for (const [from, to] of renames) this.successors.set(from, to);
+      for (const [from, to] of renames) {
+        const seat = seats.get(to);
+        if (seat) seat.formerIds = Object.freeze([...(seat.formerIds ?? []), from]);
+      }
     }
     return start(
       (function* (): Task<void> {
@@ -166,13 +168,15 @@ export class Reseater {
     if (renamesIn(matchSeats(commit.seats, roster)).every(([, to]) => this.reseated.has(to)))
       return;
     try {
-  yield* wait(this.reconcile(commit.seats, recording.headTick - commit.tick));
-} catch (error) {
-  match.reporter.fault(asDoOverError(error, "restore_failed", "A player could not be given their seat"));
-}
-}
+      yield* wait(this.reconcile(commit.seats, recording.headTick - commit.tick));
+    } catch (error) {
+      match.reporter.fault(
+        asDoOverError(error, "restore_failed", "A player could not be given their seat"),
+      );
+    }
+  }
 
-private seatRecords(): SeatRecord[] {
+  private seatRecords(): SeatRecord[] {
     return [...this.parts.seats].map(([sessionId, { identity, dropped }]) => ({
       sessionId,
       identity,
@@ -185,33 +189,5 @@ private seatRecords(): SeatRecord[] {
     const isAsItWas = ([sessionId, { held }]: [string, LivePlayer]): boolean =>
       seats.get(sessionId)?.dropped === held && !seats.get(sessionId)?.joining;
     return seats.size === roster.size && [...roster].every(isAsItWas);
-  }
-
-  /** A closure may still have the old client. To the game's callbacks, it is the one that has the seat now. */
-  private forward(client: Client): void {
-    if (this.forwarded.has(client)) return;
-
-    const { seats, roster, callbacks } = this.parts;
-    const own = client.sessionId;
-    this.forwarded.set(client, own);
-    const sessionId = (): string => {
-      // Colyseus, which may still be closing the old session, must go on seeing that.
-      if (!callbacks.running) return own;
-      const passed = new Set([own]);
-      for (const id of passed) {
-        if (seats.has(id)) return id;
-        passed.add(this.successors.get(id) ?? own);
-      }
-      return own;
-    };
-    Object.defineProperty(client, "sessionId", {
-      get: sessionId,
-      enumerable: true,
-      configurable: true,
-    });
-    wrap<Method>(client, "enqueueRaw", (enqueue) => (...args) => {
-      const next = roster.get(sessionId())?.client ?? client;
-      return next === client ? enqueue(...args) : (next.enqueueRaw as Method)(...args);
-    });
   }
 }

@@ -27,7 +27,13 @@ export type Roster = Map<string, LivePlayer>;
 
 const rosters = new WeakMap<Client, Roster>();
 
-export function enrol(roster: Roster, client: Client): Client {
+const earlier = new WeakMap<Client, Client>();
+
+/** The client that a session had before this one reconnected. */
+export const clientBefore = (client: Client): Client | undefined => earlier.get(client);
+
+export function enrol(roster: Roster, client: Client, before?: Client): Client {
+  if (before) earlier.set(client, before);
   rosters.set(client, roster);
   return client;
 }

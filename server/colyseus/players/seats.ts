@@ -15,6 +15,8 @@ export interface Seat {
   view: number | undefined;
   stateView: View | undefined;
   viewItems: unknown[] | undefined;
+  /** The session ids that it had before it passed to this one. It is frozen, and so never renamed. */
+  formerIds?: readonly string[];
 }
 
 export function newSeat({ client, identity }: LivePlayer): Seat {
