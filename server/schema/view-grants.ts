@@ -92,10 +92,16 @@ export class ViewGrants {
     this.collectViews();
     this.memos = new WeakMap();
     this.access.revokeAll(root, trees, [...this.views.values()], former);
+    // Many objects have the same grant, which is then read only once.
+    const treesByGrant = new Map<string, Tree[]>();
     for (const [object, grant] of this.grants) {
       const tree = this.version.treeOf(object);
-      if (tree?.root === root) this.writeGrant(tree, grant);
+      if (tree?.root !== root) continue;
+      const alike = treesByGrant.get(grant);
+      if (alike) alike.push(tree);
+      else treesByGrant.set(grant, [tree]);
     }
+    for (const [grant, alike] of treesByGrant) this.writeGrant(alike, grant);
   }
 
   private collectViews(): void {
@@ -174,7 +180,7 @@ export class ViewGrants {
   }
 
   /** Reads the digits in place: a seek may pass over a triple for each view of each object. */
-  private writeGrant(tree: Tree, grant: string): void {
+  private writeGrant(trees: Tree[], grant: string): void {
     let at = 0;
     const next = (): number => {
       const sign = grant[at] === "-" ? (at++, -1) : 1;
@@ -187,7 +193,7 @@ export class ViewGrants {
       const view = this.views.get(next());
       const flags = next();
       const tags = next();
-      if (view) this.access.grant(view, tree, flags, tags);
+      if (view) for (const tree of trees) this.access.grant(view, tree, flags, tags);
     }
   }
 }

@@ -107,8 +107,13 @@ describe.each(Object.entries(VERSIONS))("Schema %s", (_version, library) => {
       ]) {
         await match.recording.stop();
         const tape = await match.tape();
-        worlds.push([await tape.stateAt(11), await tape.worldAt(11)]);
+        const typesOf = (world: any) =>
+          [...world.values()]
+            .map((node) => node.type)
+            .filter(({ kind }) => kind.startsWith("schema"));
+        worlds.push([await tape.stateAt(11), await (tape as any).read(11, undefined, typesOf)]);
       }
+      expect(worlds[0][1].length).toBeGreaterThan(5);
       expect(worlds[0]).toEqual(worlds[1]);
     });
 

@@ -1,10 +1,24 @@
 import { Room } from "@colyseus/core";
-import { Schema, StateView, createPool, schema, t, type, view } from "@colyseus/schema";
+import { Callbacks, Schema, StateView, createPool, schema, t, type, view } from "@colyseus/schema";
 import { expect, test } from "vitest";
 import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
+import { has } from "../../support/version.js";
 
 const create = useLiveRooms();
 const Dot = schema({ n: t.int32() }, "Dot");
+
+/** Before Schema 5, a game writes its own. */
+const poolOfDots = (): any => (has.newest ? createPool(Dot, { preallocate: 1 }) : new Pool());
+
+class Pool {
+  free = [new Dot()];
+  acquire() {
+    return this.free.pop() ?? new Dot();
+  }
+  release(dot: any) {
+    this.free.push(dot);
+  }
+}
 
 async function roomWith(
   makeState: () => object,
@@ -57,11 +71,13 @@ test("S1: every kind of field comes back from a value that is not its default", 
       big: t.bigint64().default(1n),
       text: t.string().default("a"),
       flag: t.boolean().default(false),
-      angle: t.quantized({ min: 0, max: 10, bits: 16 }),
       quiet: t.number().noSync().default(1),
-      flash: t.number().patchOnly(),
-      fixed: t.number().fullStateOnly(),
-      loose: t.number().unreliable(),
+      ...(has.newest && {
+        angle: t.quantized({ min: 0, max: 10, bits: 16 }),
+        flash: t.number().patchOnly(),
+        fixed: t.number().fullStateOnly(),
+        loose: t.number().unreliable(),
+      }),
     },
     "All",
   );
@@ -77,13 +93,14 @@ test("S1: every kind of field comes back from a value that is not its default", 
   await game.tick(fill(3));
   const before = game.room.state.toJSON();
   await game.tick(fill(7));
-  await game.tick((state) => state.untracked(() => (state.float32 = 0.1)));
+  const changeQuietly = (state: any) =>
+    has.newest ? state.untracked(() => (state.float32 = 0.1)) : (state.float32 = 0.1);
+  await game.tick(changeQuietly);
   expect(await game.run("seek 1")).toEqual(before);
   expect([game.room.state.toJSON(), game.room.state.quiet]).toEqual([before, 3]);
   await game.run("cancel");
-  expect([game.room.state.float32, game.room.state.quiet, game.player.room.state.fixed]).toEqual([
-    0.1, 7, 7,
-  ]);
+  expect([game.room.state.float32, game.room.state.quiet]).toEqual([0.1, 7]);
+  expect(game.player.room.state[has.newest ? "fixed" : "int8"]).toBe(7);
 });
 
 test("decorated classes, with inheritance, constructor arguments and unsynced fields", async () => {
@@ -137,7 +154,7 @@ test("a synced field that Schema cannot see is refused at arm, by name", async (
 
 test("a seek is refused, and no room is disturbed, when a shared pool has passed an entity on", async () => {
   const State = schema({ dots: t.map(Dot) }, "Pooled");
-  const pool = createPool(Dot);
+  const pool = poolOfDots();
   const [ours, theirs] = [await roomWith(() => new State()), await roomWith(() => new State())];
   const dot = pool.acquire().assign({ n: 1 });
   await ours.tick((state) => state.dots.set("a", dot));
@@ -154,7 +171,7 @@ test("a pool is rewound, and hands out the same instances again", async () => {
   const State = schema({ dots: t.map(Dot) }, "Pooled");
   const game = await roomWith(() => new State());
   const { room } = game;
-  room.pool = createPool(Dot, { preallocate: 1 });
+  room.pool = poolOfDots();
   const spawn = (key: string, n: number) =>
     game.tick((state) => state.dots.set(key, room.pool.acquire().assign({ n })));
   const despawn = (key: string) =>
@@ -176,7 +193,7 @@ test("a pool is rewound, and hands out the same instances again", async () => {
   ]);
 });
 
-test.each([
+test.runIf(has.newest).each([
   ["to everyone", () => undefined],
   [
     "to a subscribed view",
@@ -226,6 +243,119 @@ test("this.state can be replaced mid-match, and a rewind puts the old one back",
   expect(await game.run()).toEqual({ level: 1, dots: [{ n: 2 }] });
 });
 
+test("S13: items that stay in a list keep their objects and callbacks, whatever comes back between them", async () => {
+  const State = schema({ dots: t.array(Dot) }, "Row");
+  const game = await roomWith(
+    () => new State({ dots: [0, 1, 2, 3].map((n) => new Dot({ n })) as any }),
+  );
+  await game.tick();
+  await game.tick((state) => state.dots.splice(1, 1));
+  await game.tick((state) => state.dots.shift());
+  await game.tick((state) => (state.dots.push(new Dot({ n: 4 })), (state.dots[0].n = 20)));
+  const { room } = game.player;
+  const kept = room.state.dots[0];
+  const heard: string[] = [];
+  const callbacks: any = Callbacks.get(room);
+  callbacks.onAdd("dots", (dot: any) => heard.push(`+${dot.n}`), false);
+  callbacks.onRemove("dots", (dot: any) => heard.push(`-${dot.n}`));
+  callbacks.listen(kept, "n", (n: number) => heard.push(`=${n}`), false);
+  expect(await game.run("seek 1", "commit", "resume")).toEqual({
+    dots: [0, 1, 2, 3].map((n) => ({ n })),
+  });
+  expect(room.state.dots[2]).toBe(kept);
+  await game.tick((state) => (state.dots[2].n = 7));
+  expect(heard).toEqual(["-4", "+0", "+1", "=2", "=7"]);
+});
+
+test("S12: a set is right for a client that joined after a rewind had left a gap in it", async () => {
+  const State = schema({ tags: t.set("string") }, "Tagged");
+  const game = await roomWith(() => new State());
+  for (const tag of "abc") await game.tick((state) => state.tags.add(tag));
+  await game.run("seek 1", "commit", "resume");
+  for (const tag of "de") await game.tick((state) => state.tags.add(tag));
+  const late = await game.join();
+  await game.run("seek 2");
+  expect(late.room.state.toJSON()).toEqual({ tags: ["a", "d"] });
+});
+
+test("a number that was unset is zeroed first, for decoders that ignore the deletion of one", async () => {
+  const State = schema({ score: t.int32(), title: t.string() }, "Unset");
+  const game = await roomWith(() => new State());
+  await game.tick();
+  await game.tick((state) => state.assign({ score: 9, title: "late" }));
+  const heard: unknown[] = [];
+  for (const field of ["score", "title"])
+    (Callbacks.get(game.player.room) as any).listen(
+      field,
+      (value: unknown) => heard.push([field, value]),
+      false,
+    );
+  expect(await game.run("seek 1")).toEqual({});
+  expect(heard).toEqual([
+    ["score", 0],
+    ["score", undefined],
+    ["title", undefined],
+  ]);
+});
+
+test("S17: a view's tags come back as they were, whether Schema takes them for masks or for numbers", async () => {
+  const Card = schema(
+    { one: t.string().view(1), two: t.string().view(2), three: t.string().view(3) },
+    "Card",
+  );
+  const State = schema({ card: t.ref(Card) }, "Table");
+  const game = await roomWith(
+    () => new State({ card: new Card({ one: "1", two: "2", three: "3" }) }),
+    {},
+    (_room, client) => (client.view = new StateView()),
+  );
+  const [{ view: sight }] = game.room.clients;
+  const history = [await game.run()];
+  for (const tag of [1, 2, 3]) {
+    await game.tick((state) => sight.add(state.card, tag));
+    history.push(await game.run());
+  }
+  expect(history[3]).toEqual({ card: { one: "1", two: "2", three: "3" } });
+  for (const tick of [2, 0, 3, 1]) {
+    expect(await game.run(`seek ${tick}`)).toEqual(history[tick]);
+    await game.agree();
+  }
+});
+
+test("S17: a card that was shown only in a discarded future is hidden when it is dealt again", async () => {
+  const State = schema({ hidden: t.map(Dot).view() }, "Dealt");
+  const game = await roomWith(
+    () => new State(),
+    {},
+    (_room, client) => (client.view = new StateView()),
+  );
+  const [{ view: sight }] = game.room.clients;
+  const [mine, card] = (game.room.deck = [new Dot({ n: 1 }), new Dot({ n: 77 })]);
+  await game.tick((state) => (state.hidden.set("mine", mine), sight.add(mine)));
+  await game.tick((state) => (state.hidden.set("card", card), sight.add(card)));
+  await game.tick((state) => state.hidden.delete("card"));
+  await game.run("seek 1", "commit", "resume");
+  await game.tick((state) => state.hidden.set("card", card));
+  expect(await game.run()).toEqual({ hidden: { mine: { n: 1 } } });
+});
+
+test.each([
+  ["Root.refCount", (room: any) => room._serializer.encoder.root, "refCount"],
+  ["SchemaSerializer.needFullEncode", (room: any) => room._serializer, "needFullEncode"],
+])("a Schema without %s is refused at arm", async (name, ownerOf, member) => {
+  const { room, doover } = await create(
+    class extends Room {
+      state = new Dot();
+      plugins = withDoOver({ autoArm: false });
+    },
+  );
+  delete ownerOf(room)[member];
+  await expect(doover.arm()).rejects.toMatchObject({
+    code: "unsupported",
+    message: expect.stringContaining(`no ${name}. DoOver supports Colyseus 0.16`),
+  });
+});
+
 test("an excluded synced field stays on the tape but is not rewound", async () => {
   const State = schema({ n: t.int8(), chat: t.array("string") }, "Chatty");
   const game = await roomWith(() => new State({ n: 0 }), { exclude: ["state.chat"] });
@@ -234,55 +364,58 @@ test("an excluded synced field stays on the tape but is not rewound", async () =
   expect(await game.run("seek 1", "commit")).toEqual({ n: 0, chat: ["gg"] });
 });
 
-test("C4: inputs sent in a long pause are decoded and acknowledged, but never reach the game", async () => {
-  const Input = schema({ dx: t.int8() }, "Input");
-  const State = schema({ dots: t.map(Dot) }, "Predicted");
-  const game = await create(
-    class extends Room {
-      state = new State();
-      inputs: any = this.defineInput(Input);
-      lag = this.allowRewindState();
-      plugins = withDoOver();
-      onCreate() {
-        this.lag.attachAll(this.state.dots, { fields: ["n"] });
-        this.setFixedTimestep(
-          () =>
-            this.state.dots.forEach((dot, id) => {
-              for (const input of this.inputs.get(id)) dot.n += input.dx;
-            }),
-          20,
-        );
+test.runIf(has.newest)(
+  "C4: inputs sent in a long pause are decoded and acknowledged, but never reach the game",
+  async () => {
+    const Input = schema({ dx: t.int8() }, "Input");
+    const State = schema({ dots: t.map(Dot) }, "Predicted");
+    const game = await create(
+      class extends Room {
+        state = new State();
+        inputs: any = this.defineInput(Input);
+        lag = this.allowRewindState();
+        plugins = withDoOver();
+        onCreate() {
+          this.lag.attachAll(this.state.dots, { fields: ["n"] });
+          this.setFixedTimestep(
+            () =>
+              this.state.dots.forEach((dot, id) => {
+                for (const input of this.inputs.get(id)) dot.n += input.dx;
+              }),
+            20,
+          );
+        }
+        onJoin(client: any) {
+          this.state.dots.set(client.sessionId, new Dot({ n: 0 }));
+        }
+      },
+    );
+    const { room, remote, id } = await game.join();
+    const input = room.input();
+    const send = async (dx: number, times: number) => {
+      for (let i = 0; i < times; i++) {
+        input.data.dx = dx;
+        input.send();
+        await game.settle();
+        pass(50);
       }
-      onJoin(client: any) {
-        this.state.dots.set(client.sessionId, new Dot({ n: 0 }));
-      }
-    },
-  );
-  const { room, remote, id } = await game.join();
-  const input = room.input();
-  const send = async (dx: number, times: number) => {
-    for (let i = 0; i < times; i++) {
-      input.data.dx = dx;
-      input.send();
       await game.settle();
-      pass(50);
-    }
-    await game.settle();
-  };
-  const dot = game.room.state.dots.get(id);
-  await send(1, 20);
-  await remote.run("seek 10");
-  await send(5, 50);
-  expect([dot.n, input.pendingCount]).toEqual([10, 0]);
-  await remote.run("commit");
-  expect(game.room.lag.at(10_000).value(dot, "n")).toBe(10);
-  await remote.run("resume");
-  await send(5, 2);
-  expect([
-    dot.n,
-    room.state.dots.get(id).n,
-    input.pendingCount,
-    room.clock.lastServerTime(),
-  ]).toEqual([20, 20, 0, 600]);
-  expect(game.room.lag.at(500).value(dot, "n")).toBe(10);
-});
+    };
+    const dot = game.room.state.dots.get(id);
+    await send(1, 20);
+    await remote.run("seek 10");
+    await send(5, 50);
+    expect([dot.n, input.pendingCount]).toEqual([10, 0]);
+    await remote.run("commit");
+    expect(game.room.lag.at(10_000).value(dot, "n")).toBe(10);
+    await remote.run("resume");
+    await send(5, 2);
+    expect([
+      dot.n,
+      room.state.dots.get(id).n,
+      input.pendingCount,
+      room.clock.lastServerTime(),
+    ]).toEqual([20, 20, 0, 600]);
+    expect(game.room.lag.at(500).value(dot, "n")).toBe(10);
+  },
+);
