@@ -167,6 +167,11 @@ export class Remote {
     return this.#link === "open";
   }
 
+  /** True while the connection is down and the SDK is trying to get it back. */
+  get reconnecting(): boolean {
+    return this.#link === "dropped";
+  }
+
   /** Whether this client is permitted a command. The state may still be wrong for it. */
   can(name: CommandName): boolean {
     return this.#last.can.includes(name);

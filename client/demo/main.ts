@@ -12,18 +12,19 @@ import { showKillcams } from "./killcam.js";
 const PATCH_MS = 1000 / 30;
 const CALL_SIGNS = ["Comet", "Nova", "Orbit", "Quasar", "Zenith", "Pulsar", "Meteor", "Halo"];
 
-/** Kept for the life of the tab: a reload is the same player, and a new tab is another. */
-function remembered(key: string, fresh: string): string {
-  const value = sessionStorage.getItem(key) ?? fresh;
-  sessionStorage.setItem(key, value);
+function remembered(storage: Storage, key: string, fresh: string): string {
+  const value = storage.getItem(key) ?? fresh;
+  storage.setItem(key, value);
   return value;
 }
 
+/** A reload is the same player, and a new tab is another. All tabs of a browser share their tapes. */
 function profile(): { playerId: string; name: string } {
-  const [sign, number] = crypto.getRandomValues(new Uint8Array(2));
-  const name = remembered("name", `${CALL_SIGNS[sign % CALL_SIGNS.length]} ${number % 100}`);
+  const [sign, number, browser, tab] = crypto.getRandomValues(new Uint32Array(4));
+  const name = remembered(sessionStorage, "name", `${CALL_SIGNS[sign % CALL_SIGNS.length]} ${number % 100}`);
+  const browserId = remembered(localStorage, "browserId", `${browser}`);
   return {
-    playerId: remembered("playerId", crypto.getRandomValues(new Uint32Array(2)).join("-")),
+    playerId: remembered(sessionStorage, "playerId", `${browserId}-${tab}`),
     name: new URLSearchParams(location.search).get("name") ?? name,
   };
 }
@@ -32,8 +33,8 @@ async function main(): Promise<void> {
   const canvas = document.querySelector("#arena") as HTMLCanvasElement;
   const pen = canvas.getContext("2d", { alpha: false }) as CanvasRenderingContext2D;
   const room = await new Client(location.origin).joinOrCreate("arena", profile());
-  // The arena holds no seats, so there would be nothing to reconnect to.
-  room.reconnection.enabled = false;
+  // The arena holds a seat for 10 s, which is about this many tries.
+  room.reconnection.maxRetries = 6;
   room.onLeave(() => say("error", "Disconnected. Reload the page to play again."));
   room.onMessage<ChatLine>("chat", ({ name, text }) => say("chat", text, name));
 
@@ -49,12 +50,14 @@ async function main(): Promise<void> {
 
   const remote = connect(room);
   const bar = document.querySelector("doover-bar");
-  // Names are remembered, because a scrub can go back to before the host's fighter existed.
   const names = new Map<string, string>();
-  room.onStateChange(() => {
-    for (const [id, { name }] of Object.entries(state?.fighters ?? {})) names.set(id, name);
+  // Those who left before this page joined are known only by their ids.
+  const nameOf = (id: string): string => names.get(id) ?? (/^\d+-/.test(id) ? "another player" : id);
+  room.onMessage<[string, string][]>("names", (present) => {
+    for (const [id, name] of present) names.set(id, name);
+    if (bar) Object.assign(bar, { remote, names: nameOf });
   });
-  if (bar) Object.assign(bar, { remote, names });
+  room.send("names");
   remote.on("status", () => canvas.classList.toggle("frozen", remote.frozen));
   showKillcams(remote, () => state?.fighters[remote.you]);
   const pastSelf = new PastSelf(remote);
@@ -72,18 +75,13 @@ async function main(): Promise<void> {
 
   const held = watchInput(canvas);
   let sent = "";
-  const sendInput = (): void => {
+  // Also while frozen: with `heldInputs`, the server delivers the latest when play goes on.
+  setInterval(() => {
     const input = held(state?.fighters[remote.you]);
-    if (remote.frozen || !remote.connected || JSON.stringify(input) === sent) return;
-    sent = JSON.stringify(input);
-    room.send("input", input);
-  };
-  setInterval(sendInput, PATCH_MS);
-  // The server dropped input while frozen, and a commit brought back whatever was held then.
-  remote.on("resumed", () => {
-    sent = "";
-    sendInput();
-  });
+    const sending = remote.connected ? JSON.stringify(input) : "";
+    if (sending && sending !== sent) room.send("input", input);
+    sent = sending;
+  }, PATCH_MS);
 
   const frame = (): void => {
     requestAnimationFrame(frame);

@@ -1,44 +1,78 @@
-import { messageOf } from "../../shared/errors.js";
-import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
+import type { ErrorMessage } from "../../shared/protocol.js";
 import type { Remote } from "../remote.js";
 import { ControlFactory, make, setAttribute } from "./bar/control-factory.js";
-import { decisions, marking, saveQuestion, transport } from "./bar/controls.js";
+import { decisions } from "./bar/decisions.js";
+import { Focus } from "./bar/focus.js";
 import { Notice } from "./bar/notice.js";
-import { proposing, readiness, rules, voting } from "./bar/policies.js";
-import { announcer, caption, countdown, heading } from "./bar/readout.js";
-import { Seeker } from "./bar/seeker.js";
+import { containPointer } from "./bar/pointer.js";
+import { readiness, rules, voting } from "./bar/policies.js";
+import { announcer, caption, countdown, heading, warnings } from "./bar/readout.js";
+import { Sender } from "./bar/sender.js";
 import { STYLES } from "./bar/styles.js";
-import { tapes } from "./bar/tapes.js";
 import { track } from "./bar/track.js";
-import { FROZEN, isMoving, makeView } from "./bar/view.js";
+import { FROZEN, countingDown, isMoving, makeView, type View } from "./bar/view.js";
 import { fill, type BarNames, type BarWords } from "./bar/words.js";
 import { BaseElement, define, upgradeProperties } from "./define.js";
 
 const REDRAW_MS = 100;
-/** Keys that work the bar's controls, which a game listening on the window must not also get. */
-const OWN_KEYS = /^(Arrow|Page|Home$|End$|Enter$| $)/;
+/** Being permitted any of these loads the rest of the controls. */
+const COMMANDS = [
+  "back",
+  "step",
+  "seek",
+  "undo",
+  "play",
+  "speed",
+  "mark",
+  "stop",
+  "save",
+  "discard",
+  "list",
+  "name",
+  "propose",
+] as const;
+
+/** What the bar compares from one drawing to the next. */
+interface Standing {
+  phase: "frozen" | "countdown" | "running";
+  hosting: boolean;
+}
+
+function standingOf({ remote, status, is }: View): Standing {
+  return {
+    phase: countingDown(status) ? "countdown" : is(...FROZEN) ? "frozen" : "running",
+    hosting: remote.role === "host" || remote.can("seek"),
+  };
+}
 
 /** `<doover-bar>`: shows everyone where the match stands, and each the controls that they may use. */
 export class DoOverBar extends BaseElement {
   readonly #root = this.attachShadow({ mode: "open" });
-  readonly #seeker = new Seeker(
-    async (tick) => (await this.#send(`seek ${tick}`)) !== undefined,
+  readonly #focus = new Focus(this.#root);
+  readonly #sender = new Sender(
     () => this.#render(),
+    (refusal) =>
+      refusal ? this.#notice.show("refusal", this.#explain(refusal)) : this.#notice.clearRefusal(),
   );
   readonly #kit = new ControlFactory({
-    seeker: this.#seeker,
-    run: (text, done) => this.#run(text, done),
+    seeker: this.#sender.seeker,
+    run: async (text, done) => {
+      const answer = await this.#sender.run(text);
+      if (answer && done) this.#notice.show("done", done);
+      return answer;
+    },
     render: () => this.#render(),
   });
   readonly #notice = new Notice(this.#kit);
   readonly #panel = this.#buildPanel();
   readonly #stack = make("div", "stack");
-  #remote: Remote | undefined;
+
   #words: BarWords = {};
   #names: BarNames = {};
   #unsubscribes: (() => void)[] = [];
   #timer: ReturnType<typeof setTimeout> | undefined;
-  #byPointer = false;
+  #standing: Standing | undefined;
+  #controls: Promise<void> | undefined;
 
   constructor() {
     super();
@@ -47,29 +81,23 @@ export class DoOverBar extends BaseElement {
     sheet.replaceSync(STYLES);
     this.#root.adoptedStyleSheets = [sheet];
     const factory = this.#kit;
-    this.#stack.append(countdown(factory), this.#notice.node, this.#panel, announcer(factory));
+    const above = make("div", "above", countdown(factory), this.#notice.node);
+    this.#stack.append(above, this.#panel, announcer(factory));
     this.#stack.hidden = true;
     this.#root.append(this.#stack);
-    this.#stack.addEventListener("pointerdown", (event) => {
-      this.#byPointer = true;
-      event.stopPropagation();
-    });
-    this.#stack.addEventListener("keydown", (event) => {
-      this.#byPointer = false;
-      const typing = (event.target as Element).matches(".field") && !/^F\d/.test(event.key);
-      if (typing || OWN_KEYS.test(event.key)) event.stopPropagation();
-    });
+    containPointer(this.#stack);
     upgradeProperties<DoOverBar>(this, ["words", "names", "remote"]);
   }
 
   /** What `connect(room)` returned. The bar shows nothing without one. */
   get remote(): Remote | undefined {
-    return this.#remote;
+    return this.#sender.remote;
   }
 
   set remote(remote: Remote | null | undefined) {
-    if (remote === this.#remote) return;
-    this.#remote = remote ?? undefined;
+    if (remote === this.#sender.remote) return;
+    this.#sender.remote = remote ?? undefined;
+    this.#standing = undefined;
     this.#notice.clear();
     this.#subscribe();
   }
@@ -104,23 +132,20 @@ export class DoOverBar extends BaseElement {
 
   #buildPanel(): HTMLElement {
     const factory = this.#kit;
-    const [saved, proposal] = [tapes(factory), proposing(factory)];
-    const tools = factory.group("tools", marking(factory), saved.opener, proposal.opener);
     const main = factory.group(
       "main",
       heading(factory),
       track(factory),
       caption(factory),
       rules(factory),
-      factory.group("controls", transport(factory), tools, decisions(factory)),
+      factory.group("controls", decisions(factory)),
     );
-    const rows = [
-      voting(factory),
-      readiness(factory),
-      proposal.row,
-      saveQuestion(factory),
-      saved.row,
-    ];
+    const unheard = factory.text("link", ({ remote, say }) =>
+      remote.connected ? this.#sender.stalled && say("stalled") : say("reconnecting"),
+    );
+    unheard.setAttribute("role", "alert");
+    // These are drawn above the controls, which therefore stay where they are when one opens.
+    const rows = [warnings(factory), voting(factory), readiness(factory), unheard];
     const panel = factory.named("bar", factory.group("panel", main, ...rows));
     panel.setAttribute("role", "region");
     panel.setAttribute("part", "panel");
@@ -128,19 +153,33 @@ export class DoOverBar extends BaseElement {
     factory.bind((view) => {
       setAttribute(panel, "data-state", view.status.state);
       panel.classList.toggle("pill", !view.is(...FROZEN));
-      const opened = rows.some((row) => !row.hidden);
+      const opened = panel.querySelector(".main ~ :not([hidden])") !== null;
       panel.classList.toggle("opened", opened);
+      panel.classList.toggle("unheard", !unheard.hidden);
+      panel.classList.toggle("settling", factory.settling);
     });
     return panel;
+  }
+
+  async #loadControls({ say }: View): Promise<void> {
+    try {
+      const { addControls } = await import("./bar/controls.js");
+      this.#kit.insert(() => addControls(this.#kit, this.#panel));
+      this.#render();
+    } catch {
+      this.#notice.show("fault", say("noControls"));
+    }
   }
 
   /** Listens to the current remote, and only while the element is in a page. */
   #subscribe(): void {
     for (const unsubscribe of this.#unsubscribes.splice(0)) unsubscribe();
-    if (this.#remote && this.isConnected) {
+    if (this.#sender.remote && this.isConnected) {
       this.#unsubscribes = [
-        this.#remote.on("status", () => this.#render()),
-        this.#remote.on("error", (error) => this.#notice.show("fault", this.#explain(error))),
+        this.#sender.remote.on("status", () => this.#render()),
+        this.#sender.remote.on("error", (error) =>
+          this.#notice.show("fault", this.#explain(error)),
+        ),
       ];
     }
     this.#render();
@@ -150,44 +189,23 @@ export class DoOverBar extends BaseElement {
     return fill(this.#words[`error.${code}`] ?? "{message}", { message });
   }
 
-  /** Waits for the drag's last seek, so that a quick commit lands where the handle was left. */
-  async #run(text: string, done?: string): Promise<Status | TapeSummary[] | undefined> {
-    const { flight } = this.#seeker;
-    if (flight && !(await flight)) return undefined;
-    const answer = await this.#send(text);
-    if (answer && done) this.#notice.show("done", done);
-    return answer;
-  }
-
-  async #send(text: string): Promise<Status | TapeSummary[] | undefined> {
-    try {
-      const answer = await this.#remote?.run(text);
-      this.#notice.clearRefusal();
-      return answer;
-    } catch (error) {
-      const { code = "internal" } = error as Partial<ErrorMessage>;
-      this.#notice.show("refusal", this.#explain({ code, message: messageOf(error) }));
-      return undefined;
-    }
-  }
-
   #render(): void {
     clearTimeout(this.#timer);
-    const remote = this.#remote;
-    this.#stack.toggleAttribute("hidden", !remote?.connected);
-    if (!remote?.connected || !this.isConnected) return;
-    const focused = this.#root.activeElement;
-    this.#kit.update(makeView(remote, this.#words, this.#names, this.#seeker.heldTick));
-    if (focused?.closest("[hidden], :disabled")) this.#moveFocus(focused as HTMLElement);
-    if (isMoving(remote.status)) this.#timer = setTimeout(() => this.#render(), REDRAW_MS);
-  }
-
-  /** A keyboard user goes on to the next sensible control. A pointer's keys go back to the game. */
-  #moveFocus(from: HTMLElement): void {
-    if (this.#byPointer) return from.blur();
-    const shown = (selector: string): HTMLElement | undefined =>
-      [...this.#panel.querySelectorAll<HTMLElement>(selector)].find((n) => !n.closest("[hidden]"));
-    (shown(".home") ?? shown(".handle") ?? this.#panel).focus();
+    const remote = this.#sender.remote;
+    const present = remote?.connected || remote?.reconnecting;
+    this.#stack.toggleAttribute("hidden", !present);
+    if (!remote || !present || !this.isConnected) return;
+    const view = makeView(remote, this.#words, this.#names, this.#sender.seeker.heldTick);
+    if (COMMANDS.some((name) => remote.can(name))) this.#controls ??= this.#loadControls(view);
+    const [before, now] = [this.#standing, standingOf(view)];
+    this.#standing = remote.you === "" ? undefined : now;
+    const changed = before !== undefined && before.phase !== now.phase;
+    // Someone else's pause or resume also puts a new button under a finger that is on its way.
+    if (changed) this.#kit.settle();
+    if (before?.hosting === false && now.hosting) this.#notice.show("news", view.say("promoted"));
+    const match = now.phase === "frozen" ? "waiting" : changed ? "starting" : "running";
+    this.#focus.redraw(() => this.#kit.update(view), match);
+    if (isMoving(view.status)) this.#timer = setTimeout(() => this.#render(), REDRAW_MS);
   }
 }
 

@@ -1,6 +1,7 @@
 import { definePlugins } from "@colyseus/core";
 import type { Match } from "doover";
 import { DoOver, hostOnly } from "doover/colyseus";
+import { browserOf } from "./messages.js";
 import { arenaMatch } from "./phases.js";
 import { ArenaRoom } from "./room.js";
 
@@ -11,9 +12,10 @@ export class Arena extends ArenaRoom {
   override plugins = definePlugins([
     new DoOver({
       authorize: hostOnly(),
-      allowWhileFrozen: ["chat"],
+      allowWhileFrozen: ["chat", "names"],
+heldInputs: ["input"],
       identify: (client) => client.auth?.playerId ?? client.sessionId,
-      canRead: (client, tape) => tape.players.includes(client.auth?.playerId),
+      canRead: (client, tape) => tape.players.map(browserOf).includes(browserOf(client.auth?.playerId ?? "")),
       ...this.dooverOptions(),
     }),
   ]);

@@ -29,6 +29,9 @@ export function readProfile(options: unknown, fallbackId: string): Profile {
   };
 }
 
+/** The page makes a player's id of two numbers: its browser's, then its tab's. */
+export const browserOf = (playerId: string): string => /^\d+(?=-)/.exec(playerId)?.[0] ?? playerId;
+
 export function readInput(message: unknown): Input {
   const { x, y, aim, fire } = fieldsOf(message);
   const axis = (value: unknown): number => Math.max(-1, Math.min(1, finite(value) ?? 0));

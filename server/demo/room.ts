@@ -4,11 +4,13 @@ import type { ChatLine } from "../../shared/demo/arena.js";
 import { addBots } from "./bots.js";
 import { addFighter, removeFighter } from "./fighters.js";
 import type { Game, Pilot } from "./game.js";
-import { readBots, readChat, readInput, readProfile, type Profile } from "./messages.js";
+import { browserOf, readBots, readChat, readInput, readProfile, type Profile } from "./messages.js";
 import { stepRules } from "./rules.js";
 import { ArenaState } from "./schema.js";
 
 const TICK_RATE = 30;
+/** Long enough to reload the page. */
+const SEAT_HELD_SECONDS = 10;
 
 /** The game as an ordinary Colyseus room. A subclass says where time and chance come from. */
 export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements Game {
@@ -39,6 +41,10 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
       const line: ChatLine = { name: client.auth?.name ?? "", text: readChat(message) };
       if (line.text) this.broadcast("chat", line);
     });
+    // Nor are names: a scrub can go back to before the host's fighter existed.
+    this.onMessage("names", () => {
+      this.broadcast("names", this.clients.map(({ auth }) => [auth?.playerId, auth?.name]));
+    });
     this.setFixedTimestep(({ dt }) => this.step(dt), TICK_RATE);
   }
 
@@ -51,17 +57,27 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
     const profile = readProfile(options, client.sessionId);
     // A duplicated tab brings its original's id, and is still a second player.
     const taken = this.clients.some((other) => other.auth?.playerId === profile.playerId);
-    return taken ? { ...profile, playerId: client.sessionId } : profile;
+    return taken ? { ...profile, playerId: `${browserOf(profile.playerId)}-${client.sessionId}` } : profile;
   }
 
   override onJoin(client: Client, options: unknown): void {
     // `auth` stays off tapes, so a replay has only the options, and the seat is kept in `userData`.
     const { playerId, name } = readProfile(client.auth ?? options, client.sessionId);
     client.userData = { playerId };
-    addFighter(this, playerId, name, false);
+    if (!this.pilots.has(playerId)) addFighter(this, playerId, name, false);
+  }
+
+  /** A page that is reloaded joins again with the same id, and finds its match and its fighter. */
+  override onDrop(client: Client): void {
+    const playerId = client.userData?.playerId;
+    if (playerId === client.sessionId) return;
+    Object.assign(this.pilots.get(playerId)?.input ?? {}, readInput({}));
+    void this.allowReconnection(client, SEAT_HELD_SECONDS).catch(() => undefined);
   }
 
   override onLeave(client: Client): void {
-    removeFighter(this, client.userData?.playerId);
+    const playerId = client.userData?.playerId;
+    const isBack = this.clients.some((other) => other !== client && other.userData?.playerId === playerId);
+    if (!isBack) removeFighter(this, playerId);
   }
 }

@@ -170,6 +170,20 @@ test("the room's clock stands at the shown time, with any number of remotes", as
   expect(room.clock.renderNow()).toBeCloseTo(shownMs + 500, -1);
 });
 
+test("a seek's patch finds the remote frozen and is followed by one jump, which play is not", async () => {
+  const { room, remote, draw } = await watching(() => {}, { synced: false });
+  await draw(1500);
+  const heard: string[] = [];
+  room.onStateChange(() => heard.push(`patch, frozen: ${remote.frozen}`));
+  remote.on("jump", () => heard.push(`jump to ${room.state.ball.x}`));
+  await remote.run("back 1");
+  await draw(100);
+  expect(heard.splice(0)).toEqual(["patch, frozen: true", "jump to 50"]);
+  for (const command of ["commit", "resume"]) await remote.run(command);
+  await draw(100);
+  expect([heard.shift(), ...new Set(heard)]).toEqual(["jump to 50", "patch, frozen: false"]);
+});
+
 test("the game's own listeners hear of each change once, and its first input() sets the options", async () => {
   const { room, remote, draw } = await watching(ballIn("lerp"));
   await draw(500);

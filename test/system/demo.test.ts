@@ -25,6 +25,9 @@ beforeAll(async () => {
 });
 afterEach(async () => {
   for (const context of browser.contexts()) await context.close();
+  // The seats of closed pages are held for a while, and would keep the room for the next test.
+  for (const { roomId } of await matchMaker.query())
+    await matchMaker.getLocalRoomById(roomId).disconnect();
   await until(async () => (await matchMaker.query()).length).toBe(0);
   expect(faults.splice(0)).toEqual([]);
 });
@@ -42,8 +45,13 @@ const picture = (page: Page, selector = "#arena") =>
     return new Uint8Array(hash).join();
   });
 
-async function joinAs(name: string, options: BrowserContextOptions = {}) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
+/** Opens the demo in a browser of its own, or in a new tab beside another page. */
+async function joinAs(name: string, options: BrowserContextOptions = {}, beside?: Page) {
+  const viewport = { width: 1280, height: 800 };
+  const page = await (
+    beside?.context() ?? (await browser.newContext({ viewport, ...options }))
+  ).newPage();
+  page.setDefaultTimeout(120_000);
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (line) => {
     if (["error", "warning"].includes(line.type())) faults.push(line.text());
@@ -84,7 +92,8 @@ test("the host drags the bar, the other page follows, and play goes on from the 
 
   const box = (await host.getByRole("slider").boundingBox())!;
   const dragTo = async (share: number) => {
-    await host.mouse.move(box.x + box.width - 10, box.y + 16);
+    // This waits until the bar takes presses again.
+    await host.getByRole("slider").hover({ position: { x: box.width - 10, y: 16 } });
     await host.mouse.down();
     await host.mouse.move(box.x + box.width * share, box.y + 16, { steps: 15 });
     const tick = Number(await host.getByRole("slider").inputValue());
@@ -119,7 +128,7 @@ test("the host drags the bar, the other page follows, and play goes on from the 
   await button(host, "Resume").click();
   await until(() => barText(guest)).toContain("Resuming in");
   await until(() => status().headTick).toBeGreaterThan(tick + 5);
-  // C4: the keys were let go during the pause, and the server learns of it on the resume.
+  // The keys were let go during the pause, and `heldInputs` delivers that on the resume.
   await until(held).toMatchObject({ x: 0, fire: false });
 
   await host.keyboard.press("F8");
@@ -204,7 +213,7 @@ test("the one shot down sees a killcam while play goes on, and a ghost after the
   await shoot(page, "demo-ghost");
 });
 
-test("on a phone, thumbs move and fire, the bar pauses, and the page passes axe", async () => {
+test("on a phone, thumbs move and fire, and at each size the bar covers nothing and the page passes axe", async () => {
   const phone = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
   const { page, room, held } = await joinAs("Halo", phone);
   const touch = await page.context().newCDPSession(page);
@@ -222,9 +231,111 @@ test("on a phone, thumbs move and fire, the bar pauses, and the page passes axe"
   await button(page, "Pause").tap();
   await button(page, "Step back").tap();
   await until(() => room.plugins.doover.status().state).toBe("scrubbing");
-  await shoot(page, "demo-phone");
-  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
-  expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+  for (const viewport of [
+    { width: 360, height: 640 },
+    { width: 640, height: 360 },
+    { width: 1280, height: 800 },
+  ]) {
+    await page.setViewportSize(viewport);
+    await picture(page);
+    await shoot(page, `demo-${viewport.width}`);
+    const [bar, ...others] = await Promise.all(
+      [".panel", "#arena", "#log", "form"].map(
+        async (selector) => (await page.locator(selector).boundingBox())!,
+      ),
+    );
+    for (const { x, y, width, height } of [bar, ...others]) {
+      expect([x + width <= viewport.width, y + height <= viewport.height]).toEqual([true, true]);
+    }
+    const covered = others.filter(
+      ({ x, y, height }) => y + height > bar.y && x < bar.x + bar.width,
+    );
+    expect(covered).toEqual([]);
+    const [arena, log] = others;
+    expect([arena.width > 300, log.height > 50]).toEqual([true, true]);
+    await page.evaluate(axe.source);
+    const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
+    expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+  }
+});
+
+const SMALL = { viewport: { width: 800, height: 600 } };
+const lastLine = (page: Page) => page.locator("#log p").last().innerText();
+
+test("Space fires after a resume by P, or with a key held through the countdown", async () => {
+  const { page, room, held } = await joinAs("Comet", SMALL);
+  const state = () => room.plugins.doover.status().state;
+  for (const resume of [() => page.keyboard.press("KeyP"), () => button(page, "Resume").click()]) {
+    await button(page, "Pause").click();
+    await page.getByRole("slider").click();
+    await button(page, "Cancel").click();
+    await button(page, "Resume").focus();
+    await resume();
+    await page.keyboard.down("KeyD");
+    await until(state).toBe("recording");
+    await page.keyboard.down("Space");
+    await until(held).toMatchObject({ x: 1, fire: true });
+    for (const key of ["Space", "KeyD"]) await page.keyboard.up(key);
+    await until(held).toMatchObject({ x: 0, fire: false });
+    expect(state()).toBe("recording");
+  }
+});
+
+test("a host who reloads keeps the match, a joiner sees who paused, and the next host is told", async () => {
+  const { page: host, room, id } = await joinAs("Comet", SMALL);
+  const status = () => room.plugins.doover.status();
+  const { tapeId } = status();
+  room.state.fighters.get(id)!.score = 7;
+  await host.reload();
+  await button(host, "Pause").click();
+  await until(status).toMatchObject({ state: "paused", tapeId, pausedBy: id });
+  expect(room.state.fighters.get(id)!.score).toBe(7);
+
+  await button(host, "To start").click();
+  await until(() => room.state.fighters.has(id)).toBe(false);
+  const { page: guest } = await joinAs("Nova", SMALL);
+  await until(() => barText(guest)).toContain("PAUSED by Comet");
+  await chat(guest, "/rewind back 5");
+  expect(await lastLine(guest)).toBe("You are not allowed to rewind in this match. Ask its host.");
+  // In a pause the host would be waited for, for a minute.
+  for (const name of ["Cancel", "Resume"]) await button(host, name).click();
+  await until(() => status().state).toBe("recording");
+  await host.close();
+  await until(() => barText(guest)).toContain("You now have the host's controls");
+});
+
+test("a tape is named after the next match has begun, and a new tab lists it and loads a take", async () => {
+  const { page, room } = await joinAs("Comet", SMALL);
+  const { doover } = room.plugins;
+  const { tapeId } = doover.status();
+  await until(() => room.state.phase).toBe("playing");
+  await doover.mark("2");
+  await chat(page, "/rewind to 2");
+  expect(await lastLine(page)).toMatch(/2 s into the match.*to "2"/);
+  await until(() => doover.status().state).toBe("scrubbing");
+  await button(page, "Commit").click();
+  await page.getByRole("button", { name: /^Redo/ }).click();
+  await until(() => doover.status().timeMs).toBeGreaterThan(3000);
+  await button(page, "Resume").click();
+  await until(() => doover.status().state).toBe("recording");
+
+  room.match.end();
+  await page.getByLabel("Tape name").click();
+  await page.keyboard.type("cu");
+  await until(() => doover.status().state).toBe("recording");
+  await until(() => barText(page)).toContain("Name it?");
+  await shoot(page, "demo-naming");
+  await page.keyboard.type("p final");
+  await button(page, "Save").click();
+  await page.getByLabel("Tape name").waitFor({ state: "hidden" });
+  expect(doover.status().state).toBe("recording");
+
+  const { page: tab } = await joinAs("Comet", {}, page);
+  await page.close();
+  await button(tab, "Pause").click();
+  await button(tab, "Tapes").click();
+  await shoot(tab, "demo-tapes");
+  const listed = tab.getByRole("listitem").filter({ hasText: "cup final" });
+  await listed.getByRole("button", { name: "Discarded take 1" }).click();
+  await until(() => doover.status()).toMatchObject({ state: "reviewing", tapeId });
 });

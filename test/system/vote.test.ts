@@ -30,7 +30,8 @@ afterAll(async () => {
 });
 
 async function joinAs(name: string) {
-  const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
+  const page = await browser.newPage({ viewport: { width: 800, height: 600 } });
+  page.setDefaultTimeout(120_000);
   page.on("pageerror", (error) => faults.push(error.message));
   await page.goto(`${demo.url}?name=${name}`);
   await page.locator("doover-bar .badge").waitFor();

@@ -1,7 +1,7 @@
 import type { Status, TapeSummary } from "../../../shared/protocol.js";
 import type { Seeker } from "./seeker.js";
 import type { View } from "./view.js";
-import type { Word } from "./words.js";
+import type { Values, Word } from "./words.js";
 
 type Given<Value> = (view: View) => Value;
 
@@ -13,17 +13,28 @@ export interface Actions {
   render(): void;
 }
 
+export interface Toggle {
+  opener: HTMLElement;
+  row: HTMLElement;
+  close(): void;
+}
+
 interface ButtonSpec {
   word: Word | Given<Word>;
+  values?: Given<Values>;
   /** An SVG path on a 16 × 16 grid. The word then names the button without being shown. */
   icon?: string | Given<string>;
   look?: string;
   shown: Given<boolean>;
   enabled?: Given<boolean>;
+  /** It is meant to be pressed again and again, like Step. Other buttons ignore a double press. */
+  repeats?: boolean;
   /** A command, or what to do. */
-  press: string | ((view: View, event: MouseEvent) => unknown);
+  press: string | Given<unknown>;
 }
 
+/** A press this soon after another, or after the buttons have changed, was not meant for what it hit. */
+const SETTLE_MS = 500;
 const SVG = "http://www.w3.org/2000/svg";
 
 /** Makes an element. Strings become text nodes, so nothing here is ever read as markup. */
@@ -47,6 +58,9 @@ export function setAttribute(node: Element, name: string, value: string | number
   if (node.getAttribute(name) !== String(value)) node.setAttribute(name, String(value));
 }
 
+export const CROSS =
+  "M3 4.4 4.4 3 8 6.6 11.6 3 13 4.4 9.4 8l3.6 3.6-1.4 1.4L8 9.4 4.4 13 3 11.6 6.6 8z";
+
 /** Quotes a label or an id, so that the server reads it as it is and never as a time. */
 export const quote = (text: string): string => `'${text}'`;
 
@@ -55,14 +69,35 @@ export class ControlFactory {
   readonly actions: Actions;
   readonly #updates: Given<void>[] = [];
   #view: View | undefined;
+  #settling: ReturnType<typeof setTimeout> | undefined;
 
   constructor(actions: Actions) {
     this.actions = actions;
   }
 
+  /** True for a moment after `settle`, during which no button can be pressed. */
+  get settling(): boolean {
+    return this.#settling !== undefined;
+  }
+
+  settle(): void {
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => {
+      this.#settling = undefined;
+      this.actions.render();
+    }, SETTLE_MS);
+  }
+
   update(view: View): void {
     this.#view = view;
     for (const update of this.#updates) update(view);
+  }
+
+  /** Builds more controls for groups that exist. A group is updated after what is in it, so these go first. */
+  insert(build: () => void): void {
+    const later = this.#updates.splice(0);
+    build();
+    this.#updates.push(...later);
   }
 
   bind(update: Given<void>): void {
@@ -101,10 +136,11 @@ export class ControlFactory {
   /** A box that is hidden while all of its children are. */
   group(className: string, ...children: HTMLElement[]): HTMLElement {
     const node = make("div", className, ...children);
-    return this.when(() => children.some((child) => !child.hidden), node);
+    return this.when(() => node.querySelector(":scope > :not([hidden])"), node);
   }
 
-  button({ word, icon, look = "", shown, enabled, press }: ButtonSpec): HTMLButtonElement {
+  button(spec: ButtonSpec): HTMLButtonElement {
+    const { word, values, icon, look = "", shown, enabled } = spec;
     const node = make("button", icon ? `icon ${look}` : look);
     const path = document.createElementNS(SVG, "path");
     if (icon) {
@@ -114,7 +150,7 @@ export class ControlFactory {
       svg.append(path);
     }
     this.bind((view) => {
-      const label = view.say(typeof word === "string" ? word : word(view));
+      const label = view.say(typeof word === "string" ? word : word(view), values?.(view));
       // A truly disabled button would drop the keyboard's focus.
       setAttribute(node, "aria-disabled", enabled?.(view) === false);
       if (!icon) return setText(node, label);
@@ -122,13 +158,48 @@ export class ControlFactory {
       setAttribute(node, "title", label);
       setAttribute(path, "d", typeof icon === "string" ? icon : icon(view));
     });
+    return this.when(shown, this.pressable(node, spec));
+  }
+
+  pressable(
+    node: HTMLButtonElement,
+    { enabled, repeats, press }: Pick<ButtonSpec, "enabled" | "repeats" | "press">,
+  ): HTMLButtonElement {
     // A click leaves the keyboard with the game, whose space bar would otherwise press this again.
     node.addEventListener("mousedown", (event) => event.preventDefault());
-    this.listen(node, "click", (view, event) => {
-      if (enabled?.(view) === false) return undefined;
-      return typeof press === "string" ? this.actions.run(press) : press(view, event);
+    node.addEventListener(
+      "keydown",
+      (event) => event.repeat && event.key === "Enter" && !repeats && event.preventDefault(),
+    );
+    let pressed = false;
+    const settle = (isPressed: boolean): void => {
+      if (repeats) return;
+      pressed = isPressed;
+      this.settle();
+      this.actions.render();
+    };
+    this.listen(node, "click", async (view) => {
+      if (pressed || this.settling || enabled?.(view) === false || node.closest(".unheard")) return;
+      settle(true);
+      await (typeof press === "string" ? this.actions.run(press) : press(view));
+      settle(false);
     });
-    return this.when(shown, node);
+    return node;
+  }
+
+  /** A button that opens and closes a row. `opening` may load it first, or refuse. */
+  toggle(
+    spec: Omit<ButtonSpec, "press">,
+    row: HTMLElement,
+    opening: Given<boolean | Promise<boolean>> = () => true,
+  ): Toggle {
+    let open = false;
+    const opener = this.button({
+      ...spec,
+      press: async (view) => (open = !open && (await opening(view))),
+    });
+    this.bind((view) => setAttribute(opener, "aria-expanded", (open &&= spec.shown(view))));
+    return { opener, row: this.when(() => open, row), close: () => (open = false) };
   }
 
   /** A text field in which Enter presses `button()`. */
@@ -138,7 +209,7 @@ export class ControlFactory {
     node.autocomplete = "off";
     this.bind((view) => setAttribute(node, "placeholder", view.say(word)));
     node.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing) button().click();
+      if (event.key === "Enter" && !event.isComposing && !event.repeat) button().click();
     });
     return node;
   }

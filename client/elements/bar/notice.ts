@@ -1,6 +1,6 @@
-import { make, setText, type ControlFactory } from "./control-factory.js";
+import { CROSS, make, setText, type ControlFactory } from "./control-factory.js";
 
-const SHOWN_MS = { done: 2500, refusal: 10_000 };
+const SHOWN_MS = { done: 2500, news: 10_000, refusal: 10_000 };
 
 /** One line above the bar: an error, or word that something was done. */
 export class Notice {
@@ -12,22 +12,23 @@ export class Notice {
   constructor(factory: ControlFactory) {
     const dismiss = factory.button({
       word: "dismiss",
-      icon: "M3 4.4 4.4 3 8 6.6 11.6 3 13 4.4 9.4 8l3.6 3.6-1.4 1.4L8 9.4 4.4 13 3 11.6 6.6 8z",
+      icon: CROSS,
       look: "quiet",
       shown: () => true,
-      press: () => {
-        this.clear();
-        factory.actions.render();
-      },
-    });
+      repeats: true,
+press: () => {
+this.clear();
+factory.actions.render();
+},
+});
     this.#text.setAttribute("role", "alert");
     this.node = make("div", "notice", this.#text, dismiss);
     this.clear();
   }
 
   /** A `fault` came unasked, so it stays until it is dismissed, and good news does not cover it. */
-  show(kind: "done" | "refusal" | "fault", text: string): void {
-    if (this.#lasting && kind === "done") return;
+  show(kind: "done" | "news" | "refusal" | "fault", text: string): void {
+    if (this.#lasting && (kind === "done" || kind === "news")) return;
     this.clear();
     this.#lasting = kind === "fault";
     this.node.hidden = false;

@@ -1,10 +1,6 @@
 import { formatTime } from "../../../shared/time.js";
-import { make, quote, setAttribute, type ControlFactory } from "./control-factory.js";
-import { reachableMarkers } from "./track.js";
-import { FROZEN, type View } from "./view.js";
-
-const SECONDS_BACK = [5, 10, 30];
-const MARKERS_OFFERED = 8;
+import { make, setAttribute, type ControlFactory } from "./control-factory.js";
+import { FROZEN } from "./view.js";
 
 /** The rules in force: the barrier, when the pause ends, and how many are left. */
 export function rules(factory: ControlFactory): HTMLElement {
@@ -21,49 +17,6 @@ export function rules(factory: ControlFactory): HTMLElement {
       return live && typeof count === "number" && say("pausesLeft", { count });
     }),
   );
-}
-
-function proposals({ status, is, say }: View): [string, string][] {
-  const choices: [string, string][] = is("scrubbing") ? [["propose", say("proposeShown")]] : [];
-  for (const seconds of SECONDS_BACK)
-    choices.push([`propose ${seconds}`, say("behind", { seconds })]);
-  // A label means the latest marker that has it, so each is offered once.
-  const labelled = new Map<string, string>();
-  for (const { label, tick, timeMs } of reachableMarkers(status).reverse()) {
-    if (labelled.size === MARKERS_OFFERED || tick < (status.barrier?.tick ?? 0)) break;
-    const command = `propose ${quote(label)}`;
-    if (!labelled.has(command)) labelled.set(command, `${label} · ${formatTime(timeMs)}`);
-  }
-  return [...choices, ...labelled];
-}
-
-/** A button, and the row that it opens, for putting a do-over to the vote. */
-export function proposing(factory: ControlFactory): { opener: HTMLElement; row: HTMLElement } {
-  let open = false;
-  const offered = (view: View): boolean =>
-    view.offers("propose", "recording", "paused", "scrubbing") && !view.status.vote;
-  const opener = factory.button({
-    word: "doOver",
-    shown: offered,
-    press() {
-      open = !open;
-      factory.actions.render();
-    },
-  });
-  factory.bind((view) => {
-    open &&= offered(view);
-    setAttribute(opener, "aria-expanded", open);
-  });
-  const menu = factory.select("proposeFrom", (view) => (open ? proposals(view) : []));
-  const send = factory.button({
-    word: "propose",
-    look: "primary",
-    shown: offered,
-    press: () => factory.actions.run(menu.value),
-  });
-  const label = factory.text("grow", (view) => view.say("proposeFrom"));
-  const row = make("div", "row", label, make("div", "answers", menu, send));
-  return { opener, row: factory.when(() => open, row) };
 }
 
 export function voting(factory: ControlFactory): HTMLElement {

@@ -1,14 +1,18 @@
 import { formatTime } from "../../../shared/time.js";
 import { make, setText, type ControlFactory } from "./control-factory.js";
+import { markerMenu } from "./markers.js";
 import { FROZEN, type View } from "./view.js";
+import { fill } from "./words.js";
 
 function clock(view: View): string | false {
   if (view.is("recording")) return formatTime(view.timeMs).slice(0, -2);
   return view.is(...FROZEN) && formatTime(view.timeMs);
 }
 
+const mayRedo = (view: View): boolean => view.offers("redo", "paused") && Boolean(view.status.redo);
+
 function behind(view: View): string | false {
-  if (!view.is("paused", "scrubbing")) return false;
+  if (!view.is("paused", "scrubbing") || mayRedo(view)) return false;
   if (view.tick === view.status.headTick) return view.say("latest");
   const seconds = (view.status.headTimeMs - view.timeMs) / 1000;
   return view.say("behind", { seconds: seconds.toFixed(seconds < 1 ? 2 : 1) });
@@ -20,15 +24,36 @@ function resumesIn(view: View): string | false {
   return typeof ms === "number" && String(Math.max(1, view.secondsLeft(ms)));
 }
 
+function badge({ status, say }: View): string | false {
+  return status.state !== "idle" && say(status.referee === undefined ? status.state : "referee");
+}
+
+function who({ status, is, by }: View): string | false {
+  const identity = status.referee ?? (is("paused", "scrubbing") ? status.pausedBy : null);
+  return identity !== null && by(identity);
+}
+
+function warningText({ status, words }: View): string {
+const lines = (status.warnings ?? []).map(({ code, message, path = "" }) =>
+    fill(words[`warning.${code}`] ?? "{message}", { message, path }),
+  );
+  return lines.join("\n");
+}
+
+/** What a commit would not put back. The server sends it only to those who may commit. */
+export function warnings(factory: ControlFactory): HTMLElement {
+  const title = factory.text("lead", (view) => warningText(view) && view.say("warnings"));
+const node = factory.group("warnings", title, factory.text("", warningText));
+  // A long list scrolls, also by keyboard.
+  node.tabIndex = 0;
+  return node;
+}
+
 /** The state, who paused, and the position out of the total. */
 export function heading(factory: ControlFactory): HTMLElement {
   const state = factory.group(
     "state",
-    factory.text("badge", ({ status, say }) => status.state !== "idle" && say(status.state)),
-    factory.text("who", ({ status, is, by }) => {
-      const identity = is("paused", "scrubbing") ? status.pausedBy : null;
-      return identity !== null && by(identity);
-    }),
+    factory.text("badge", badge), factory.text("who", who),
     factory.text("loading", ({ status, say }) => status.loading && say("loading")),
   );
   const time = factory.group(
@@ -42,17 +67,24 @@ export function heading(factory: ControlFactory): HTMLElement {
   return factory.group("heading", state, time);
 }
 
-/** Under the track: the nearest marker, the take, and how far back the position is. */
+/** Under the track: the nearest marker, the take, and how far back the position is or where `redo` leads. */
 export function caption(factory: ControlFactory): HTMLElement {
   const node = make(
     "div",
     "caption",
-    factory.text("marker", ({ status }) => status.nearestMarker),
+    markerMenu(factory),
     factory.text(
       "take",
       ({ status, say }) => status.take > 1 && say("take", { take: status.take }),
     ),
     factory.text("behind", behind),
+  factory.button({
+      word: "redo",
+      values: ({ status }) => ({ time: formatTime(status.redo?.timeMs ?? 0) }),
+      look: "redo",
+      shown: mayRedo,
+      press: "redo",
+    }),
   );
   return factory.when((view) => view.is(...FROZEN), node);
 }
@@ -70,12 +102,12 @@ export function announcer(factory: ControlFactory): HTMLElement {
     const { status, say, by } = view;
     const count = resumesIn(view);
     const parts = [
-      status.state !== "idle" && say(status.state),
-      view.is("paused", "scrubbing") && status.pausedBy !== null && by(status.pausedBy),
+      badge(view), who(view),
       status.vote &&
         say("proposal", { time: formatTime(status.vote.timeMs), by: by(status.vote.by) }),
       view.offers("save", "ended") && say("keepTape"),
-    ];
+ warningText(view) && `${say("warnings")} ${warningText(view)}`,
+];
     setText(node, count ? `${say("resumingIn")} ${count}` : parts.filter(Boolean).join(" "));
   });
   return node;

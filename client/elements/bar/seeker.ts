@@ -2,12 +2,14 @@
 export class Seeker {
   readonly #send: (tick: number) => Promise<boolean>;
   readonly #changed: () => void;
-  #wanted: number | undefined;
+  readonly #isHeard: () => boolean;
+#wanted: number | undefined;
   #dragging = false;
   #flight: Promise<boolean> | undefined;
 
-  /** `send` resolves false if the seek was refused. */
-  constructor(send: (tick: number) => Promise<boolean>, changed: () => void) {
+  /** `send` resolves false if the seek was refused. The handle moves only while the server `isHeard`. */
+  constructor(send: (tick: number) => Promise<boolean>, changed: () => void, isHeard: () => boolean) {
+this.#isHeard = isHeard;
     this.#send = send;
     this.#changed = changed;
   }
@@ -23,6 +25,7 @@ export class Seeker {
   }
 
   seek(tick: number): void {
+if (!this.#isHeard()) return this.#changed();
     this.#wanted = tick;
     this.#flight ??= this.#fly();
     this.#changed();

@@ -19,16 +19,23 @@ export const STYLES = /* css */ `
 :host([hidden]), [hidden] { display: none !important; }
 * { box-sizing: border-box; min-width: 0; }
 .stack {
-  container-type: inline-size; display: flex; flex-direction: column; align-items: center; gap: 8px;
+  position: relative; container-type: inline-size;
   font-variant-numeric: tabular-nums; -webkit-user-select: none; user-select: none;
   -webkit-tap-highlight-color: transparent;
 }
+.stack, .above { display: flex; flex-direction: column; align-items: center; gap: 8px; }
+.above { position: absolute; inset: auto 0 calc(100% + 8px); }
 .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
 .panel, .notice, .countdown {
   background: var(--back); border: 1px solid var(--line); border-radius: var(--radius);
   box-shadow: 0 10px 32px rgb(0 0 0 / 0.4);
 }
-.panel { pointer-events: auto; width: min(100%, var(--doover-width, 860px)); outline: 0; }
+.panel {
+  display: flex; flex-direction: column-reverse; pointer-events: auto; outline: 0;
+  width: min(100%, var(--doover-width, 860px));
+}
+:is(.settling, .unheard) > * { pointer-events: none; }
+.unheard > :not(.link) { opacity: 0.4; }
 .main { padding: 12px 16px; }
 .heading, .state, .caption, .rules, .controls, .transport, .tools, .marking, .decisions, .answers,
 .row, .notice { display: flex; align-items: center; gap: 6px; }
@@ -40,7 +47,7 @@ export const STYLES = /* css */ `
   font-size: 13px; font-weight: 800; letter-spacing: 0.12em; text-transform: uppercase;
 }
 [data-state="reviewing"] { --accent: var(--marker); }
-.who, .marker, .barrier, .tape .lead { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.who, .marker span, .barrier, .tape .lead { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .who, .total, .caption, .rules, .detail, .loading { color: var(--muted); }
 .loading { display: flex; flex: none; align-items: center; gap: 6px; }
 .loading::before {
@@ -65,8 +72,13 @@ export const STYLES = /* css */ `
 .needle { top: -5px; width: 5px; height: 18px; border-radius: 3px; background: var(--text); }
 .proposed { top: -6px; width: 20px; height: 20px; border: 2px solid var(--marker); border-radius: 50%; }
 .pins { top: 0; height: 0; }
-.pin { width: 16px; height: 16px; display: grid; place-items: center; }
-.pin::before, .marker::before { content: ""; width: 7px; height: 7px; rotate: 45deg; background: var(--marker); }
+.pin { width: 16px; height: 16px; display: grid; place-content: center; }
+.pin::before, .marker::before { 
+  content: ""; flex: none; width: 7px; height: 7px; rotate: 45deg; pointer-events: none;
+  background: var(--marker); outline: 1px solid var(--back);
+}
+.own { z-index: 1; }
+.own::before { width: 11px; height: 11px; border-radius: 50% 50% 0; background: var(--accent); }
 .seekable .pin { cursor: pointer; }
 .seekable .pin:hover::before { scale: 1.4; }
 .handle {
@@ -87,10 +99,11 @@ ${["-webkit-slider-thumb", "-moz-range-thumb"]
 .caption, .rules { font-size: 13px; gap: 2px 14px; }
 .caption { height: 20px; }
 .rules { flex-wrap: wrap; }
-.marker { color: var(--text); }
-.marker::before { display: inline-block; margin: 0 8px 1px 2px; }
+.marker { position: relative; display: flex; align-items: center; gap: 8px; padding-inline: 2px; color: var(--text); }
+.menu::after { content: "▾"; color: var(--muted); }
+.menu select { position: absolute; inset: -2px 0; width: 100%; min-height: 0; opacity: 0; cursor: pointer; }
 .take, .behind { flex: none; }
-.behind { margin-inline-start: auto; }
+.behind, .redo { margin-inline-start: auto; }
 [data-state="scrubbing"] .behind { color: var(--accent); font-weight: 700; }
 .barrier { border-inline-start: 3px solid var(--danger); padding-inline-start: 7px; }
 
@@ -98,6 +111,7 @@ ${["-webkit-slider-thumb", "-moz-range-thumb"]
 .transport { flex: none; gap: 4px; direction: ltr; }
 .tools, .marking { flex: 1; min-width: min-content; }
 .marking { max-width: 240px; }
+.tools select { flex: none; }
 .decisions { flex: none; margin-inline-start: auto; }
 button, select, .field {
   min-height: var(--size); padding: 0 13px; border: 1px solid transparent; color: inherit;
@@ -113,12 +127,17 @@ option { background: Canvas; color: CanvasText; }
 svg { width: 16px; height: 16px; fill: currentColor; }
 .quiet { padding-inline: 9px; background: none; color: var(--muted); }
 .primary, .primary:is(:hover, :active), button[aria-pressed="true"] { background: var(--accent); color: var(--on-accent); }
+.redo { min-height: 24px; padding: 0 8px; }
+.danger { border-color: var(--danger); }
 .primary:hover { filter: brightness(1.1); }
 [aria-expanded="true"] { border-color: var(--muted); }
 [aria-disabled="true"], :disabled { opacity: 0.4; cursor: default; }
-:is(button, select, .field):focus-visible { outline: 2px solid var(--text); outline-offset: 1px; }
+:is(button, select, .field, .warnings):focus-visible, .menu:focus-within { outline: 2px solid var(--text); outline-offset: 1px; }
 
-.row, .tapes { padding: 10px 16px; border-top: 1px solid var(--line); }
+.row, .tapes, .warnings, .link { padding: 10px 16px; border-bottom: 1px solid var(--line); }
+.warnings, .link { border-bottom-color: var(--danger); }
+.warnings { max-height: 20vh; overflow: auto; white-space: pre-line; overflow-wrap: anywhere; font-size: 13px; }
+.warnings .lead, .link { color: var(--danger); font-weight: 700; }
 .row { flex-wrap: wrap; gap: 8px 14px; }
 .grow { flex: 1 1 170px; overflow-wrap: anywhere; }
 .answers { margin-inline-start: auto; }
@@ -127,7 +146,8 @@ svg { width: 16px; height: 16px; fill: currentColor; }
 .lead { font-weight: 700; }
 .detail { font-size: 13px; font-weight: 500; }
 .tapes { display: grid; gap: 4px; max-height: 32vh; margin: 0; overflow: auto; list-style: none; }
-.tape { width: 100%; padding: 6px 10px; text-align: start; }
+.tapes li { display: flex; flex-wrap: wrap; align-items: center; }
+.tape { flex: 1 1 220px; padding: 6px 10px; text-align: start; }
 
 .pill { --size: 28px; width: auto; max-width: 100%; font-size: 13px; }
 .pill .main { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; padding: 4px; }
@@ -146,14 +166,15 @@ svg { width: 16px; height: 16px; fill: currentColor; }
 
 .notice { pointer-events: auto; max-width: min(100%, 620px); padding: 2px 2px 2px 14px; }
 .notice .grow { flex-basis: auto; padding: 6px 0; -webkit-user-select: text; user-select: text; }
-.notice:not([data-kind="done"]) { border-color: var(--danger); }
+.notice:is([data-kind="refusal"], [data-kind="fault"]) { border-color: var(--danger); }
 .countdown { padding: 10px 26px 6px; text-align: center; color: var(--muted); }
 .count { display: block; color: var(--accent); font-size: 54px; font-weight: 800; line-height: 1.1; }
 
 @container (max-width: 859px) {
   .panel:not(.pill) .transport { flex: 1 0 100%; }
   .transport > * { flex: 1; }
-  .transport select { flex: none; }
+
+  
 }
 @container (max-width: 560px) {
   .main, .row, .tapes { padding-inline: 12px; }
@@ -166,6 +187,21 @@ svg { width: 16px; height: 16px; fill: currentColor; }
   .stack { --size: 42px; }
   .pill { --size: 34px; }
   .field, select { font-size: 16px; }
+}
+@media (max-height: 430px) and (min-width: 561px) {
+  :host { padding: 4px 4px max(4px, env(safe-area-inset-bottom)); font-size: 13px; }
+  .stack, .pill, .pill.opened { --size: 30px; }
+  .panel:not(.pill) .main { display: flex; flex-wrap: wrap; align-items: center; gap: 0 10px; padding: 4px 10px 6px; }
+  .panel:not(.pill) .controls { display: contents; }
+  .panel:not(.pill) :is(.track, .transport, .decisions, .rules) { order: 1; }
+  .panel:not(.pill) .transport { flex: 1; }
+  .panel:not(.pill) .tools { flex: none; }
+  .panel:not(.pill) .heading { max-width: 45%; }
+  .caption { flex: 1 1 0; }
+  .track, .rules { width: 100%; }
+  .now { font-size: 15px; }
+  .take, .marking .field, [data-state="paused"] .behind { display: none; }
+  .row, .tapes, .warnings, .link { padding-block: 4px; }
 }
 @media (prefers-reduced-motion: reduce) { .loading::before { animation: none; } }
 @media (forced-colors: active) { .track, .marker::before { forced-color-adjust: none; } .track { background: #000; } }

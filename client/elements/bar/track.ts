@@ -1,49 +1,8 @@
-import type { Marker, Status } from "../../../shared/protocol.js";
+import type { Status } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
 import { make, setAttribute, type ControlFactory } from "./control-factory.js";
-import { clamp, FROZEN, msPerTick, type View } from "./view.js";
-
-/** Markers closer than one part in this many share a pin. */
-const PIN_SLOTS = 160;
-
-function fraction(status: Status, tick: number): number {
-  const span = status.headTick - status.oldestTick;
-  return span > 0 ? clamp((tick - status.oldestTick) / span, 0, 1) : 1;
-}
-
-export function reachableMarkers(status: Status): Marker[] {
-  return status.markers.filter(({ tick }) => tick >= status.oldestTick && tick <= status.headTick);
-}
-
-function pins(factory: ControlFactory): HTMLElement {
-  const node = make("div", "pins");
-  // For the pointer only: the marker buttons do the same for keys and screen readers.
-  node.setAttribute("aria-hidden", "true");
-  let drawn: Status | undefined;
-  let drawnKey = "";
-  factory.bind((view) => {
-    const { status } = view;
-    if (status === drawn || !view.is(...FROZEN)) return;
-    drawn = status;
-    const key = JSON.stringify([status.oldestTick, status.headTick, status.markers]);
-    if (key === drawnKey) return;
-    drawnKey = key;
-    const slot = (marker: Marker): number => Math.round(fraction(status, marker.tick) * PIN_SLOTS);
-    const slots = new Map(reachableMarkers(status).map((marker) => [slot(marker), marker]));
-    node.replaceChildren();
-    for (const { label, tick, timeMs } of slots.values()) {
-      const pin = node.appendChild(make("i", "pin"));
-      pin.title = `${label} · ${formatTime(timeMs)}`;
-      pin.style.setProperty("--at", String(fraction(status, tick)));
-      factory.listen(
-        pin,
-        "click",
-        ({ remote }) => remote.can("seek") && factory.actions.seeker.seek(tick),
-      );
-    }
-  });
-  return node;
-}
+import { pins } from "./markers.js";
+import { FROZEN, clamp, fraction, msPerTick, type View } from "./view.js";
 
 function valueText(view: View): string {
   const { status } = view;
@@ -82,7 +41,7 @@ function handle(factory: ControlFactory): HTMLInputElement {
     const second = Math.max(1, Math.round(1000 / msPerTick(status)));
     seeker.seek(clamp(tick + way * second, status.oldestTick, status.headTick));
   });
-  return factory.when((view) => view.remote.can("seek"), node);
+  return factory.when((view) => view.can("seek"), node);
 }
 
 /** The same position for those who may only watch it. */
@@ -93,7 +52,7 @@ function progress(factory: ControlFactory): HTMLElement {
     setAttribute(node, "aria-valuenow", Math.round(fraction(view.status, view.tick) * 100));
     setAttribute(node, "aria-valuetext", valueText(view));
   });
-  return factory.when((view) => !view.remote.can("seek"), node);
+  return factory.when((view) => !view.can("seek"), node);
 }
 
 /** The timeline: what is kept, what a commit would drop, markers, the barrier and a proposal. */
@@ -120,7 +79,7 @@ export function track(factory: ControlFactory): HTMLElement {
   factory.bind((view) => {
     node.style.setProperty("--at", String(fraction(view.status, view.tick)));
     node.classList.toggle("live", !view.is("reviewing"));
-    node.classList.toggle("seekable", view.remote.can("seek"));
+    node.classList.toggle("seekable", view.can("seek"));
   });
   return factory.when((view) => view.is(...FROZEN), node);
 }

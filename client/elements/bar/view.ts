@@ -1,17 +1,27 @@
 import type { CommandName, State, Status } from "../../../shared/protocol.js";
 import type { Remote } from "../../remote.js";
-import { fill, lookUpName, WORDS } from "./words.js";
-import type { BarNames, BarWords, Values, Word } from "./words.js";
+import {
+  WORDS,
+  fill,
+  lookUpName,
+  type BarNames,
+  type BarWords,
+  type Values,
+  type Word,
+} from "./words.js";
 
 /** Everything that one drawing of the bar depends on. */
 export interface View {
   remote: Remote;
   status: Status;
+  words: BarWords;
   /** The position to draw: where the handle is held, else where the match has got to by now. */
   tick: number;
   timeMs: number;
   is(...states: State[]): boolean;
-  /** Whether this client may give a command, and the match is in one of these states. */
+  /** Whether this client may give a command, and no referee's scrub keeps it from that. */
+  can(name: CommandName): boolean;
+  /** Whether it can, and the match is in one of these states. */
   offers(name: CommandName, ...states: State[]): boolean;
   /** Whole seconds left of one of the status's countdowns. */
   secondsLeft(ms: number): number;
@@ -23,8 +33,18 @@ export interface View {
 
 export const FROZEN: State[] = ["paused", "scrubbing", "reviewing"];
 
+const MOVE_A_SCRUB = /^(seek|back|step|undo|play|speed|pause|commit|cancel|stop|propose)$/;
+
 export const clamp = (value: number, low: number, high: number): number =>
   Math.max(low, Math.min(high, value));
+
+/** Where a tick lies on the track, from 0 to 1. */
+export function fraction(status: Status, tick: number): number {
+  const span = status.headTick - status.oldestTick;
+  return span > 0 ? clamp((tick - status.oldestTick) / span, 0, 1) : 1;
+}
+
+export const countingDown = ({ resumeInMs }: Status): boolean => typeof resumeInMs === "number";
 
 export function msPerTick(status: Status): number {
   const ticks = status.headTick - status.oldestTick;
@@ -52,6 +72,10 @@ export function makeView(
 ): View {
   const { status, statusAgeMs } = remote;
   const say = (word: Word, values?: Values): string => fill(words[word] ?? WORDS[word], values);
+  const overruled =
+    status.referee !== undefined && remote.role !== "referee" && status.referee !== remote.you;
+  const can = (name: CommandName): boolean =>
+    remote.can(name) && !(overruled && MOVE_A_SCRUB.test(name));
   const nameOf = (identity: string): string => {
     if (identity === "server") return say("server");
     return identity === remote.you ? say("you") : lookUpName(names, identity) || identity;
@@ -59,9 +83,11 @@ export function makeView(
   return {
     remote,
     status,
+    words,
     ...position(remote, heldTick),
     is: (...states) => states.includes(status.state),
-    offers: (name, ...states) => remote.can(name) && states.includes(status.state),
+    can,
+    offers: (name, ...states) => can(name) && states.includes(status.state),
     secondsLeft: (ms) => Math.max(0, Math.ceil((ms - statusAgeMs) / 1000)),
     say,
     nameOf,

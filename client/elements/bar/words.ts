@@ -7,7 +7,12 @@ export const WORDS = {
   scrubbing: "Paused",
   reviewing: "Replay",
   ended: "Recording ended",
+  referee: "Referee",
   loading: "Loading…",
+  stalled: "No answer from the server. Waiting…",
+  reconnecting: "Connection lost. Reconnecting…",
+  noControls: "The controls could not be loaded. Reload the page.",
+  promoted: "You now have the host's controls",
   by: "by {name}",
   byYou: "by you",
   byServer: "by the game",
@@ -24,17 +29,27 @@ export const WORDS = {
   barrier: "No do-over before {label}",
   arm: "Record",
   stop: "End recording",
+  stopQuestion: "End the recording? Play goes on, and can no longer be rewound.",
+  stopYes: "End it",
+  stopNo: "Keep recording",
   pause: "Pause",
   resume: "Resume",
   commit: "Commit",
   cancel: "Cancel",
   commitReview: "Play on from here",
   cancelReview: "Leave replay",
+  warnings: "A commit here will not put everything back:",
+  undo: "Undo move",
+  nextMove: "Next move",
+  redo: "Redo to {time}",
+  toStart: "To start",
+  toEnd: "To end",
   back: "Back 5 seconds",
   stepBack: "Step back",
   stepForward: "Step forward",
   previousMarker: "Previous marker",
   nextMarker: "Next marker",
+  markers: "Markers",
   play: "Play",
   halt: "Stop playing",
   speed: "Speed",
@@ -43,6 +58,10 @@ export const WORDS = {
   markDefault: "Mark {count}",
   marked: "Marked: {label}",
   keepTape: "Keep the tape of this match?",
+  nameLastTape: "The last match's tape is saved. Name it?",
+  nameTape: "Name this tape",
+  rename: "Rename",
+  discardedTake: "Discarded take {take}",
   tapeName: "Tape name",
   save: "Save",
   discard: "Discard",
@@ -53,6 +72,7 @@ export const WORDS = {
   doOver: "Do-over…",
   proposeFrom: "Play again from",
   proposeShown: "The shown position",
+  proposeUndo: "Before the last move",
   propose: "Propose",
   proposal: "Do-over from {time}? Proposed {by}",
   tally: "{yes} of {needed} yes needed · {no} no",
@@ -67,8 +87,8 @@ export const WORDS = {
 
 export type Word = keyof typeof WORDS;
 
-/** Replacements for the bar's words. `error.CODE` replaces the server's sentence for that code. */
-export type BarWords = Partial<Record<Word | `error.${ErrorCode}`, string>>;
+/** Replacements for the bar's words. `error.CODE` and `warning.CODE` replace the server's sentences. */
+export type BarWords = Partial<Record<Word | `error.${ErrorCode}` | `warning.${string}`, string>>;
 
 /** Display names by identity. */
 export type BarNames =
