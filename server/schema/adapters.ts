@@ -1,5 +1,5 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { NodeType } from "../../shared/world/node.js";
+import { HOLE, type NodeType } from "../../shared/world/node.js";
 import { readMap, sameValues, scanList, scanMap, writeMap } from "../graph/adapters/collections.js";
 import { readFields, writeFields } from "../graph/adapters/objects.js";
 import type { Adapter, Tracker } from "../graph/tracker.js";
@@ -84,9 +84,17 @@ export function collectionAdapter(version: SchemaVersion, sample: object): Adapt
   if (name === "ArraySchema") {
     return {
       type: { kind: "schemaArray", name },
-      read: (object, _keys, values) =>
-        version.contentsOf(object).items.forEach((item) => values.push(item)),
-      write: (object, _keys, values) => version.setItems(object, values),
+      // A game may use an array as a sparse grid. Its clients get it closed up, but the server does not.
+      read(object, _keys, values) {
+        const { items } = version.contentsOf(object);
+        for (let i = 0; i < items.length; i++) values.push(i in items ? items[i] : HOLE);
+      },
+      write(object, _keys, values) {
+        const items: unknown[] = [];
+        values.forEach((value, i) => value === HOLE || (items[i] = value));
+        items.length = values.length;
+        version.setItems(object, items);
+      },
       scan: (tracker, scanner) => scanList(tracker, scanner, contentsOf(tracker).items),
     };
   }

@@ -124,3 +124,23 @@ describe.each(Object.entries(VERSIONS))("Schema %s", (_version, library) => {
     });
   });
 });
+
+test.each([3, 4] as const)(
+  "Schema %i: an array that is used as a sparse grid keeps its holes",
+  async (version) => {
+    const library = VERSIONS[version];
+    const Grid = STYLES.decorators(library, "Grid", { tiles: { array: "uint8" } });
+    const state = Object.assign(new Grid(), { tiles: new library.ArraySchema() });
+    const encoder = new library.Encoder(state);
+    const match = await record(state);
+    match.play(3, (tick) => (state.tiles[tick * 3] = tick));
+    await match.recording.seek(2);
+    expect(Object.entries(state.tiles.toArray())).toEqual([
+      ["3", 1],
+      ["6", 2],
+    ]);
+    const decoder = new library.Decoder(new Grid());
+    decoder.decode(encoder.encodeAll());
+    expect(decoder.state.toJSON()).toEqual({ tiles: [1, 2] });
+  },
+);

@@ -111,8 +111,8 @@ class Schema3 implements SchemaVersion {
   }
 
   setItems(array: List, items: readonly unknown[]): void {
-    array.items = [...items];
-    array.tmpItems = [...items];
+    array.items = items.slice();
+    array.tmpItems = items.slice();
     array.deletedIndexes = {};
   }
 
@@ -198,7 +198,8 @@ class Schema3 implements SchemaVersion {
       const { items, $items } = ref as Partial<List> & Keyed;
       // Early releases leave a deleted key's index in `$indexes`.
       const indexes =
-        items?.keys() ?? [...$items.keys()].map((key) => this.indexesOf(ref)[key as string]);
+        items?.flatMap((_, i) => i) ??
+        [...$items.keys()].map((key) => this.indexesOf(ref)[key as string]);
       for (const index of indexes) tree.indexedOperation(index, OPERATION.add);
       return;
     }

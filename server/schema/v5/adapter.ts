@@ -93,7 +93,7 @@ export const schema5: SchemaVersion = {
   nameOf,
   contentsOf: targetOf<List & Keyed>,
   setItems(array, items) {
-    const list = { items: [...items], tmpItems: [...items], deletedIndexes: [] };
+    const list = { items: items.slice(), tmpItems: items.slice(), deletedIndexes: [] };
     Object.assign(targetOf<List>(array), list satisfies Partial<List>);
   },
   childTypeOf: (collection) => targetOf(collection)[$childType],
