@@ -139,7 +139,8 @@ function enteringAdapter(object: object, info: ClassInfo): Adapter {
   const usual = (info.adapters[careful ? 1 : 0] ??= info.make(object, careful));
   const { kind } = usual.type;
   if (kind !== "object" && kind !== "array") return usual;
-  if (types.isRegExp(object)) return marked(usual, { pattern: `${object.flags}/${object.source}` });
+  if (object instanceof RegExp && types.isRegExp(object))
+    return marked(usual, { pattern: `${object.flags}/${object.source}` });
   const frozen = Object.isFrozen(object);
   const partial =
     kind === "object" && (info.inherits || (careful && hasGetter(object, Object.keys(object))));

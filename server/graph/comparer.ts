@@ -10,6 +10,7 @@ import { REDACTED_VALUE, type Linker } from "./linker.js";
 import type { ScanSet } from "./scan-set.js";
 import type { Slabs } from "./slabs.js";
 import { editsBetween, type Edit } from "./splices.js";
+import { ShapeGroup } from "./tracker-list.js";
 import { isReference } from "./tracker-table.js";
 import {
   NUMBER,
@@ -55,6 +56,10 @@ export class Comparer implements Scanner {
   scan = 0;
   /** The links that have been overwritten or dropped. Whoever compares empties it. */
   readonly lost: Tracker[] = [];
+  /** The trackers that have been given another object, and have yet to be compared with it. */
+  readonly takenOver: Tracker[] = [];
+  /** How often that has happened. It is a change, even where nothing is logged for it. */
+  takeOvers = 0;
   /** Trackers that have changed, although they are compared only at restore points. */
   readonly woken: Tracker[] = [];
   /** A reference changed in something that is otherwise not compared. */
@@ -221,10 +226,25 @@ export class Comparer implements Scanner {
 
   private replace(tracker: Tracker, position: number, value: unknown): void {
     if (Object.is(tracker.slab.values[tracker.base + position], value)) return;
-    this.unlink(tracker, tracker.links?.[position]);
+    const old = tracker.links?.[position];
+    if (old !== undefined && this.takeOver(old, tracker, position, value)) return;
+    this.unlink(tracker, old);
     this.store(tracker, position, value);
     this.touch(tracker);
     this.builderFor(tracker)?.set(tracker.id, position, tracker.valueAt(position));
+  }
+
+  private takeOver(old: Tracker, holder: Tracker, position: number, value: unknown): boolean {
+    if (this.log === undefined || old.comparedIn === this.scan) return false;
+    const key = holder.keys.length > 0 ? holder.keys[position] : position;
+    if (!this.linker.takeOver(old, holder, key, value)) return false;
+    holder.slab.values[holder.base + position] = value;
+    if (old.list instanceof ShapeGroup) old.list.objects[old.row] = value;
+    this.noteChange(holder);
+    this.noteChange(old);
+    this.takenOver.push(old);
+    this.takeOvers++;
+    return true;
   }
 
   private relinked(tracker: Tracker): void {

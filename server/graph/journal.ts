@@ -77,7 +77,9 @@ export class Journal {
     if (this.restorePointMs > 0) Reflect.set(root, RESTORE_POINT, 0);
     const { model, custom, roleOf, mark } = options;
     this.classifier = new Classifier(options, model, custom, roleOf, mark);
-    this.linker = new Linker(this.trackers, this.classifier, options.isSecret);
+    this.linker = new Linker(this.trackers, this.classifier, options.isSecret, (object) =>
+      options.stills.has(object),
+    );
     const slabs = new Slabs();
     const scanSet = (this.scanSet = new ScanSet(slabs));
     const comparer = new Comparer(this.linker, slabs, scanSet, (changed) =>
@@ -123,6 +125,7 @@ export class Journal {
   scan(log: ChangeLog | undefined, tick: number, extent: Extent = "whole"): void {
     const { comparer, findings, scanSet } = this;
     const size = log ? log.taped.size + log.redacted.size : 0;
+    const { takeOvers } = comparer;
     const isPartial = extent === "partial";
     this.linker.tick = tick;
     comparer.log = log;
@@ -139,7 +142,9 @@ export class Journal {
     if (this.restorePointMs > 0) this.sortByActivity(isPartial);
     empty(comparer.woken);
     comparer.idle = findings.idle =
-      log !== undefined && log.taped.size + log.redacted.size === size;
+      log !== undefined &&
+      log.taped.size + log.redacted.size === size &&
+      comparer.takeOvers === takeOvers;
   }
 
   /** Logs the values that run on with time alone. Call it when the scan is kept as a tick. */
@@ -220,7 +225,8 @@ export class Journal {
   }
 
   bindingOf(id: number): Binding | undefined {
-    return this.trackers.withId(id);
+    const tracker = this.trackers.withId(id);
+    return tracker && this.trackers.replaced.bindingOf(tracker);
   }
 
   isShared(object: object): boolean {

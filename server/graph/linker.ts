@@ -8,6 +8,28 @@ import type { Adapter, Tracker } from "./tracker.js";
 /** A redacted primitive is recorded as a reference to nothing. Its tracker remembers the value. */
 export const REDACTED_VALUE = opaqueAdapter("redacted", "redacted");
 
+/** An object that lasts longer than this is worth a node of its own. */
+const LONGEST_REPLACED_LIFE = 8;
+
+/** A young list, or a young object of plain values, that only `parent` holds and that no rule applies to. */
+function isReplaceable(old: Tracker, parent: Tracker, tick: number): boolean {
+  const { type, scan } = old.adapter;
+  if (type.kind === "object" ? old.links !== undefined : type.kind !== "array") return false;
+  const ticks = old.predecessors?.ticks;
+  const since = ticks?.length ? ticks[ticks.length - 1] : old.bornAt;
+  return (
+    scan !== undefined &&
+    since > 0 &&
+    tick - since <= LONGEST_REPLACED_LIFE &&
+    old.holders === 1 &&
+    old.parent === parent &&
+    old.list !== undefined &&
+    old.pins === 0 &&
+    !(old.pinned || old.rules || old.kept || old.secret || old.revised || old.orphaned) &&
+    !(parent.kept || parent.secret)
+  );
+}
+
 function isSynced({ adapter: { type } }: Tracker, position: number): boolean {
   return type.kind.startsWith("schema") && (!type.fields || position < type.fields.length);
 }
@@ -29,6 +51,7 @@ export class Linker {
     private readonly trackers: TrackerTable,
     private readonly classifier: Classifier,
     private readonly isSecret: (object: object) => boolean,
+    private readonly isStill: (object: object) => boolean,
   ) {}
 
   /** The tracker for the value at a position of `parent`, or nothing for plain data. */
@@ -63,6 +86,19 @@ export class Linker {
     child.secret = named ? "named" : parent.secret && "inherited";
     if (rules?.still) this.stills.push(child);
     return child;
+  }
+
+  /** Lets a new object take over the node of the one that it replaces, if it would be recorded just as that is. */
+  takeOver(old: Tracker, parent: Tracker, key: unknown, value: unknown): boolean {
+    if (typeof value !== "object" || value === null || this.unwritten) return false;
+    if (!isReplaceable(old, parent, this.tick) || this.trackers.find(value)) return false;
+    if (parent.rules?.at(key) || this.isSecret(value) || this.excludes(value, undefined))
+      return false;
+    if (this.isStill(value)) return false;
+    if (this.classifier.mark(value, this.classifier.adapterFor(value)) !== old.adapter)
+      return false;
+    this.trackers.replace(old, value, parent, this.tick);
+    return true;
   }
 
   /** Drops the excluded keys from what was read. A synced field stays, and is only never restored. */

@@ -1,8 +1,6 @@
 import type { Kind } from "../../shared/world/node.js";
 import { NUMBER, isInstance, type Tracker, type TypedShadow } from "./tracker.js";
 
-/** A tracker, and its places in the tables. */
-const TRACKER_BYTES = 340;
 /** What V8 takes for an empty one, and for each entry. A Schema has its change tree besides. */
 const BYTES: Record<Kind, [empty: number, entry: number]> = {
   object: [32, 8],
@@ -36,12 +34,7 @@ export class ObjectSizes {
   private nextText = 0;
 
   /** The tracker must still have its shadow. */
-  of(tracker: Tracker): number {
-    return TRACKER_BYTES + this.ofObject(tracker);
-  }
-
-  /** Without its tracker. */
-  ofObject({ adapter, object, slab, base, size, keys, memo }: Tracker): number {
+  of({ adapter, object, slab, base, size, keys, memo }: Tracker): number {
     const { kind } = adapter.type;
     const [empty, entry] = BYTES[kind];
     let bytes = empty + size * entry + this.ofText(object);

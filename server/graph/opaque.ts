@@ -109,7 +109,10 @@ export function objectReason(object: object): string | undefined {
   if (object === globalThis || object === process || object === process.env || object === Math) {
     return "global";
   }
-  if (types.isModuleNamespaceObject(object) || types.isExternal(object)) return "native handle";
+  // Both have no prototype, which is far quicker to find out.
+  const isBare = Object.getPrototypeOf(object) === null;
+  if (isBare && (types.isModuleNamespaceObject(object) || types.isExternal(object)))
+    return "native handle";
   // Plain objects share a prototype, so a logger that is one has to be told by its own keys.
   if (Object.hasOwn(object, "warn") && count(object, ["info", "warn", "error"]) === 3)
     return "logger";

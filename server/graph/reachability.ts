@@ -43,6 +43,7 @@ export class Reachability {
   private readonly queue: Tracker[] = [];
   private visited = 0;
   private walks = 0;
+  private isMending = false;
 
   /** `admit` lists a tracker that has just been reached and was not listed. */
   constructor(
@@ -98,6 +99,7 @@ export class Reachability {
     const count = pending.length;
     let inWorld = 0;
     while (inWorld < count && pending[inWorld].zone === "world") inWorld++;
+    this.isMending = true;
     this.mendFrom(pending, 0, inWorld);
     this.mendFrom(pending, inWorld, count);
     let kept = 0;
@@ -139,6 +141,7 @@ export class Reachability {
     empty(this.queue);
     empty(this.comparer.lost);
     this.visited = 0;
+    this.isMending = false;
   }
 
   private mendFrom(pending: Tracker[], start: number, end: number): void {
@@ -169,6 +172,11 @@ export class Reachability {
     if (isCovered && tracker.fresh === false && tracker.revised === false) return;
     if (tracker.fresh) this.created.push(tracker);
     this.comparer.compare(tracker);
+    const { takenOver } = this.comparer;
+    for (let child = takenOver.pop(); child; child = takenOver.pop()) {
+      this.findings.other(child);
+      if (this.isMending) this.queue.push(child);
+    }
   }
 
   /** No scan has looked at it, so it is compared when its turn comes. */

@@ -1,19 +1,21 @@
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { formatPath } from "../../shared/world/path.js";
+import { Grave, isOrdinary } from "./grave.js";
 import { ObjectSizes, hidesMemory } from "./object-sizes.js";
+import { ReplacedObjects, type Charge } from "./replaced-objects.js";
 import { claim, release } from "./sharing.js";
 import { Tracker, type Adapter } from "./tracker.js";
 
 /** The place that a removed object had is noted once for every so many bytes of them. */
 const BYTES_PER_SAMPLE = 32 * 1024;
 
-interface Grave {
-  tracker: Tracker;
-  bytes: number;
-  hidesMemory: boolean;
-  place: string | undefined;
-}
+/** A grave with its places in the tables, and the tracker that some graves keep. */
+const GRAVE_BYTES = 170;
+const TRACKER_BYTES = 360;
+
+const trackerOf = (entry: Tracker | Grave | undefined): Tracker | undefined =>
+  entry instanceof Grave ? entry.tracker : entry;
 
 /** The trackers that a table had at one moment, whatever it has forgotten since. */
 export interface RememberedTrackers {
@@ -25,28 +27,40 @@ export interface RememberedTrackers {
 /** The trackers of the world's objects, and of removed ones that a rewind could bring back. */
 export class TrackerTable {
   readonly live = new Set<Tracker>();
-  /** About how much memory the removed objects hold. */
-  removedBytes = 0;
-  /** How many of them may hold more than that. */
-  removedUnsized = 0;
+
+  replaced = new ReplacedObjects();
+  private graveBytes = 0;
+  /** The last tick at which an object left that may hold more memory than can be counted. */
+  private lastUnsizedAt = -1;
   private readonly sizes = new ObjectSizes();
   private bytesToSample = 0;
   private readonly byObject = new Map<unknown, Tracker>();
-  private readonly byId = new Map<number, Tracker>();
+  private readonly byId = new Map<number, Tracker | Grave>();
   private graves: Grave[] = [];
   private nextId = 0;
+
+  /** About how much memory the removed and replaced objects hold. */
+  get removedBytes(): number {
+    return this.graveBytes + this.replaced.bytes;
+  }
+
+  /** Whether any that left after a tick may hold more than that. */
+  hasUnsizedAfter(tick: number): boolean {
+    return this.lastUnsizedAt > tick;
+  }
 
   find(object: unknown): Tracker | undefined {
     return this.byObject.get(object);
   }
 
   withId(id: number): Tracker | undefined {
-    return this.byId.get(id);
+    return trackerOf(this.byId.get(id));
   }
 
   /** What was there when the recording began and is still within reach of a rewind, in order of id. */
   firstBorn(): Tracker[] {
-    return [...this.byId.values()].filter(({ bornAt }) => bornAt === 0).sort((a, b) => a.id - b.id);
+    const first = [...this.byId.values()].filter(({ bornAt }) => bornAt === 0);
+    return first.map((entry) => trackerOf(entry) as Tracker).sort((a, b) => a.id - b.id);
   }
 
   /** An object that comes back after it was removed gets a new id. */
@@ -63,17 +77,36 @@ export class TrackerTable {
 
   remove(trackers: readonly Tracker[], tick: number): void {
     // Leaving takes away the shadows and the parents that sizes and places come from.
-    for (const tracker of trackers) this.bury(this.graveOf(tracker));
+    for (const tracker of trackers) this.bury(this.graveOf(tracker, tick));
     for (const tracker of trackers) {
       this.leave(tracker);
       tracker.goneAt = tick;
     }
   }
 
+  /** Has a tracker's node stand for another object from this tick on. */
+  replace(tracker: Tracker, object: object, holder: Tracker, tick: number): void {
+    this.replaced.add(tracker, holder, tick, this.sizes.of(tracker));
+    if (hidesMemory(tracker)) this.lastUnsizedAt = tick;
+    this.byObject.delete(tracker.object);
+    release(tracker, this);
+    tracker.object = object;
+    this.byObject.set(object, tracker);
+    claim(tracker, this);
+  }
+
   /** The tick up to which removed objects must be let go to free so many bytes, or else the last. */
   tickThatFrees(bytes: number): number {
-    const last = this.graves.find((grave) => (bytes -= grave.bytes) <= 0) ?? this.graves.at(-1);
-    return last?.tracker.goneAt ?? 0;
+    const { graves, replaced } = this;
+    let tick = 0;
+    for (let i = 0, j = 0; bytes > 0 && i + j < graves.length + replaced.charges.length;) {
+      const isGrave =
+        j === replaced.charges.length || graves[i]?.goneAt <= replaced.charges[j].goneAt;
+      const charge: Readonly<Charge> = isGrave ? graves[i++] : replaced.charges[j++];
+      bytes -= charge.bytes;
+      tick = charge.goneAt;
+    }
+    return tick;
   }
 
   /** About how many bytes of the removed objects were at each place. */
@@ -81,64 +114,75 @@ export class TrackerTable {
     for (const { place, bytes } of this.graves) {
       if (place !== undefined) yield [place, Math.max(bytes, BYTES_PER_SAMPLE)];
     }
+    yield* this.replaced.byPlace();
   }
 
   /** A sample of the places of the removed objects that could not be sized. */
   *unsizedByPlace(): Generator<[place: string, count: number]> {
-    for (const { place, hidesMemory } of this.graves) {
-      if (place !== undefined && hidesMemory) yield [place, 1];
+    for (const { place, isUnsized } of this.graves) {
+      if (place !== undefined && isUnsized) yield [place, 1];
     }
   }
 
   /** Lets go of what was removed at or before a tick. */
   forgetUntil(tick: number): void {
     let count = 0;
-    while (count < this.graves.length && this.graves[count].tracker.goneAt <= tick) count++;
+    while (count < this.graves.length && this.graves[count].goneAt <= tick) count++;
     for (const grave of this.graves.splice(0, count)) this.forget(grave);
+    this.replaced.forgetUntil(tick);
   }
 
   /** Takes the registry back to a tick at which `ids` were in the world. Every shadow is dropped. */
   rewind(ids: ReadonlyMap<number, unknown>, tick: number): void {
-    this.remove([...this.live], Infinity);
+    const staying = [...this.live].filter(({ id }) => ids.has(id));
+    const leaving = [...this.live].filter(({ id }) => !ids.has(id));
+    this.remove(leaving, tick + 1);
+    for (const tracker of staying) this.leave(tracker);
+    this.replaced.rewind(tick);
     this.graves = this.graves.filter((grave) => {
-      const { tracker } = grave;
-      const alive = ids.has(tracker.id);
-      tracker.goneAt = alive ? Infinity : Math.min(tracker.goneAt, tick + 1);
-      if (!alive && tracker.bornAt <= tick) return true;
+      const isAlive = ids.has(grave.id);
+      grave.goneAt = isAlive ? Infinity : Math.min(grave.goneAt, tick + 1);
+      if (!isAlive && grave.bornAt <= tick) return true;
       this.forget(grave);
-      if (alive) {
-        this.byId.set(tracker.id, tracker);
-        this.enter(tracker);
-      }
+      if (isAlive) staying.push(grave.tracker);
       return false;
     });
+    for (const tracker of staying) {
+      this.byId.set(tracker.id, tracker);
+      this.enter(tracker);
+    }
   }
 
   /** Call it before a `rewind` that may be taken back. */
   remember(): RememberedTrackers {
     const byId = new Map(this.byId);
-    const graves = this.graves.map((grave) => ({ grave, goneAt: grave.tracker.goneAt }));
-    const bury = (grave: Grave): void => {
-      if (this.byId.has(grave.tracker.id)) return;
-      this.byId.set(grave.tracker.id, grave.tracker);
-      this.bury(grave);
-    };
+    const graves = this.graves.map((grave) => ({ grave, goneAt: grave.goneAt }));
+    const replaced = this.replaced.remember();
     const readmit = (): void => {
       for (const { grave, goneAt } of graves) {
-        bury(grave);
-        if (!this.live.has(grave.tracker)) grave.tracker.goneAt = goneAt;
+        if (this.byId.get(grave.id) instanceof Tracker) continue;
+        grave.goneAt = goneAt;
+        if (!this.byId.has(grave.id)) this.bury(grave);
       }
-      for (const tracker of byId.values())
-        bury({ tracker, bytes: 0, hidesMemory: false, place: undefined });
+      for (const [id, entry] of byId) {
+        if (!this.byId.has(id)) this.bury(new Grave(trackerOf(entry) as Tracker, Infinity, 0));
+      }
+      replaced.readmit();
     };
-    return { withId: (id) => byId.get(id), readmit };
+    const withId = (id: number): Tracker | undefined => {
+      // One that the table still has may have been given another tracker since.
+      const tracker = byId.has(id) ? trackerOf(this.byId.get(id) ?? byId.get(id)) : undefined;
+      return tracker && replaced.bindingOf(tracker);
+    };
+    return { withId, readmit };
   }
 
   clear(): void {
     for (const tracker of this.live) this.leave(tracker);
     this.byId.clear();
     this.graves = [];
-    this.removedBytes = this.removedUnsized = 0;
+    this.replaced = new ReplacedObjects();
+    this.graveBytes = 0;
   }
 
   private enter(tracker: Tracker): void {
@@ -160,24 +204,23 @@ export class TrackerTable {
     tracker.pins = tracker.hash = 0;
   }
 
-  private graveOf(tracker: Tracker): Grave {
-    const bytes = this.sizes.of(tracker);
+  private graveOf(tracker: Tracker, tick: number): Grave {
+    const bytes = this.sizes.of(tracker) + GRAVE_BYTES + (isOrdinary(tracker) ? 0 : TRACKER_BYTES);
+    if (hidesMemory(tracker)) this.lastUnsizedAt = tick;
     const isSample = (this.bytesToSample -= bytes) < 0;
     if (isSample) this.bytesToSample = BYTES_PER_SAMPLE;
-    const place = isSample ? tracker.place() : undefined;
-    return { tracker, bytes, hidesMemory: hidesMemory(tracker), place };
+    return new Grave(tracker, tick, bytes, isSample ? tracker.place() : undefined);
   }
 
   private bury(grave: Grave): void {
+    this.byId.set(grave.id, grave);
     this.graves.push(grave);
-    this.removedBytes += grave.bytes;
-    if (grave.hidesMemory) this.removedUnsized++;
+    this.graveBytes += grave.bytes;
   }
 
   private forget(grave: Grave): void {
-    this.byId.delete(grave.tracker.id);
-    this.removedBytes -= grave.bytes;
-    if (grave.hidesMemory) this.removedUnsized--;
+    this.byId.delete(grave.id);
+    this.graveBytes -= grave.bytes;
   }
 
   /** Names the deepest path under which most of the objects lie. */

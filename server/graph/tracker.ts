@@ -9,6 +9,7 @@ import {
 } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import type { PathRules } from "./path-rules.js";
+import type { Predecessors } from "./replaced-objects.js";
 import { NO_SLAB, type Slab } from "./slabs.js";
 import type { Shape, TrackerList } from "./tracker-list.js";
 
@@ -72,7 +73,7 @@ const MOST_FIELDS = 64;
 /** One live object and its shadow: what it held when it was last compared. */
 export class Tracker extends Ref implements Binding {
   // What every tick reads comes first, and so lies together in memory.
-  readonly object: unknown;
+  object: unknown;
   /** Its adapter's scan, or one compiled for its keys. It has none if keys have to be left out. */
   scan: Scan | undefined = undefined;
   /** Its shadow is `size` cells of the slab, from `base` on. */
@@ -130,6 +131,8 @@ export class Tracker extends Ref implements Binding {
   firstKeys: readonly unknown[] | undefined = undefined;
   /** The key under which it was first seen, for when its parent no longer has it. */
   firstKey: string | undefined = undefined;
+  /** Set once its node has stood for more than one object. */
+  predecessors: Predecessors | undefined = undefined;
   bornAt = 0;
   goneAt = Infinity;
 

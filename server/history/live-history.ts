@@ -151,12 +151,15 @@ export class LiveHistory implements History {
     this.segmenter.evictionBlocked = true;
     const cursor = (this.cursor ??= new Cursor(window.timeline));
     const moved = cursor.seek(tick, window.load);
+    const replaced = this.journal.trackers.replaced.show(tick);
+    if (moved !== "all") for (const id of replaced) moved.add(id);
     return { tick, timeMs: cursor.timeMs, world: cursor.world, moved };
   }
 
   /** Frees what scrubbing decoded. */
   closeFrames(): void {
     this.cursor = undefined;
+    this.journal.trackers.replaced.show(Infinity);
     this.segmenter.evictionBlocked = false;
     this.segmenter.window.dropDecoded();
   }

@@ -120,7 +120,7 @@ export class Segmenter {
    */
   capture(deltaMs: number, always: boolean, extent: Extent): boolean {
     const { log, journal, restorePoints } = this;
-    const size = sizeOf(log);
+
     log.taped.tick = log.redacted.tick = this.deltasMs.length;
     try {
       journal.scan(log, this.headTick + 1, extent);
@@ -129,7 +129,7 @@ export class Segmenter {
       this.closeSegment(true);
       throw error;
     }
-    if (!always && sizeOf(log) === size && this.lastRestorePoint === this.headTick) return false;
+    if (!always && journal.idle && this.lastRestorePoint === this.headTick) return false;
     journal.logDrift();
     const ticks = this.deltasMs.push(deltaMs) - 1;
     this.headTick++;

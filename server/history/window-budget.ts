@@ -87,7 +87,10 @@ export class WindowBudget {
   }
 
   private heapIsShort(): boolean {
-    if (++this.ticks % TICKS_BETWEEN_HEAP_CHECKS !== 0 || this.trackers.removedUnsized === 0)
+    if (
+      ++this.ticks % TICKS_BETWEEN_HEAP_CHECKS !== 0 ||
+      !this.trackers.hasUnsizedAfter(this.window.oldestTick)
+    )
       return false;
     const before = this.alarms;
     this.alarms = heapAlarms();
@@ -96,7 +99,12 @@ export class WindowBudget {
 
   private blame(isOver: boolean): WindowCut {
     const { trackers, window } = this;
-    if (!isOver) return { cause: "heap", path: heaviest(trackers.unsizedByPlace()) ?? "the world" };
+    if (!isOver)
+      return {
+        cause: "heap",
+        path:
+          heaviest(trackers.unsizedByPlace()) ?? heaviest(trackers.removedByPlace()) ?? "the world",
+      };
     const mostlyRemoved = trackers.removedBytes > window.byteLength / 2;
     const path = heaviest(mostlyRemoved ? trackers.removedByPlace() : this.changesByPlace());
     return { cause: "windowBytes", path: path ?? "the world" };

@@ -9,6 +9,23 @@ type AnyMap = Map<unknown, unknown>;
 /** More objects than this out of place, in a list of the same length, have probably shifted. */
 const MOST_REPLACED = 2;
 const LONGEST_GROUPED = 24;
+/** A list in which fewer values than this differ is logged value by value, even if they only moved. */
+const FEWEST_SHIFTED = 32;
+const LONGEST_SHIFT = 256;
+
+/** Whether a list is its shadow moved along, as a queue is. A wrong guess mostly fails at its first value. */
+function hasShifted(tracker: Tracker, list: readonly unknown[]): boolean {
+  const matches = (inList: number, inShadow: number, count: number): boolean => {
+    for (let i = 0; i < count; i++)
+      if (differs(tracker, inShadow + i, list[inList + i])) return false;
+    return true;
+  };
+  const most = Math.min(LONGEST_SHIFT, list.length >> 2);
+  for (let by = 1; by <= most; by++) {
+    if (matches(0, by, list.length - by) || matches(by, 0, list.length - by)) return true;
+  }
+  return false;
+}
 
 export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unknown[]): boolean {
   const { length } = list;
@@ -16,11 +33,13 @@ export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unkn
   let first = -1;
   let last = -1;
   let replaced = 0;
+  let count = 0;
   for (let i = 0; i < length; i++) {
     const value = list[i];
     if (!differs(tracker, i, value === undefined && !(i in list) ? HOLE : value)) continue;
     if (first < 0) first = i;
     last = i;
+    if (++count === FEWEST_SHIFTED && hasShifted(tracker, list)) return false;
     if (typeof value === "object" && value !== null && ++replaced > MOST_REPLACED) return false;
   }
   for (let i = first; i >= 0 && i <= last; i++) {

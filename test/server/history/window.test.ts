@@ -10,7 +10,10 @@ afterEach(() => vi.restoreAllMocks());
 
 async function warned<World extends object>(world: World, options: object) {
   const warnings: any[] = [];
-  const logger = pino({ level: "warn" }, { write: (line) => warnings.push(JSON.parse(line)) });
+  // On a busy machine, captures may be slow enough for a warning of their own.
+  const write = (line: string) =>
+    line.includes("a tenth of the tick") || warnings.push(JSON.parse(line));
+  const logger = pino({ level: "warn" }, { write });
   return { ...(await record(world, { logger, ...options })), warnings };
 }
 
