@@ -37,6 +37,8 @@ export interface JournalOptions extends Selection {
   onSharedChange(path: string): void;
 }
 
+const MOST_MISSING = 20_000;
+
 /** What clients see, DoOver's own parts, and what could take a secret onto the tape if it were seen late. */
 function neverRests({ adapter, zone, depth, rules }: Tracker): boolean {
   if (adapter.type.kind.startsWith("schema") || adapter.drifts) return true;
@@ -116,9 +118,9 @@ export class Journal {
     this.begin(tick);
   }
 
-  /** A partial scan would leave out something that the game has asked to have compared. */
+  /** The game has asked to have something compared, or too much that may have left is being kept. */
   get needsWholeScan(): boolean {
-    return this.touched.size > 0 || this.declaring.size > 0;
+    return this.touched.size > 0 || this.declaring.size > 0 || this.missing.size > MOST_MISSING;
   }
 
   /** Logs what changed since the last scan. */

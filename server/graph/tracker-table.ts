@@ -208,7 +208,8 @@ export class TrackerTable {
     const bytes = this.sizes.of(tracker) + GRAVE_BYTES + (isOrdinary(tracker) ? 0 : TRACKER_BYTES);
     if (hidesMemory(tracker)) this.lastUnsizedAt = tick;
     const isSample = (this.bytesToSample -= bytes) < 0;
-    if (isSample) this.bytesToSample = BYTES_PER_SAMPLE;
+    // Finding a place takes a step for each level, and a linked list has many.
+if (isSample) this.bytesToSample = Math.max(BYTES_PER_SAMPLE, tracker.depth * GRAVE_BYTES);
     return new Grave(tracker, tick, bytes, isSample ? tracker.place() : undefined);
   }
 

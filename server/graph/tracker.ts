@@ -72,29 +72,31 @@ const MOST_FIELDS = 64;
 
 /** One live object and its shadow: what it held when it was last compared. */
 export class Tracker extends Ref implements Binding {
-  // What every tick reads comes first, and so lies together in memory.
-  object: unknown;
-  /** Its adapter's scan, or one compiled for its keys. It has none if keys have to be left out. */
-  scan: Scan | undefined = undefined;
+  // What is read for each changed number comes first, and so lies together in memory.
   /** Its shadow is `size` cells of the slab, from `base` on. */
   slab = NO_SLAB;
   base = 0;
-  /** Its shadow is yet to be read. */
-  fresh = true;
-  /** Its rules or its secrecy changed, so it must be read and recorded anew. */
-  revised = false;
-  /** Set when it is not compared: what it keeps in the world. */
-  pinned: Tracker[] | undefined = undefined;
   /** Its `hash` is out of date. */
   stale = false;
   /** Off the tape: because of where it lies, or because it was named. */
   secret: false | "inherited" | "named" = false;
   /** Where it is listed for scanning, if it has been reached. */
   list: TrackerList | undefined = undefined;
-  row = 0;
   /** The last scans that compared it by itself, and in which it changed. */
   comparedIn = 0;
   changedIn = 0;
+
+  object: unknown;
+  /** Its adapter's scan, or one compiled for its keys. It has none if keys have to be left out. */
+  scan: Scan | undefined = undefined;
+  /** Its shadow is yet to be read. */
+  fresh = true;
+  /** Its rules or its secrecy changed, so it must be read and recorded anew. */
+  revised = false;
+  /** Set when it is not compared: what it keeps in the world. */
+  pinned: Tracker[] | undefined = undefined;
+  /** Its place in `list`. */
+  row = 0;
   /** This scan has found that it must be compared by itself. */
   pending = false;
   /** The group that it could join, and how many scans have found it with its present keys. */

@@ -1,10 +1,21 @@
-import { copyFile, mkdir, readFile, readdir, symlink, writeFile } from "node:fs/promises";
+import { mkdir, readFile, readdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import ts from "typescript";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const FOLDERS = ["shared", "server", "client", "test/support", "test/server/testing", "test/bench"];
+
+/** The package's own, with each entry leading straight to its compiled source. */
+function manifest() {
+  const read = (name: string) => ts.readConfigFile(join(ROOT, name), ts.sys.readFile).config;
+  const entries = Object.entries<string[]>(read("tsconfig.json").compilerOptions.paths);
+  const exports = entries.map(([name, [source]]) => [
+    name.replace("doover", "."),
+    source.replace("./", "./dist/").replace(/ts$/, "js"),
+  ]);
+  return { ...read("package.json"), type: "module", exports: Object.fromEntries(exports) };
+}
 
 /**
  * Compiles the package and the benchmark into `dir`, as `tsc` does for users. tsx would wrap every
@@ -25,6 +36,6 @@ export async function buildInto(dir: string) {
       await writeFile(target, ts.transpileModule(source, { compilerOptions }).outputText);
     }
   }
-  await copyFile(join(ROOT, "package.json"), join(dir, "package.json"));
+  await writeFile(join(dir, "package.json"), JSON.stringify(manifest()));
   await symlink(join(ROOT, "node_modules"), join(dir, "node_modules"), "junction");
 }

@@ -1,53 +1,96 @@
+import RAPIER from "@dimforge/rapier3d-compat";
+import type { Recording } from "doover";
+import { rapier } from "doover/engines";
 import Matter from "matter-js";
-import type { World, WorldKind } from "./worlds.js";
 
 const STEP_MS = 1000 / 60;
 
+interface Running {
+  world: object;
+  step(): void;
+  /** Called before the recording is armed. */
+  attach?(recording: Recording): void;
+  /** Where things are, to check a rewind by. */
+  digest(): unknown;
+}
+
+export interface Game {
+  name: string;
+  make(): Running | Promise<Running>;
+}
+
 /** Mostly scenery: 500 static tiles, and 10 bodies that are kept bouncing on them. */
-export const matterLevel: WorldKind = {
+export const matterLevel: Game = {
   name: "A Matter.js level",
-  form: "plain",
-  hz: 60,
-  make(): World {
+  make() {
     const { Bodies, Body, Composite, Engine } = Matter;
-    const engine = Engine.create();
+    const world = { engine: Engine.create(), tick: 0 };
     const tiles = Array.from({ length: 500 }, (_, i) =>
       Bodies.rectangle((i % 100) * 32, 400 + Math.floor(i / 100) * 32, 32, 32, { isStatic: true }),
     );
     const players = Array.from({ length: 10 }, (_, i) =>
       Bodies.rectangle(200 + i * 300, 300, 24, 24),
     );
-    Composite.add(engine.world, [...tiles, ...players]);
-    const step = (state: any) => {
-      const tick = state.tick++;
+    Composite.add(world.engine.world, [...tiles, ...players]);
+    const step = () => {
+      const tick = world.tick++;
       players.forEach((body, i) => {
         if ((tick + i * 7) % 60 === 0)
           Body.setVelocity(body, { x: tick % 120 < 60 ? 2 : -2, y: -5 });
       });
-      Engine.update(engine, STEP_MS);
+      Engine.update(world.engine, STEP_MS);
     };
-    return { state: { engine, tick: 0 }, step };
+    return { world, step, digest: () => players.map(({ position }) => ({ ...position })) };
+  },
+};
+
+/** 200 balls on a floor, each of which is kicked every two seconds. */
+export const rapierPile: Game = {
+  name: "200 bodies in Rapier",
+  async make() {
+    await RAPIER.init();
+    const physics = new RAPIER.World({ x: 0, y: -10, z: 0 });
+    physics.createCollider(RAPIER.ColliderDesc.cuboid(100, 1, 100));
+    const balls = Array.from({ length: 200 }, (_, i) => {
+      const place = RAPIER.RigidBodyDesc.dynamic().setTranslation((i % 20) * 2, 3, (i / 10) & ~1);
+      const ball = physics.createRigidBody(place);
+      physics.createCollider(RAPIER.ColliderDesc.ball(0.5), ball);
+      return ball;
+    });
+    const world = { physics, tick: 0 };
+    const step = () => {
+      for (let i = world.tick++ % 120; i < balls.length; i += 120)
+        balls[i].setLinvel(
+          { x: Math.sin(world.tick + i), y: 5, z: Math.cos(world.tick + i) },
+          true,
+        );
+      physics.step();
+    };
+    return {
+      world,
+      step,
+      attach: (recording) => rapier(recording, RAPIER, physics),
+      digest: () => balls.map((ball) => ({ ...ball.translation() })),
+    };
   },
 };
 
 /** 1,000 entities that move by getting a new `pos`, or by writing to the one that they have. */
-export const vectors = (replaced: boolean): WorldKind => ({
+export const vectors = (replaced: boolean): Game => ({
   name: `1,000 vectors, ${replaced ? "replaced" : "written in place"}`,
-  form: "plain",
-  hz: 60,
   make() {
     const entities = Array.from({ length: 1000 }, (_, i) => ({
       pos: { x: i * 1.1, y: i * 0.7 },
-      vx: Math.sin(i) * 3,
-      vy: Math.cos(i) * 3,
+      vx: Math.sin(i) / 20,
+      vy: Math.cos(i) / 20,
     }));
-    const step = (state: any) => {
-      for (const entity of state.entities) {
+    const step = () => {
+      for (const entity of entities) {
         const { pos, vx, vy } = entity;
-        if (replaced) entity.pos = { x: pos.x + vx / 60, y: pos.y + vy / 60 };
-        else [pos.x, pos.y] = [pos.x + vx / 60, pos.y + vy / 60];
+        if (replaced) entity.pos = { x: pos.x + vx, y: pos.y + vy };
+        else ((pos.x += vx), (pos.y += vy));
       }
     };
-    return { state: { entities }, step };
+    return { world: { entities }, step, digest: () => structuredClone(entities) };
   },
 });

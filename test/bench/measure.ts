@@ -55,8 +55,14 @@ export const optionsIn = (dir: string) => ({
   logger: pino({ level: "error" }, process.stderr),
 });
 
-export async function armed(world: object, dir: string, options = {}) {
+export async function armed(
+  world: object,
+  dir: string,
+  options = {},
+  attach?: (recording: Recording) => void,
+) {
   const recording = new Recording({ world, ...optionsIn(dir), ...options });
+  attach?.(recording);
   await recording.arm();
   return recording;
 }

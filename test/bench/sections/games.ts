@@ -1,0 +1,81 @@
+import { matterLevel, rapierPile, vectors, type Game } from "../games.js";
+import { armed, cpuOf, median, mustEqual, timed, turn } from "../measure.js";
+import { atLeast, atMost, printTable } from "../report.js";
+import type { Context } from "../section.js";
+
+const HZ = 60;
+/** One segment, so that every way seals once in a round. */
+const ROUND_TICKS = 270;
+const WARM_UP_ROUNDS = 1;
+const ROUNDS = 3;
+const MiB = 2 ** 20;
+
+/** Plays a round at a time. CPU is per tick, less the steps. */
+async function start(game: Game, dir: string, restorePointMs: number) {
+  const { world, step, attach, digest } = await game.make();
+  const recording = await armed(world, dir, { restorePointMs }, attach);
+  const steps: number[] = [];
+  const rounds: number[] = [];
+  const timedStep = timed(step, steps);
+  const round = async () => {
+    steps.length = 0;
+    const us = await cpuOf(async () => {
+      for (let tick = 1; tick <= ROUND_TICKS; tick++) {
+        timedStep();
+        recording.capture(1000 / HZ);
+        if (tick % 10 === 0) await turn();
+      }
+    });
+    rounds.push((us - steps.reduce((sum, step) => sum + step)) / ROUND_TICKS);
+  };
+  const finish = async () => {
+    const { headTick } = await recording.pause();
+    const atHead = digest();
+    await recording.back(2);
+    await recording.seek(headTick);
+    mustEqual(digest(), atHead, `the head of ${game.name}`);
+    const { objects, windowBytes } = recording.stats();
+    const seconds = (headTick - recording.status().oldestTick) / HZ;
+    await recording.stop();
+const { tapeBytes } = recording.stats();
+await recording.save();
+    return {
+      name: game.name + (restorePointMs ? `, \`restorePointMs: ${restorePointMs}\`` : ""),
+      objects,
+      stepUs: median(steps),
+      us: median(rounds.slice(WARM_UP_ROUNDS)),
+      mibPerMinute: ((tapeBytes / headTick) * HZ * 60) / MiB,
+      reach: Math.min(600, (seconds * 64 * MiB) / windowBytes),
+    };
+  };
+  return { round, finish };
+}
+
+/** The ways take turns, so that a machine's changes of speed fall on them alike. */
+async function compare(dir: string, ...ways: [Game, number][]) {
+  const runs = [];
+  for (const [game, restorePointMs] of ways) runs.push(await start(game, dir, restorePointMs));
+  for (let i = 0; i < WARM_UP_ROUNDS + ROUNDS; i++) for (const run of runs) await run.round();
+  const results = [];
+  for (const run of runs) results.push(await run.finish());
+  return results;
+}
+
+export async function run({ dir }: Context) {
+  const [written, replaced] = await compare(dir, [vectors(false), 0], [vectors(true), 0]);
+  const [level, sparseLevel] = await compare(dir, [matterLevel, 0], [matterLevel, 250]);
+  const [pile] = await compare(dir, [rapierPile, 250]);
+  printTable(
+    "Physics engines and replaced vectors, at 60 Hz",
+    ["world", "objects", "step, µs", "recording, µs", "tape, MiB a minute", "reach, s"],
+    [level, sparseLevel, pile, written, replaced].map((one) => Object.values(one)),
+  );
+  const sparse = "`restorePointMs: 250`";
+  return [
+    atMost(`Matter.js with ${sparse}, against every tick`, sparseLevel.us / level.us, "×", 0.28),
+    atMost(`Rapier with ${sparse}, tape a minute`, pile.mibPerMinute, " MiB", 10, 2),
+    atLeast("The same, reach", pile.reach, " s", 60, 600),
+    atMost("Replaced vectors, CPU against writing in place", replaced.us / written.us, "×", 5, 2),
+    atLeast("The same, reach", replaced.reach, " s", 30, 600),
+  ];
+}
