@@ -103,6 +103,8 @@ export class Crawler {
 
   private reach(value: unknown): void {
     if (!isObject(value) || this.reached.has(value)) return;
+    // Reading a proxy, such as a database client, would run its traps.
+    if (types.isProxy(value) && !this.subject.isRewound(value)) return;
     if (this.reached.size >= MOST_OBJECTS) return void (this.isCutShort = true);
     this.reached.add(value);
     this.queues[0].push(value);
@@ -126,6 +128,7 @@ export class Crawler {
       level = [...new Set(level)].flatMap((one) => {
         if (typeof one === "function") return (this.reach(one), []);
         if (!isObject(one) || depth === HANDLER_DEPTH || this.subject.isRewound(one)) return [];
+        if (types.isProxy(one)) return [];
         if (types.isMap(one)) return [...one.values()];
         const { kind } = this.subject.classifier.adapterFor(one).type;
         const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(one) as object);
@@ -213,7 +216,7 @@ export class Crawler {
     }
     if (ArrayBuffer.isView(object) || types.isAnyArrayBuffer(object))
       return this.special.ofBytes(object, inWorld);
-    if (types.isProxy(object) && !inWorld && !Array.isArray(object)) return undefined;
+
     const writer = this.subject.classifier.adapterFor(object);
     const { kind, partial } = writer.type;
     if (kind === "opaque") return undefined;

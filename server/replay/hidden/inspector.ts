@@ -1,4 +1,5 @@
 import { Session, type Debugger, type Runtime } from "node:inspector";
+import { runInThisContext } from "node:vm";
 
 /** A place in the code that V8 runs, counted from 0. */
 export interface Position {
@@ -32,6 +33,9 @@ type Properties = Runtime.GetPropertiesReturnType & {
   privateProperties?: Runtime.PropertyDescriptor[];
 };
 
+/** A test runner such as Jest gives the game another global object than Node's own. */
+const GLOBALS = [globalThis, runInThisContext("globalThis") as object];
+
 let sessions = 0;
 
 /** Looks into this process through V8's inspector. It opens no port, and every call is synchronous. */
@@ -51,7 +55,7 @@ export class Inspector {
     this.post("Debugger.enable");
     // A `debugger` statement in the game must not stop a thread that is its own debugger.
     this.post("Debugger.setSkipAllPauses", { skip: true });
-    Reflect.set(globalThis, Symbol.for(this.key), this.exchange);
+    for (const global of GLOBALS) Reflect.set(global, Symbol.for(this.key), this.exchange);
     const evaluated = this.post<Runtime.EvaluateReturnType>("Runtime.evaluate", {
       expression: this.exchangeCode,
     });
@@ -60,7 +64,7 @@ export class Inspector {
 
   close(): void {
     this.session.disconnect();
-    Reflect.deleteProperty(globalThis, Symbol.for(this.key));
+    for (const global of GLOBALS) Reflect.deleteProperty(global, Symbol.for(this.key));
   }
 
   factsOf(value: object): FunctionFacts {

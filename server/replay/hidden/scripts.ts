@@ -42,10 +42,22 @@ export class Script {
     const line = lineStarts.findLastIndex((start) => start <= offset);
     const entry = map?.findEntry(line, offset - lineStarts[line]) ?? {};
     if (!("originalSource" in entry) || !entry.originalSource)
-      return { file: this.file, line: line + 1 };
+      return { file: this.file, line: this.lineOnDisk(offset) ?? line + 1 };
     const { originalSource, originalLine } = entry as { originalSource: string; originalLine: 0 };
     const source = pathOf(`${map?.payload.sourceRoot ?? ""}${originalSource}`);
     return { file: resolve(dirname(this.file), source), line: originalLine + 1 };
+  }
+
+  /** For a file that was compiled with no source map, as by tsx 3: the same declaration in the author's text. */
+  private lineOnDisk(offset: number): number | undefined {
+    const source = this.inspector.sourceOf(this.id);
+    const written = existsSync(this.file) ? readFileSync(this.file, "utf8") : source;
+    if (written === source) return undefined;
+    const [name] = /^#?\w*/.exec(source.slice(offset)) as string[];
+    const declared = new RegExp(`(?<=\\b(?:let|const|var|static)\\s+)${name}\\b`, "g");
+    const nth = [...source.matchAll(declared)].findIndex(({ index }) => index === offset);
+    const at = [...written.matchAll(declared)][nth]?.index ?? written.search(`(?<!\\w)${name}\\b`);
+    return written.slice(0, Math.max(0, at)).split("\n").length;
   }
 
   private parse(): NonNullable<Script["parsed"]> {

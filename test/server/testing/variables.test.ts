@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { compileFunction } from "node:vm";
 import Matter from "matter-js";
 import { matter } from "doover/engines";
 import { verifyRewind } from "doover/testing";
@@ -145,6 +146,21 @@ test("the variables of any other library are named with it, and cost one warning
     expect.stringMatching(/^In dice, the variable `seed` .*index\.js:1\)/),
   ]);
   expect(warnings).toEqual([expect.stringMatching(/^dice .*`calls`.*`last`/)]);
+});
+
+test("a room that was compiled with no source map is placed by the text of its file", async () => {
+  const file = join(mkdtempSync(join(tmpdir(), "doover-compiled-")), "counter.ts");
+  onTestFinished(() => rmSync(join(file, ".."), { recursive: true }));
+  writeFileSync(file, "// Counts.\n\nlet count: number = 0;\nexport const next = () => ++count;\n");
+  const next = compileFunction("let count=0;return()=>++count", [], { filename: file })();
+  class Counting extends rooms.Base {
+    update() {
+      this.value = next();
+    }
+  }
+  expect((await verifyRewind(Counting, quick)).variables).toMatchObject([
+    { name: "count", file, line: 3 },
+  ]);
 });
 
 describe("ids from crypto", () => {
