@@ -78,10 +78,7 @@ export class Replayer<R extends Room = Room> {
     [this.firstTick, this.lastTick] = file.timeline().stretches()[0];
     this.reader = new InputReader(file, this.firstTick + 1);
     this.cursor = new Cursor(file.timeline());
-    const commits = file.branches
-      .slice(1)
-      .filter(({ take, tick }) => tick <= file.survivesUntil(take));
-    this.branchTicks = new Set(commits.map(({ tick }) => tick));
+    this.branchTicks = new Set(file.commitTicks());
     this.result = {
       ...{ frames: 0, of: this.lastTick - this.firstTick, checked: 0 },
       ...{ divergedAt: null, divergence: null, endMatches: null, endDiff: [] },
