@@ -19,8 +19,8 @@ interface Shape extends Numbered {
   pillarConvex?: Numbered;
 }
 
-/** What is used of cannon-es 0.20. */
-type Cannon = Record<(typeof COUNTED)[number], (new () => Numbered) & { idCounter: number }> & {
+/** What is used of cannon-es 0.15 to 0.20. */
+type Cannon = Record<(typeof COUNTED)[number], new () => Numbered> & {
   World: (new () => World) & { prototype: World };
   Narrowphase: { prototype: Narrowphase };
 };
@@ -63,10 +63,8 @@ class CannonSlice extends CountersSlice {
   }
 
   add(world: World): void {
-    const { worlds } = this.patched;
-    if (worlds.has(world)) return;
-    worlds.add(world);
-    Object.assign(world.narrowphase, { contactPointPool: [], frictionEquationPool: [] });
+    if (this.patched.worlds.has(world)) return;
+    giveOwnPools(this.patched, world);
     const numbered = numberedIn(world);
     const before = numbered.map(({ id }) => id);
     this.adopt(numbered.map((object) => [object, "id"]));
@@ -81,15 +79,28 @@ class CannonSlice extends CountersSlice {
   }
 }
 
+/** In older versions, `Equation` calls its counter `id`. */
+const counterKeyOf = (Class: object): string | undefined =>
+  ["idCounter", "id"].find((key) => Object.hasOwn(Class, key));
+
 const copies = new WeakMap<object, Patched>();
+
+function giveOwnPools({ worlds }: Patched, world: World): void {
+  worlds.add(world);
+  Object.assign(world.narrowphase, { contactPointPool: [], frictionEquationPool: [] });
+}
 
 /**
  * All worlds recycle their contacts through two pools in the module. A contact that a rewind brought back
  * would still be in the pool, or in another room, and be used twice. So each world gets its own pools.
  */
-function separatePools({ World, Narrowphase }: Cannon, worlds: WeakSet<World>): void {
+function separatePools(patched: Patched): void {
+  const { library, worlds, rooms } = patched;
+  const { World, Narrowphase } = library;
   const [{ internalStep }, { getContacts }] = [World.prototype, Narrowphase.prototype];
   World.prototype.internalStep = function (seconds) {
+    // A room may make a new world for each level.
+    if (!worlds.has(this) && rooms.running) giveOwnPools(patched, this);
     if (worlds.has(this)) {
       const { contactPointPool, frictionEquationPool } = this.narrowphase;
       for (const contact of this.contacts) contactPointPool.push(contact);
@@ -106,13 +117,14 @@ function separatePools({ World, Narrowphase }: Cannon, worlds: WeakSet<World>): 
 }
 
 function patch(library: Cannon): Patched {
-  const worlds = new WeakSet<World>();
-  separatePools(library, worlds);
   const rooms = new Rooms<CannonSlice>();
-  const counters = COUNTED.map(
-    (name) => [library[name], new SharedCounter(library[name], "idCounter", name, rooms)] as const,
-  );
-  return { library, worlds, rooms, counters: new Map(counters) };
+  const counters = COUNTED.map((name) => {
+    const Class = library[name];
+    return [Class, new SharedCounter(Class, counterKeyOf(Class) as string, name, rooms)] as const;
+  });
+  const patched = { library, worlds: new WeakSet<World>(), rooms, counters: new Map(counters) };
+  separatePools(patched);
+  return patched;
 }
 
 function numberedIn(world: World): Numbered[] {
@@ -141,7 +153,7 @@ export function cannon(doover: DoOverApi, CANNON: object, world: object): void {
   const host = new Host(doover, CANNON_ES);
   const library = CANNON as Cannon;
   host.expect(
-    COUNTED.every((name) => isObject(library?.[name]) && "idCounter" in library[name]),
+    COUNTED.every((name) => isObject(library?.[name]) && counterKeyOf(library[name])),
     'second the whole library, from `import * as CANNON from "cannon-es"`',
   );
   host.expect(isObject(world) && isCannonWorld(world), "third a `CANNON.World`");

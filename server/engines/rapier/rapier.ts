@@ -1,11 +1,12 @@
 import { DoOverError } from "../../../shared/errors.js";
+import { NOT_COMPARED } from "../../../shared/world/mismatch.js";
 import type { DoOverApi } from "../../api/doover-api.js";
 import { fieldsAdapter } from "../../graph/adapters/objects.js";
 import { classNameOf } from "../../graph/opaque.js";
 import type { Adapter } from "../../graph/tracker.js";
 import { Host, isObject } from "../host.js";
 import { RAPIER_JS, isRapierWorld } from "../recognize.js";
-import { WorldsSlice } from "../worlds.js";
+import { WorldsSlice, fill } from "../worlds.js";
 import {
   CHARACTER_HANDLES,
   readCharacter,
@@ -15,6 +16,7 @@ import {
   type CharacterWorld,
 } from "./characters.js";
 import { repoint, type Handle } from "./handles.js";
+import { rebuildQueries, watchQueries, type QueriedWorld } from "./queries.js";
 
 type Class = abstract new (...args: never[]) => object;
 
@@ -24,16 +26,17 @@ interface Part {
   map?: object;
 }
 
-interface World extends CharacterWorld {
+interface World extends CharacterWorld, QueriedWorld {
   bodies: Part | undefined;
-  colliders: Part;
   narrowPhase: { tempManifold?: object };
-  /** Until Rapier 0.17. No snapshot has it. */
-  queryPipeline?: { update(...sets: unknown[]): void };
   takeSnapshot(): Uint8Array;
+  /** Until the next step, a removed body is still listed, as null. */
+  forEachActiveRigidBody(
+    visit: (body: { translation(): Record<string, number> } | null) => void,
+  ): void;
 }
 
-/** What is used of Rapier 0.11 to 0.21, in two dimensions or three. */
+/** What is used of Rapier 0.12 to 0.21, in two dimensions or three. */
 interface Rapier {
   World: Class & { restoreSnapshot(bytes: Uint8Array): World | null };
   EventQueue: Class;
@@ -48,7 +51,10 @@ interface Entry {
   world: World;
   /** Listed so that they are journaled even if the game excludes the field that holds the world. */
   parts: object[];
-  snapshot: Uint8Array;
+  /** The snapshot. Two of the same world may list its hash tables in different orders. */
+  [NOT_COMPARED]: Uint8Array;
+  /** The coordinates of the bodies that are awake, which checks and replays compare instead. */
+  positions: number[];
   characters: Map<Character, CharacterState>;
 }
 
@@ -64,6 +70,8 @@ const without = (sample: object, hidden: string[]): Adapter =>
 class RapierSlice extends WorldsSlice<Entry> {
   private readonly libraries = new Set<Rapier>();
   private readonly handles = new WeakSet<object>();
+  /** A restored world may give other bytes than it was restored from, and that must not count as a change. */
+  private readonly asRestored = new WeakMap<World, Uint8Array>();
   /** By prototype. */
   private readonly adapters = new Map<unknown, Adapter>();
 
@@ -75,12 +83,15 @@ class RapierSlice extends WorldsSlice<Entry> {
     hide(world.bodies?.map, ["fconv", "uconv"]);
     hide(world.narrowPhase, ["tempManifold"]);
     hide(Object.create(library.KinematicCharacterController.prototype), CHARACTER_HANDLES);
+    hide(world.queryPipeline, []);
+    watchQueries(world);
     for (const { raw } of parts) this.handles.add(raw as Handle);
     this.libraries.add(library);
     this.entries.push({
       world,
       parts: [...parts, world.characterControllers],
-      snapshot: new Uint8Array(),
+      [NOT_COMPARED]: new Uint8Array(),
+      positions: [],
       characters: new Map(),
     });
   }
@@ -98,9 +109,12 @@ class RapierSlice extends WorldsSlice<Entry> {
   protected read(entry: Entry): boolean {
     const { world, characters } = entry;
     if (!world.bodies) return false;
-    const snapshot = world.takeSnapshot();
-    if (snapshot.length === entry.snapshot.length) entry.snapshot.set(snapshot);
-    else entry.snapshot = snapshot;
+    this.readSnapshot(entry);
+    const positions: number[] = [];
+    world.forEachActiveRigidBody((body) => {
+      if (body) positions.push(...Object.values(body.translation()));
+    });
+    fill(entry.positions, positions);
     for (const character of characters.keys())
       if (!world.characterControllers.has(character)) characters.delete(character);
     for (const character of world.characterControllers) {
@@ -111,7 +125,16 @@ class RapierSlice extends WorldsSlice<Entry> {
     return true;
   }
 
-  protected write({ world, snapshot, characters }: Entry): void {
+  private readSnapshot(entry: Entry): void {
+    const snapshot = entry.world.takeSnapshot();
+    const restored = this.asRestored.get(entry.world);
+    if (restored && Buffer.compare(restored, snapshot) === 0) return;
+    this.asRestored.delete(entry.world);
+    if (snapshot.length === entry[NOT_COMPARED].length) entry[NOT_COMPARED].set(snapshot);
+    else entry[NOT_COMPARED] = snapshot;
+  }
+
+  protected write({ world, [NOT_COMPARED]: snapshot, characters }: Entry): void {
     const library = [...this.libraries].find(({ World }) => world instanceof World);
     const restored = library?.World.restoreSnapshot(snapshot);
     if (!restored) {
@@ -120,9 +143,9 @@ class RapierSlice extends WorldsSlice<Entry> {
     }
     for (const [name, { raw }] of partsOf(restored))
       repoint((Reflect.get(world, name) as Part).raw as Handle, raw as Handle);
-    const { queryPipeline, bodies, colliders } = world;
-    queryPipeline?.update(...(queryPipeline.update.length === 1 ? [] : [bodies]), colliders);
+    rebuildQueries(world, () => library?.World.restoreSnapshot(snapshot) as World);
     for (const [character, state] of characters) writeCharacter(world, character, state);
+    this.asRestored.set(world, world.takeSnapshot());
   }
 }
 
@@ -142,6 +165,7 @@ export function rapier(doover: DoOverApi, RAPIER: object, world: object): void {
   host.expect(isObject(world) && isRapierWorld(world), "third a `RAPIER.World`");
   host.expect(world instanceof library.World, "a world and the same library that made it");
   host.expect((world as World).bodies, "a world that has not been freed");
+  host.expect((world as World).bodies?.raw?.__wbg_ptr, "a world of Rapier 0.12 or later");
   const slice = host.slice(() => new RapierSlice(host, RAPIER_JS.helper));
   if (slice.has(world)) return;
   host.expectUnrecorded(world);
