@@ -37,7 +37,9 @@ export const colyseusProjects = readdirSync(here("."))
       include: ROOM_TESTS,
       testNamePattern: NEWEST_ONLY,
       env: { DOOVER_TEST_COLYSEUS: set.slice(0, 4) },
-      globalSetup: here("install.ts"),
+      // The ES modules of the first releases of 0.16 leave file extensions off, so only a bundler can load them.
+server: { deps: { inline: set === "0.16-oldest" ? [/@colyseus\/(core|ws-transport)/] : [] } },
+globalSetup: here("install.ts"),
       provide: { colyseusSet: here(set) },
     },
   }));
