@@ -115,7 +115,10 @@ export class CellWriter {
     }
     for (const [key, { names, stop }] of this.watches) {
       if (names === [...(asked.get(key)?.names ?? [])].join()) asked.delete(key);
-      else (stop(), this.watches.delete(key));
+      else {
+        stop();
+        this.watches.delete(key);
+      }
     }
     for (const [key, { code, names: set }] of asked) {
       // A private name that the function's class does not declare would be a syntax error.
