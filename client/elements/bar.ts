@@ -72,7 +72,7 @@ export class DoOverBar extends BaseElement {
   #unsubscribes: (() => void)[] = [];
   #timer: ReturnType<typeof setTimeout> | undefined;
   #standing: Standing | undefined;
-  #controls: Promise<void> | undefined;
+  #askedForControls = false;
 
   constructor() {
     super();
@@ -162,6 +162,7 @@ export class DoOverBar extends BaseElement {
   }
 
   async #loadControls({ say }: View): Promise<void> {
+    this.#askedForControls = true;
     try {
       const { addControls } = await import("./bar/controls.js");
       this.#kit.insert(() => addControls(this.#kit, this.#panel));
@@ -196,7 +197,8 @@ export class DoOverBar extends BaseElement {
     this.#stack.toggleAttribute("hidden", !present);
     if (!remote || !present || !this.isConnected) return;
     const view = makeView(remote, this.#words, this.#names, this.#sender.seeker.heldTick);
-    if (COMMANDS.some((name) => remote.can(name))) this.#controls ??= this.#loadControls(view);
+    if (!this.#askedForControls && COMMANDS.some((name) => remote.can(name)))
+      void this.#loadControls(view);
     const [before, now] = [this.#standing, standingOf(view)];
     this.#standing = remote.you === "" ? undefined : now;
     const changed = before !== undefined && before.phase !== now.phase;
