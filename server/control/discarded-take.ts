@@ -101,11 +101,21 @@ export class DiscardedTake implements History {
   rejoin(records: TakeRecords | undefined, by: string): void {
     const { live } = this;
     const { segmenter, tape } = live;
-    const take = live.take + 1;
-    const { fromTick: tick = this.branchTick, fromMs: timeMs = 0 } = records?.parts[0][0] ?? {};
-    segmenter.fact({ kind: "take", take, tick, timeMs, by, at: Date.now(), redoes: this.take });
+    const tick = records?.parts[0][0].fromTick ?? this.branchTick;
+    let { take } = live;
+    let redoes: number | undefined;
     segmenter.flush();
-    for (const [extent, body] of records?.parts ?? []) tape?.add({ ...extent, take }, body);
+    // Each take in the copy gets a new one, since a reader trusts a keyframe within a take to change nothing.
+    for (const [extent, body] of records?.parts ?? []) {
+      if (extent.take !== redoes) {
+        redoes = extent.take;
+        const start = { take: ++take, tick: extent.fromTick, timeMs: extent.fromMs };
+        tape?.fact({ kind: "take", ...start, by, at: Date.now(), redoes });
+      }
+      tape?.add({ ...extent, take }, body);
+    }
+    // The head's keyframe joins the last of them.
+    if (records) segmenter.take = take - 1;
     const markers = [
       ...live.markers.filter((marker) => marker.tick <= tick),
       ...this.markers.filter((marker) => marker.tick > tick),

@@ -129,20 +129,11 @@ export class TapeFile {
     return tick <= this.survivesUntil(holder, take);
   }
 
-  /** The ticks in the surviving history that a commit or a `redo` came back to. */
+  /** The ticks in the surviving history at which a take begins. */
   commitTicks(): number[] {
-    const redos = new Set(
-      this.contents.facts.flatMap((fact) =>
-        fact.kind === "take" && fact.redoes ? [fact.take] : [],
-      ),
-    );
-    return this.branches.slice(1).flatMap(({ take, tick }, i) => {
-      if (redos.has(take + 1)) return [];
-      // A redo's take begins with a copy of the take before last, and play goes on from that one's head.
-      const redone = redos.has(take) ? this.branches[i - 1] : undefined;
-      const at = redone ? this.timeline(redone.take).last.toTick : tick;
-      return this.isInHistory(take, at) ? [at] : [];
-    });
+    return this.branches
+      .slice(1)
+      .flatMap(({ take, tick }) => (tick <= this.survivesUntil(take) ? [tick] : []));
   }
 
   /** Fetches what `cursor` needs to reach a tick, and returns the move, to be made at once. */

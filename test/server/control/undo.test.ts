@@ -29,6 +29,7 @@ const boardGame = (loop: boolean, options = {}) =>
       if (loop) this.setSimulationInterval(() => void this.state.seconds++, 100);
       else this.clock.setInterval(() => void this.state.seconds++, 1000);
       this.onMessage("place", (_, letter) => void (this.state.board += letter));
+      this.onMessage("roll", () => void (this.state.round = doover.random()));
       this.onMessage("wave", () => undefined);
       this.onMessage("slow", async (_, letter) => {
         await Promise.resolve();
@@ -141,10 +142,12 @@ describe.each([
     expect([await codesAfter("undo"), room.state.board]).toEqual([[], ""]);
   });
 
-  test("a tape with a commit that was taken back replays from its inputs", async () => {
+  test("a tape with a commit that was taken back, past an earlier one, replays from its inputs", async () => {
     const store = new MemoryTapeStore();
-    const { doover, room, send, Game } = await start(loop, { store });
-    for (const type of ["place", "round", "lookUp", "place"]) await send(type, "a");
+    const { doover, room, send, Game } = await start(loop, { store, random: "reseed" });
+    for (const type of ["place", "roll", "lookUp", "place"]) await send(type, "a");
+    for (const text of ["undo", "commit", "resume"]) await doover.run(text);
+    await send("place", "a");
     for (const text of ["undo 3", "commit", "redo", "resume"]) await doover.run(text);
     await send("place", "b");
     expect(room.state.board).toBe("azab");
