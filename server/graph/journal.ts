@@ -134,8 +134,8 @@ export class Journal {
     comparer.scan++;
     this.find(isPartial);
     const mustWalk = !isPartial && (extent === "thorough" || this.walkIsDue || this.needsWholeScan);
-    if (mustWalk || (findings.pending.length > 0 && !this.mend(tick, extent)))
-      this.walk(tick, extent);
+    const mustMend = findings.pending.length > 0 || (!isPartial && this.missing.size > 0);
+    if (mustWalk || (mustMend && !this.mend(tick, extent))) this.walk(tick, extent);
     this.tree.finish();
     comparer.logNumbers(findings);
     findings.clear();
@@ -269,6 +269,7 @@ export class Journal {
   private mend(tick: number, extent: Extent): boolean {
     const { tree, comparer, skipped } = this;
     tree.mend(this.findings.pending);
+    if (extent !== "partial" && this.missing.size > 0) tree.addOrphans(this.missing);
     const isSettled = tree.orphansAreGone() && !tree.zonesAreMixed && !comparer.relinkedSkipped;
     if (this.linker.allRevised.length > 0 || (!isSettled && extent !== "partial")) return false;
     const holdChanges = skipped.changes;
@@ -369,8 +370,8 @@ export class Journal {
         // A pool may hand it to another room before the next restore point.
         release(tracker, this.trackers);
         this.missing.add(tracker);
-        this.walkIsDue = true;
       } else {
+        if (this.missing.size > 0) this.missing.delete(tracker);
         this.comparer.remove(tracker);
         this.skipped.release(tracker);
       }

@@ -112,6 +112,14 @@ export class Reachability {
     for (const tracker of orphans) tracker.orphaned = true;
   }
 
+  /** After `mend`: counts in trackers that earlier scans lost the path to, and that are not listed. */
+  addOrphans(trackers: Iterable<Tracker>): void {
+    for (const tracker of trackers) {
+      tracker.orphaned = true;
+      this.orphans.push(tracker);
+    }
+  }
+
   /** Whether only orphans refer to the orphans, which proves that they have all left the world. */
   orphansAreGone(): boolean {
     let holders = 0;
