@@ -38,6 +38,11 @@ function awaitInOnLeave(room: any) {
 const asking = new WeakSet<object>();
 
 export class Room extends (core.Room as any) {
+  constructor() {
+    super();
+    if (!has.dropHooks) awaitInOnLeave(this);
+  }
+
   /** Near enough for a test that only needs a loop: its clock passes in whole steps. */
   setFixedTimestep(step: (context: object) => unknown, rate = 60) {
     const dtMs = 1000 / rate;
@@ -66,7 +71,7 @@ export class Room extends (core.Room as any) {
     const own = this.plugins?.doover;
     hide(this, "plugins", { doover: own ?? attachedPlugin(this as any) });
     hide(this.clients, "get", this.clients.getById);
-    if (!has.dropHooks) awaitInOnLeave(this);
+
     // This is all that `DoOver.attach` does at this point, for a plugin that it has made itself.
     if (own) own.room = this;
     super.__init();
