@@ -160,12 +160,14 @@ const ghostDots = (page: Page) =>
   });
 
 test("the one shot down sees a killcam while play goes on, and a ghost after the do-over", async () => {
-  const { page, room, id } = await joinAs("Comet");
+  const { page, room, id, held } = await joinAs("Comet");
   const { page: other, id: otherId } = await joinAs("Nova");
   const status = () => room.plugins.doover.status();
   const me = () => room.state.fighters.get(id)!;
-  // Only the test's own shot may bring a player down.
+  // Only the test's own shot may bring a player down. A bot may have done so during a slow join.
   await until(() => room.state.phase).toBe("playing");
+  me().lives = 3;
+  await until(() => me().health).toBeGreaterThan(0);
   for (const key of [id, otherId]) room.state.fighters.get(key)!.safeUntil = room.now() + 600_000;
   const shootDown = () => {
     const { x, y } = me().assign({ health: 1, safeUntil: 0 });
@@ -173,10 +175,14 @@ test("the one shot down sees a killcam while play goes on, and a ghost after the
   };
 
   await until(() => status().headTick).toBeGreaterThan(240);
-  const start = { tick: status().headTick + 2, x: me().x, y: me().y };
-  await until(() => status().headTick).toBeGreaterThan(start.tick);
-  const towardsCentre = [start.x < 480 ? "KeyD" : "KeyA", start.y < 280 ? "KeyS" : "KeyW"];
-  for (const key of [...towardsCentre, "Space"]) await page.keyboard.down(key);
+  const towardsCentre = [me().x < 480 ? "KeyD" : "KeyA", me().y < 280 ? "KeyS" : "KeyW"];
+  const pressing = (async () => {
+    for (const key of [...towardsCentre, "Space"]) await page.keyboard.down(key);
+  })();
+  // The ghost's path looks only 2.5 s ahead, and on a slow machine a key can take longer to arrive.
+  await until(() => held().x).not.toBe(0);
+  const start = { tick: status().headTick, x: me().x, y: me().y };
+  await pressing;
   const away = ({ x, y }: { x: number; y: number }) => Math.hypot(x - start.x, y - start.y);
   await until(() => status().headTick > start.tick + 75 && away(me()) > 40).toBe(true);
   shootDown();
