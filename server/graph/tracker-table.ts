@@ -134,20 +134,22 @@ export class TrackerTable {
 
   /** Takes the registry back to a tick at which `ids` were in the world. Every shadow is dropped. */
   rewind(ids: ReadonlyMap<number, unknown>, tick: number): void {
-    const staying = [...this.live].filter(({ id }) => ids.has(id));
     const leaving = [...this.live].filter(({ id }) => !ids.has(id));
     this.remove(leaving, tick + 1);
-    for (const tracker of staying) this.leave(tracker);
+    // These may be about to stand for another object.
+    const entering = [...this.live].filter(({ predecessors }) => predecessors);
+    for (const tracker of entering) this.leave(tracker);
+    for (const tracker of this.live) tracker.reset();
     this.replaced.rewind(tick);
     this.graves = this.graves.filter((grave) => {
       const isAlive = ids.has(grave.id);
       grave.goneAt = isAlive ? Infinity : Math.min(grave.goneAt, tick + 1);
       if (!isAlive && grave.bornAt <= tick) return true;
       this.forget(grave);
-      if (isAlive) staying.push(grave.tracker);
+      if (isAlive) entering.push(grave.tracker);
       return false;
     });
-    for (const tracker of staying) {
+    for (const tracker of entering) {
       this.byId.set(tracker.id, tracker);
       this.enter(tracker);
     }
@@ -197,11 +199,7 @@ export class TrackerTable {
     this.live.delete(tracker);
     if (this.byObject.get(tracker.object) === tracker) this.byObject.delete(tracker.object);
     release(tracker, this);
-    tracker.dropShadow();
-    // A path through removed objects would keep them all, however long ago they left the window.
-    tracker.parent = tracker.pinned = undefined;
-    tracker.fresh = true;
-    tracker.pins = tracker.hash = 0;
+    tracker.reset();
   }
 
   private graveOf(tracker: Tracker, tick: number): Grave {
@@ -209,7 +207,7 @@ export class TrackerTable {
     if (hidesMemory(tracker)) this.lastUnsizedAt = tick;
     const isSample = (this.bytesToSample -= bytes) < 0;
     // Finding a place takes a step for each level, and a linked list has many.
-if (isSample) this.bytesToSample = Math.max(BYTES_PER_SAMPLE, tracker.depth * GRAVE_BYTES);
+    if (isSample) this.bytesToSample = Math.max(BYTES_PER_SAMPLE, tracker.depth * GRAVE_BYTES);
     return new Grave(tracker, tick, bytes, isSample ? tracker.place() : undefined);
   }
 

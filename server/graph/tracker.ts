@@ -230,6 +230,15 @@ export class Tracker extends Ref implements Binding {
     this.forgetKeys();
   }
 
+  /** Makes it as it was before it was first read. */
+  reset(): void {
+    this.dropShadow();
+    // A path through removed objects would keep them all, however long ago they left the window.
+    this.parent = this.pinned = undefined;
+    this.fresh = true;
+    this.pins = this.hash = 0;
+  }
+
   /** Drops what was worked out from its keys or its length. */
   forgetKeys(): void {
     this.memo = this.keysHash = this.shape = undefined;

@@ -88,7 +88,10 @@ export const vectors = (replaced: boolean): Game => ({
       for (const entity of entities) {
         const { pos, vx, vy } = entity;
         if (replaced) entity.pos = { x: pos.x + vx, y: pos.y + vy };
-        else ((pos.x += vx), (pos.y += vy));
+        else {
+          pos.x += vx;
+          pos.y += vy;
+        }
       }
     };
     return { world: { entities }, step, digest: () => structuredClone(entities) };
