@@ -34,11 +34,11 @@ async function start(game: Game, dir: string, restorePointMs: number) {
     await recording.back(2);
     await recording.seek(headTick);
     mustEqual(digest(), atHead, `the head of ${game.name}`);
-    const { objects, windowBytes } = recording.stats();
+    const { objects, windowBytes, tapeBytes } = recording.stats();
     const seconds = (headTick - recording.status().oldestTick) / HZ;
     await recording.stop();
-const { tapeBytes } = recording.stats();
-await recording.save();
+
+    await recording.save();
     return {
       name: game.name + (restorePointMs ? `, \`restorePointMs: ${restorePointMs}\`` : ""),
       objects,
