@@ -2,6 +2,17 @@ import { ErrorCode, ServerError, matchMaker } from "@colyseus/core";
 import { defaultLogger } from "../control/reporter.js";
 import { wrap } from "./driver/wrap.js";
 
+/** What DoOver may throw while a room is made or joined. A game's own codes are left alone. */
+const CODES: unknown[] = [
+  "bad_option",
+  "bad_argument",
+  "unsupported",
+  "limit",
+  "capture_failed",
+  "wrong_state",
+  "too_long",
+];
+
 let watching = false;
 
 /**
@@ -18,7 +29,8 @@ export function reportMatchmakingErrors(): void {
     (invoke) =>
       (...args: unknown[]) =>
         invoke(...args).catch((error: { code?: unknown; message: string }) => {
-          if (typeof error.code !== "string") throw error;
+          // Colyseus has made an error of its own by now, with the same code.
+          if (!CODES.includes(error.code)) throw error;
           defaultLogger().error(
             { code: error.code, roomName: args[1] },
             `A client could not join: ${error.message}`,

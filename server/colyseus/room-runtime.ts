@@ -204,7 +204,7 @@ export class RoomRuntime implements Runtime {
   beforeCapture(): void {
     this.clock.beforeCapture();
     this.listing?.beforeCapture();
-    readClients(this.runtimeState.seats, this.connections.roster);
+    readClients(this.runtimeState.seats, this.connections.roster, this.connections.clientFields);
     this.publisher.readViews();
   }
 

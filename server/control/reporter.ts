@@ -17,6 +17,8 @@ export interface Events {
   /** `fromTick` is where the discarded take ended. */
   rewindCommitted: Status & { fromTick: number };
   rewindCancelled: Status;
+  /** A seat has passed from one of a player's session ids to the one that they have now. */
+  reseated: { from: string; to: string };
   tapeSaved: Status & { id: string; name: string | null };
   status: Status;
   error: DoOverError;
@@ -30,6 +32,7 @@ const NAMES: (keyof Events)[] = [
   "rewindBegan",
   "rewindCommitted",
   "rewindCancelled",
+  "reseated",
   "tapeSaved",
   "status",
   "error",

@@ -106,6 +106,10 @@ export class Gateway<Client> implements Audience {
     return [...this.peers.values()].some(({ can }) => names.some((name) => can.includes(name)));
   }
 
+  get anyoneHere(): boolean {
+    return this.peers.size > 0;
+  }
+
   add(peer: Peer<Client>): void {
     this.peers.set(peer, {
       can: [],

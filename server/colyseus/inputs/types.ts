@@ -20,8 +20,10 @@ export interface RecordedPlayer extends Entrant {
 export interface Seating {
   /** Each seat's session id, and that of the player who takes it over. */
   renames?: [from: string, to: string][];
-  /** The world is first put back this many ticks, to the tick of the commit. */
+  /** The world is first put back this many ticks, to just before they joined. */
   ticksBack?: number;
+  /** Those who are gone keep their seats, until a later note. */
+  waits?: boolean;
 }
 
 /** Where a client's `defineInput` stream stands. */

@@ -15,6 +15,8 @@ import { markSeat, newSeat } from "./seats.js";
 
 type AllowReconnection = (client: Client, seconds: number | "manual") => Deferred<Client>;
 
+const COLYSEUS_FIELD = /^_|^(userData|view|auth|state|reconnectionToken|pingCount)$/;
+
 /** Runs `work`, and calls `then` once that has finished or failed, at once or later. */
 function afterwards(work: () => unknown, then: () => unknown): unknown {
   let result: unknown;
@@ -56,6 +58,8 @@ export class Connections {
   readonly repeated: RepeatedHooks;
   readonly reseater: Reseater;
   readonly holdTimers: HoldTimers;
+  /** What the game's `onJoin` has been seen to put on a client, which must follow a seat to a new one. */
+  readonly clientFields = new Set<string>();
   private readonly hooks: Hooks = {};
   /** The clients of sessions whose seat has passed to another. The game hears no more of them. */
   private readonly retired = new WeakSet<Client>();
@@ -102,7 +106,7 @@ export class Connections {
   private join(client: Client, options: unknown, auth: unknown): unknown {
     const { callbacks, log, seats } = this.parts;
     return callbacks.atHead(() => {
-      const endJoin = this.reseater.beginJoin();
+      const endJoin = onWallClock(() => this.reseater.beginJoin());
       log.note("join", (clean) => entrantOf(client, options, clean));
       const player: LivePlayer = { client, identity: client.sessionId, options, held: false };
       this.roster.set(client.sessionId, player);
@@ -110,7 +114,8 @@ export class Connections {
       enrol(this.roster, client);
       keepOffTapes(client.auth);
       // `identify` and `authorize` may read what the game's hook puts on the client.
-      const welcome = (): void => onWallClock(() => this.welcome(player));
+      const given = Object.keys(client);
+      const welcome = (): void => onWallClock(() => this.welcome(player, given));
       const run = (): unknown => {
         const result = this.hooks.onJoin?.(client, options, auth);
         return isPromise(result) ? result.then(welcome) : welcome();
@@ -121,7 +126,7 @@ export class Connections {
     });
   }
 
-  private welcome(player: LivePlayer): void {
+  private welcome(player: LivePlayer, givenFields: string[]): void {
     const { identify, match, seats } = this.parts;
     const { client } = player;
     if (this.roster.get(client.sessionId) !== player) return;
@@ -131,6 +136,8 @@ export class Connections {
       const message = `\`identify\` threw, so the session id stands in: ${messageOf(cause)}`;
       match.reporter.fault(new DoOverError("listener_failed", message, { cause }));
     }
+    for (const name of identify ? Object.keys(client) : [])
+      if (!givenFields.includes(name) && !COLYSEUS_FIELD.test(name)) this.clientFields.add(name);
     const seat = seats.get(client.sessionId);
     if (seat) Object.assign(seat, { identity: player.identity, joining: false });
     player.welcomed = true;

@@ -1,3 +1,4 @@
+import { SERVER } from "../../control/caller.js";
 import type { MatchPort } from "../../control/match-port.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { onWallClock } from "../../time/globals.js";
@@ -13,18 +14,19 @@ export class HoldTimers {
   private readonly countdowns = new Set<Countdown>();
 
   constructor(
-    private readonly gateway: Pick<Gateway<never>, "anyoneMay">,
+    private readonly gateway: Pick<Gateway<never>, "anyoneMay" | "anyoneHere">,
     private readonly match: MatchPort,
   ) {
     match.reporter.on("status", () => this.update());
   }
 
-  /** Only a pause that will end counts: by itself, or by someone who is here. An absent host must not hold up the rest for ever. */
+  /** Only a pause that will end counts: by itself, by the server, or by someone who is here. An absent host must not hold up the rest for ever. */
   get standStill(): boolean {
     const { match, gateway } = this;
     if (!match.frozen) return false;
-    const { state, pauseEndsInMs, resumeInMs, referee } = match.status();
+    const { state, pauseEndsInMs, resumeInMs, referee, pausedBy } = match.status();
     if (pauseEndsInMs !== undefined || resumeInMs !== null || referee !== undefined) return true;
+    if (pausedBy === SERVER && gateway.anyoneHere) return true;
     return gateway.anyoneMay(
       state === "paused" ? ["resume", "ready"] : ["commit", "cancel", "vote"],
     );

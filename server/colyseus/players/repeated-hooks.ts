@@ -55,7 +55,8 @@ export class RepeatedHooks {
     if (this.answer) this.stopWaiting?.();
   }
 
-  *catchUp(): Task<void> {
+  /** For those who have a seat and are gone. */
+  *seeOffAbsent(): Task<void> {
     const { hooks, roster, seats } = this;
     const consented = this.driver.leaveArgumentOf(CLOSE.consented);
     for (const [sessionId, { client, userData }] of [...seats]) {
@@ -64,6 +65,11 @@ export class RepeatedHooks {
       yield* this.repeat(hooks.onLeave ? "onLeave" : "onDrop", hasLeft, client, consented);
       seats.delete(sessionId);
     }
+  }
+
+  /** For those who are here, or whose seat is held. */
+  *catchUp(): Task<void> {
+    const { roster } = this;
     for (const [sessionId, player] of [...roster]) {
       if (roster.get(sessionId) === player) yield* this.catchUpWith(player);
     }

@@ -1,12 +1,18 @@
 import type { Client } from "@colyseus/core";
 import { asDoOverError } from "../../../shared/errors.js";
 import type { Warning } from "../../../shared/protocol.js";
-import { valueAt, type Ref, type World } from "../../../shared/world/node.js";
+import {
+  valueAt,
+  type Ref,
+  type Value,
+  type World,
+  type WorldNode,
+} from "../../../shared/world/node.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
 import type { MatchPort } from "../../control/match-port.js";
 import type { Substitute } from "../../graph/restore.js";
 import { sessionRenamer } from "../../rebuild/session-renamer.js";
-import { start, wait, type Awaitable, type Task } from "../../scheduling/task.js";
+import { isPromise, start, wait, type Awaitable, type Task } from "../../scheduling/task.js";
 import type { RoomDriver } from "../driver/room-driver.js";
 import type { InputLog } from "../inputs/log.js";
 import type { Seating } from "../inputs/types.js";
@@ -33,20 +39,29 @@ export interface SeatingParts {
   retire(player: LivePlayer): void;
 }
 
-/** The tick that a commit went back to. */
-interface Commit {
+/** A join during the wait after a commit, with the tick and the seats from just before it. */
+interface Arrival {
   take: number;
   tick: number;
   seats: SeatRecord[];
+  hasEnded: boolean;
+}
+
+/** Whether a recorded object may know a player in a way that no renaming reaches. */
+function mayKeepSession({ type, keys, values }: WorldNode, sessionIds: Value[]): boolean {
+  if (type.kind === "opaque") return type.name === "WeakMap" || type.name === "WeakSet";
+  return (
+    type.frozen === true &&
+    [...keys, ...(values as Value[])].some((one) => sessionIds.includes(one))
+  );
 }
 
 /** Gives each person their own seat in a scrub and after a commit, whatever session they have by now. */
 export class Reseater {
-  /** Set until play goes on. Whoever arrives by then gets the seat that they had at its tick. */
-  private commit: Commit | undefined;
-  /** The session ids that the seats of that tick have passed to. */
-  private reseated = new Set<string>();
-  private joinsUnderWay = 0;
+  /** From a commit until play goes on, the seats of those who are gone stay in the world for them. */
+  private isWaiting = false;
+  /** In the order in which they began. */
+  private arrivals: Arrival[] = [];
   private readonly forwarder: ClientForwarder;
   private shown: { key: string; substitute: Substitute } | undefined;
 
@@ -59,16 +74,18 @@ export class Reseater {
     return this.parts.knowsPeople ? renamesIn(matchSeats(seatsIn(world), this.parts.roster)) : [];
   }
 
-  /** Ids go up as things are made, so only a closure with a higher one than a seat's can have its session id. */
   warningsAt(world: World): Warning[] {
-    const seatIds = this.renamesAt(world).map(
-      ([from]) => (valueAt(world, ["room", "seats", from]) as Ref).id,
+    const sessionIds = this.renamesAt(world).map(([from]) => from);
+    if (sessionIds.length === 0) return [];
+    const first = Math.min(
+      ...sessionIds.map((from) => (valueAt(world, ["room", "seats", from]) as Ref).id),
     );
-    if (seatIds.length === 0) return [];
-    const first = Math.min(...seatIds);
-    if (![...world].some(([id, { type }]) => id > first && type.source !== undefined)) return [];
+    // Ids go up as things are made, so only a closure with a higher one than a seat's can have its session id.
+    const isOutOfReach = ([id, node]: [number, WorldNode]): boolean =>
+      node.type.source === undefined ? mayKeepSession(node, sessionIds) : id > first;
+    if (![...world].some(isOutOfReach)) return [];
     const message =
-      "A player is back under a new session. Their seat is theirs again, but a timer or callback that kept the old session id as text will not find them.";
+      "A player is back under a new session. Their seat is theirs again, but a callback, a WeakMap or a frozen object that knows them by the old session may not find them.";
     return [{ code: "session", message }];
   }
 
@@ -94,21 +111,39 @@ export class Reseater {
   }
 
   committed(): Awaitable<void> {
-    const { recording } = this.parts.match;
-    const seats = this.seatRecords();
-    if (recording && this.parts.knowsPeople)
-      this.commit = { take: recording.take, tick: recording.headTick, seats };
-    return this.reconcile(seats);
+    this.isWaiting = this.parts.knowsPeople;
+    this.arrivals = [];
+    return this.reconcile();
   }
 
+  /** Play goes on, so whoever has not come has left. */
   resumed(): void {
-    this.commit = undefined;
+    const { match, callbacks } = this.parts;
+    if (!this.isWaiting) return;
+    this.isWaiting = false;
+    this.arrivals = [];
+    if (match.closing || this.isUpToDate()) return;
+    const reconciling = this.reconcile();
+    if (isPromise(reconciling)) void reconciling.then(() => callbacks.finish());
+    else callbacks.finish();
   }
 
   /** Call it before a game's `onJoin`, and the result once that has finished or failed. */
   beginJoin(): () => Awaitable<void> {
-    this.joinsUnderWay++;
-    return () => (--this.joinsUnderWay === 0 ? start(this.seatArrivals()) : undefined);
+    const { match } = this.parts;
+    const { recording } = match;
+    if (!this.isWaiting || !recording) return () => undefined;
+    match.capture("thorough");
+    const { take, headTick: tick } = recording;
+    const arrival: Arrival = { take, tick, seats: this.seatRecords(), hasEnded: false };
+    this.arrivals.push(arrival);
+    return () => {
+      arrival.hasEnded = true;
+      // Taking a join back takes back those that began after it, so they must have ended too.
+      let first: Arrival | undefined;
+      while (this.arrivals.at(-1)?.hasEnded) first = this.arrivals.pop();
+      return first && start(this.seatArrivals(first));
+    };
   }
 
   /** Tells the game of everyone whose connection is not as the world has it. */
@@ -122,15 +157,20 @@ export class Reseater {
       if (hasMovedOn && sitting.some(({ identity }) => identity === player.identity))
         this.parts.retire(player);
     }
-    if (seats === this.commit?.seats) this.reseated = new Set(renames.map(([, to]) => to));
-    const plan: Seating = renames.length > 0 ? { renames, ticksBack } : {};
+    const plan: Seating = {
+      ...(renames.length > 0 && { renames, ticksBack }),
+      ...(this.isWaiting && { waits: true }),
+    };
     if (renames.length > 0 || !this.isUpToDate())
       log.note("roster", (clean) => ({ present: presentIn(driver.room, roster, clean), ...plan }));
     return this.carryOut(plan);
   }
 
   /** A replay knows nobody's identity, and gives the plan that is on the tape. */
-  carryOut({ renames = [], ticksBack = 0 }: Seating, afterRenaming?: () => void): Awaitable<void> {
+  carryOut(
+    { renames = [], ticksBack = 0, waits }: Seating,
+    afterRenaming?: () => void,
+  ): Awaitable<void> {
     const { match, callbacks, repeated, seats } = this.parts;
     if (renames.length > 0) {
       match.rewriteHead(
@@ -142,12 +182,14 @@ export class Reseater {
       for (const [from, to] of renames) {
         const seat = seats.get(to);
         if (seat) seat.formerIds = Object.freeze([...(seat.formerIds ?? []), from]);
+        match.reporter.emit("reseated", { from, to });
       }
     }
     return start(
       (function* (): Task<void> {
         callbacks.gathering = true;
         try {
+          if (!waits) yield* repeated.seeOffAbsent();
           yield* repeated.catchUp();
         } finally {
           callbacks.gathering = false;
@@ -157,18 +199,17 @@ export class Reseater {
   }
 
   /**
-   * The commit has seen off whoever was away, and `onJoin`, before which nobody can be identified, has made a new
-   * player of one who is back. So the commit is done again, with them there.
+   * Nobody can be identified before `onJoin`, which has by now made a new player of one who is back. So the world is put
+   * back to just before it, with them in their seat.
    */
-  private *seatArrivals(): Task<void> {
-    const { commit } = this;
+  private *seatArrivals({ take, tick, seats }: Arrival): Task<void> {
     const { match, roster } = this.parts;
     const { recording } = match;
-    if (!commit || commit.take !== recording?.take) return;
-    if (renamesIn(matchSeats(commit.seats, roster)).every(([, to]) => this.reseated.has(to)))
+    const isStillWaiting = ([from]: [string, string]): boolean => this.parts.seats.has(from);
+    if (take !== recording?.take || !renamesIn(matchSeats(seats, roster)).some(isStillWaiting))
       return;
     try {
-      yield* wait(this.reconcile(commit.seats, recording.headTick - commit.tick));
+      yield* wait(this.reconcile(seats, recording.headTick - tick));
     } catch (error) {
       match.reporter.fault(
         asDoOverError(error, "restore_failed", "A player could not be given their seat"),

@@ -7,6 +7,8 @@ export interface Seat {
   identity: string;
   client: Client;
   userData: unknown;
+  /** With `identify`: whatever else the game's `onJoin` puts on a client. */
+  fields?: Record<string, unknown>;
   /** Its connection had dropped, and the seat was being held. */
   dropped: boolean;
   /** The game's `onJoin` had not finished. */
@@ -33,11 +35,17 @@ export function markSeat(seats: Map<string, Seat>, { client, held }: LivePlayer)
 export const viewOf = (client: Client): View | undefined => client.view;
 
 /** Brings the seats up to date with what the game has put on its clients. */
-export function readClients(seats: Map<string, Seat>, roster: Roster): void {
+export function readClients(
+  seats: Map<string, Seat>,
+  roster: Roster,
+  fieldNames: Set<string>,
+): void {
   seats.forEach((seat, sessionId) => {
     const client = roster.get(sessionId)?.client;
     if (!client) return;
     seat.userData = client.userData;
+    if (fieldNames.size > 0)
+      for (const name of fieldNames) (seat.fields ??= {})[name] = Reflect.get(client, name);
     const view = viewOf(client);
     if (view === seat.stateView) return;
     const others = [...seats.values()].filter((other) => other !== seat);
@@ -52,7 +60,7 @@ export function readClients(seats: Map<string, Seat>, roster: Roster): void {
 export function writeClients(seats: Map<string, Seat>, roster: Roster): void {
   for (const [sessionId, { client }] of roster) {
     const seat = seats.get(sessionId);
-    if (seat) client.userData = seat.userData;
+    if (seat) Object.assign(client, seat.fields, { userData: seat.userData });
     if (seat?.stateView) setItems(seat.stateView, seat.viewItems);
     client.view = seat?.stateView as Client["view"];
   }

@@ -1,25 +1,24 @@
-import type { Client } from "@colyseus/core";
-
-/** Keeps each client's latest message of each type in `heldInputs`, to be delivered again when play goes on. */
+/** Keeps each player's latest message of each type in `heldInputs`, to be delivered again when play goes on. */
 export class HeldInputs {
   private readonly types: Set<string>;
-  private readonly latest = new WeakMap<Client, Map<string, Uint8Array>>();
+  /** By identity, so that it outlasts a connection. */
+  private readonly latest = new Map<string, Map<string, Uint8Array>>();
 
   constructor(types: readonly (string | number)[]) {
     this.types = new Set(types.map(String));
   }
 
-  keep(client: Client, type: string | number, frame: Uint8Array): void {
+  keep(identity: string, type: string | number, frame: Uint8Array): void {
     const key = String(type);
     if (!this.types.has(key)) return;
-    const frames = this.latest.get(client) ?? new Map<string, Uint8Array>();
+    const frames = this.latest.get(identity) ?? new Map<string, Uint8Array>();
     // Deleted first, so that "keydown" and "keyup" come again in the order in which they last came.
     frames.delete(key);
     // A transport may use its buffer again.
-    this.latest.set(client, frames.set(key, Buffer.from(frame)));
+    this.latest.set(identity, frames.set(key, Buffer.from(frame)));
   }
 
-  framesOf(client: Client): Uint8Array[] {
-    return [...(this.latest.get(client)?.values() ?? [])];
+  framesOf(identity: string): Uint8Array[] {
+    return [...(this.latest.get(identity)?.values() ?? [])];
   }
 }

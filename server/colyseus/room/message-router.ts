@@ -1,6 +1,7 @@
 import { ClientState, type Client } from "@colyseus/core";
 import { decode } from "@colyseus/schema";
 import { unpack } from "msgpackr";
+import { DoOverError, messageOf } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import { MESSAGE } from "../../../shared/protocol.js";
 import type { CallbackRunner } from "../../control/callback-runner.js";
@@ -97,14 +98,23 @@ export class MessageRouter {
   /** When play goes on: what each player is holding now takes the place of what they held at that tick. */
   deliverHeldInputs(): void {
     for (const client of [...this.driver.room.clients]) {
-      for (const frame of this.held.framesOf(client)) {
+      for (const frame of this.held.framesOf(this.identityOf(client))) {
         const code = frame[0] & this.driver.frameMask;
         const envelope = openEnvelope(code, frame);
         // The client did not send it again, so it does not count against its limit.
         this.driver.countMessage(client, true);
-        this.parts.callbacks.run(() => this.deliverNoted(client, code, envelope, frame));
+        try {
+          this.parts.callbacks.run(() => this.deliverNoted(client, code, envelope, frame));
+        } catch (cause) {
+          const message = `The handler of a held input threw: ${messageOf(cause)}`;
+          this.parts.match.reporter.fault(new DoOverError("listener_failed", message, { cause }));
+        }
       }
     }
+  }
+
+  private identityOf({ sessionId }: Client): string {
+    return this.parts.roster.get(sessionId)?.identity ?? sessionId;
   }
 
   private receive(client: Client, buffer: Uint8Array): void {
@@ -125,7 +135,8 @@ export class MessageRouter {
       const copy = Buffer.from(buffer);
       return publisher.whenResumed(() => this.receive(client, copy));
     }
-    if (envelope && envelope.requestId === undefined) this.held.keep(client, envelope.type, buffer);
+    if (envelope && envelope.requestId === undefined)
+      this.held.keep(this.identityOf(client), envelope.type, buffer);
     const { frozen } = match;
     if (envelope && frozen && !this.allowed.has(String(envelope.type))) {
       if (envelope.requestId !== undefined) driver.refuseRequest?.(client, envelope.requestId);

@@ -259,7 +259,142 @@ test("a match that goes on from a tape keeps a seat for someone who comes after 
   expect(ann.room.state.heroes.get(ann.id).secret).toBe("secret-of-ann-at-0");
 });
 
+test("a late arrival keeps what was done since the commit, and nobody has left until play goes on", async () => {
+  const { game, bo, run } = await crashed(
+    class Chatty extends Leaving {
+      plugins = withDoOver({ identify, exclude: ["left"], allowWhileFrozen: ["earn"] });
+    },
+  );
+  const reseated = vi.fn();
+  game.doover.on("reseated", reseated);
+  game.doover.on("rewindCommitted", () => (game.room.state.steps = 99));
+  game.room.left.length = 0;
+  await run("seek 5", "commit");
+  bo.room.send("earn", 50);
+  await game.settle();
+  const ann = await game.join({ name: "ann" });
+  await run("resume");
+  expect([heroes(game.room.state), game.room.state.steps, game.room.left]).toEqual([
+    ["ann 700", "bo 50"],
+    99,
+    [],
+  ]);
+  expect(reseated.mock.calls).toEqual([[{ from: expect.any(String), to: ann.id }]]);
+});
+
+test("a late arrival does not wait for someone else's slow join", async () => {
+  let admit: any;
+  const { game, run } = await crashed(
+    class Queueing extends Leaving {
+      async onJoin(client: any, options: any) {
+        if (options.name === "cy") await new Promise((resolve) => (admit = resolve));
+        super.onJoin(client, options);
+      }
+    },
+  );
+  await run("seek 5", "commit");
+  const cy = game.join({ name: "cy" });
+  await until(() => admit);
+  await game.join({ name: "ann" });
+  await game.doover.resume();
+  admit();
+  await cy;
+  expect(heroes(game.room.state)).toEqual(["ann 700", "bo 0", "cy 0"]);
+});
+
+test("redo after a commit that moved a seat gives the old head", async () => {
+  const { game, run } = await crashed(Holding);
+  await game.join({ name: "ann" });
+  pass(200);
+  await run("pause");
+  const head = game.room.state.toJSON();
+  await run("seek 5", "commit", "redo");
+  expect(game.room.state.toJSON()).toEqual(head);
+});
+
+test("what the game puts on a client follows the seat", async () => {
+  class Tagging extends Leaving {
+    heroOf = (client: any) => client.hero;
+    onJoin(client: any, options: any) {
+      super.onJoin(client, options);
+      client.hero = this.state.heroes.get(client.sessionId);
+    }
+  }
+  const { game, run } = await crashed(Tagging);
+  const ann = await game.join({ name: "ann" });
+  await run("seek 5", "commit", "resume");
+  ann.room.send("earn", 1);
+  await game.settle();
+  expect(heroes(game.room.state)).toEqual(["ann 701", "bo 0"]);
+  await expectReplay(game, Tagging);
+});
+
+test.each([
+  ["a WeakMap", (client: any, known = new WeakMap()) => known.set(client, 1)],
+  [
+    "a frozen object",
+    (client: any, known: any) => Object.freeze({ ...known, [client.sessionId]: 1 }),
+  ],
+])("a game that knows players through %s is warned before the commit", async (_, add) => {
+  const { game, run } = await crashed(
+    class Knowing extends Leaving {
+      known: any;
+      onJoin(client: any, options: any) {
+        super.onJoin(client, options);
+        this.known = add(client, this.known);
+      }
+    },
+  );
+  await game.join({ name: "ann" });
+  await run("seek 5");
+  expect(game.doover.status().warnings).toContainEqual(
+    expect.objectContaining({ code: "session" }),
+  );
+});
+
+test.each(["reconnect", "join"])("held input is remembered through a %s", async (how) => {
+  const { game, ann, run } = await crashed(
+    class Held extends Holding {
+      plugins = withDoOver({ identify, exclude: ["left"], heldInputs: ["earn"] });
+    },
+  );
+  await (how === "join" ? game.join({ name: "ann" }) : game.reconnect(ann));
+  await run("seek 5", "commit", "resume");
+  expect(heroes(game.room.state)).toEqual(["ann 1400", "bo 0"]);
+});
+
+test("a held input whose handler throws does not cost the others theirs", async () => {
+  const game = await create(
+    class Held extends Leaving {
+      plugins = withDoOver({ identify, heldInputs: ["earn"] });
+    },
+  );
+  const [bo, ann] = [await game.join({ name: "bo" }), await game.join({ name: "ann" })];
+  await game.doover.pause();
+  game.room.state.heroes.delete(bo.id);
+  for (const { room } of [bo, ann]) room.send("earn", 5);
+  await game.settle();
+  await game.doover.resume();
+  expect([heroes(game.room.state), game.errors]).toMatchObject([
+    ["ann 5"],
+    [{ code: "listener_failed" }],
+  ]);
+});
+
 describe("the time to reconnect", () => {
+  test("does not run in a pause by server code, which no client may end", async () => {
+    const game = await create(
+      class Unruled extends Holding {
+        plugins = withDoOver({ identify, authorize: () => false });
+      },
+    );
+    const [, ann] = [await game.join({ name: "bo" }), await game.join({ name: "ann" })];
+    await game.doover.pause();
+    const timers = vi.spyOn(globalThis, "setTimeout");
+    await game.drop(ann);
+    expect(timers.mock.calls.filter(([, ms]) => ms === 77_000)).toEqual([]);
+  });
+
   async function droppedInPause() {
     const game = await create(Holding);
     const [bo, ann] = [await game.join({ name: "bo" }), await game.join({ name: "ann" })];
@@ -286,6 +421,9 @@ describe("the time to reconnect", () => {
     const timers = vi.spyOn(globalThis, "setTimeout");
     await game.drop(bo);
     timers.mock.calls.find(([, ms]) => ms === 77_000)![0]();
+    await until(() => game.room.left.includes("bo"));
+    // He is still waited for as one who may be reloading his page.
+    timers.mock.calls.find(([, ms]) => ms === 60_000)![0]();
     await until(() => ann.remote.can("resume"));
   });
 

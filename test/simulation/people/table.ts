@@ -129,7 +129,12 @@ export class Table {
         ...room.clients.map(({ sessionId }: any) => [sessionId, true]),
         ...[...time.holds.keys()].map((id) => [id, false]),
       ];
-      const purses = [...room.state.purses].map(([id, { online }]) => [id, online]);
+      // After a commit, the purses of those who are gone wait for them until play goes on.
+      const isWaiting = (id: string) =>
+        this.committed?.purses[id] && !sessions.some(([session]) => session === id);
+      const purses = [...room.state.purses]
+        .filter(([id]) => !isWaiting(id))
+        .map(([id, { online }]) => [id, online]);
       assert.deepEqual(
         purses.sort(),
         sessions.sort(),
