@@ -8,6 +8,8 @@ const SLOW = [
   "test/**/{property,replay-random,replay-live,rerun,recover}.test.ts",
   "test/server/cli/replay.test.ts",
   "test/server/colyseus/{plugin,policies}.test.ts",
+  "test/server/engines/**",
+  "test/server/testing/variables.test.ts",
   "test/server/graph/world.test.ts",
   "test/server/stores/s3.test.ts",
 ];

@@ -25,8 +25,12 @@ interface PitchState {
 
 declare function userOf(request: unknown): Promise<{ id: string; admin: boolean } | undefined>;
 declare function refereeWithToken(header?: string): Promise<{ name: string } | undefined>;
+declare const sendWelcome: Anything;
 declare const draw: Anything, drawCar: Anything, heldKeys: Anything;
-declare const removeSprite: Anything, explode: Anything, clearEffects: Anything, showResult: Anything;
+declare const removeSprite: Anything,
+  explode: Anything,
+  clearEffects: Anything,
+  showResult: Anything;
 declare const saveResults: Anything, chargeBuyIn: Anything, payOut: Anything;
 type Anything = (...args: unknown[]) => unknown;
 
