@@ -60,7 +60,8 @@ function describeVariable(variable: Variable, difference?: Difference): string {
   return [found, ...(difference ? [describeDifference(difference)] : []), fix].join(" ");
 }
 
-const isTimer = ({ call }: Escape): boolean => call.startsWith("set");
+const isSleep = ({ call }: Escape): boolean => call === "timers/promises";
+const isTimer = (escape: Escape): boolean => escape.call.startsWith("set") || isSleep(escape);
 const isCrypto = ({ call }: Escape): boolean => call === "crypto" || call === "randomUUID";
 const describeCalls = (calls: Escape[]): string =>
   listed(calls.map((escape) => `${escape.call} at ${showPlace(escape)}`));
@@ -151,6 +152,8 @@ class Advice {
           : []),
         ...(options.exclude?.length ? ["what `exclude` names"] : []),
         "a generator or a suspended `async` function",
+        "a copy of `Math.random` or `Date.now` that a module took as it loaded, as lodash does",
+        "`process.hrtime`",
         "a property of `globalThis`",
         "a service that is not asked through `external`",
       ];
@@ -165,7 +168,9 @@ class Advice {
     for (const timer of this.evidence.findings.escapes.filter(isTimer)) {
       const fix = timer.inConstructor
         ? `Move it to \`onCreate\`${this.captures ? "" : ", and use `this.clock`"}.`
-        : "Use `this.clock`, or set `captureGlobals: true`.";
+        : isSleep(timer)
+          ? `Use \`this.clock\`, or the global \`setTimeout\`${this.captures ? "" : " and set `captureGlobals: true`"}.`
+          : "Use `this.clock`, or set `captureGlobals: true`.";
       this.problems.push(
         `${describeCalls([timer])} runs on the real clock, and is not rewound. ${fix}`,
       );
@@ -228,7 +233,9 @@ export function adviceOn(evidence: Evidence): { problems: string[]; warnings: st
 export function recommendedBy({ findings, options, changesListing }: Evidence): Recommended[] {
   const { captureMs, tickMs, objects } = findings.cost;
   const recommended: Recommended[] = [];
-  const calls = findings.escapes.filter((one) => !one.inConstructor && !isCrypto(one));
+  const calls = findings.escapes.filter(
+    (one) => !one.inConstructor && !isCrypto(one) && !isSleep(one),
+  );
   if (calls.length > 0 && !options.captureGlobals) {
     const reason = `the game calls ${listed(calls.map(({ call }) => call))}`;
     recommended.push({ option: "captureGlobals", value: true, reason });

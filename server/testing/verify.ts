@@ -51,7 +51,7 @@ async function settingsOf<R extends Room>(options: VerifyOptions<R>): Promise<Ve
   return { ...settings, tape, ticks, rewinds: checked.rewinds ?? rewinds };
 }
 
-/** With `twin`, another room of the class plays first and stays alive, to show what the two share. */
+/** With `twin`, another room of the class plays while the first is alive, to show what the two share. */
 export async function verify<R extends Room>(
   RoomClass: new () => R,
   options: VerifyOptions<R>,

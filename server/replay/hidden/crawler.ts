@@ -54,6 +54,7 @@ const membersOf = (object: object): unknown[] =>
 
 const isModule = (value: unknown): value is object =>
   isObject(value) &&
+  !types.isProxy(value) &&
   (Object.hasOwn(value, "__esModule") ||
     Object.getOwnPropertyDescriptor(value, Symbol.toStringTag)?.value === "Module");
 

@@ -7,7 +7,9 @@ const STACK_DEPTH = 24;
 
 /** The frames between the call and the reading of the stack. */
 const isPlumbing = (file: string): boolean =>
-  /^(eval at|node:(crypto|internal\/crypto|async_hooks|internal\/async_local))/.test(file) ||
+  /^(eval at|node:(crypto|timers\/promises|internal\/crypto|async_hooks|internal\/async_local))/.test(
+    file,
+  ) ||
   (isOwnFile(file) && /[\\/](blame|nondeterminism-watch|globals)\.[jt]s$/.test(file));
 
 function readStack(prepare?: typeof Error.prepareStackTrace): string {

@@ -7,17 +7,29 @@ import { CheckedRoom } from "./checked-room.js";
 import { fieldsThatVary } from "./constructed-fields.js";
 import type { SourcePositions } from "./nondeterminism-watch.js";
 import { OutsideState } from "./outside-state.js";
+import type { SharedObjects } from "./shared-objects.js";
 import type { Evidence, VerifySettings } from "./types.js";
 import { RewindVerifier } from "./verifier.js";
 
 /** What changes how a room is listed. Colyseus itself locks and unlocks one as it fills and empties. */
 const LISTING_METHODS = ["lock", "unlock", "setPrivate", "setMetadata", "setMatchmaking"];
 
-/** Plays a room with no rewinds. While it lives, the objects that another room shares with it show. */
-async function playTwin(room: CheckedRoom, ticks: number): Promise<void> {
-  await room.create();
-  await room.seat();
-  for (let tick = 1; tick <= ticks && !room.isBroken; tick++) await room.play(tick, false);
+/**
+ * Plays a second room with no rewinds, to see what it shares with the first. It goes second, or it
+ * would use up what changes only once, such as a module's list of coins, before the check had looked.
+ */
+async function playTwin(twin: CheckedRoom, ticks: number, shared: SharedObjects): Promise<void> {
+  try {
+    await twin.create();
+    await twin.seat();
+    for (let tick = 1; twin.live; tick++) {
+      shared.findIn(twin.live.journal);
+      if (tick > ticks || twin.isBroken) break;
+      await twin.play(tick, false);
+    }
+  } finally {
+    await twin.dispose();
+  }
 }
 
 /** Gives whether the game has changed its listing since its first tick. */
@@ -37,15 +49,13 @@ async function examine<R extends Room>(
   Class: RoomClass<R>,
   settings: VerifySettings<R>,
   inspector: Inspector,
+  twin: boolean,
 ): Promise<Evidence> {
   let listen!: (draws: object) => void;
   let answers!: SourcePositions;
   let room: CheckedRoom<R> | undefined = undefined;
   room = new CheckedRoom(Class, settings, (watch) => {
-    listen = watch.listenToCrypto(
-      inspector,
-      (clock) => clock === room?.headless.parts.context.clock,
-    );
+    listen = watch.listenToNode(inspector, (clock) => clock === room?.headless.parts.context.clock);
     answers = watch.positions;
   });
   const { headless, watch } = room;
@@ -65,7 +75,7 @@ async function examine<R extends Room>(
       findings: {
         ...{ ticks, rewinds, difference, threw, variables },
         escapes: watch.escapes.map((escape) => ({ ...escape })),
-        shared: [...shared],
+        shared: [],
         warnings: [...room.warnings, ...[outside.hidden.shortfall ?? []].flat()],
         ...inventory.lists(headless.parts.context.settings.exclude),
         cost: {
@@ -80,6 +90,8 @@ async function examine<R extends Room>(
       changesListing: changesListing(),
       varyingFields: [],
     };
+    if (twin) await playTwin(new CheckedRoom(Class, settings), settings.ticks, shared);
+    evidence.findings.shared = [...shared.paths];
   } finally {
     await room.dispose();
   }
@@ -88,19 +100,16 @@ async function examine<R extends Room>(
   return evidence;
 }
 
-/** With `twin`, another room of the class plays first and stays alive, to show what the two share. */
+/** With `twin`, another room of the class plays while the first is alive, to show what the two share. */
 export async function check<R extends Room>(
   Class: RoomClass<R>,
   settings: VerifySettings<R>,
   twin: boolean,
 ): Promise<Evidence> {
-  const other = twin ? new CheckedRoom(Class, settings) : undefined;
-  let inspector: Inspector | undefined;
+  const inspector = new Inspector();
   try {
-    if (other) await playTwin(other, settings.ticks);
-    return await examine(Class, settings, (inspector = new Inspector()));
+    return await examine(Class, settings, inspector, twin);
   } finally {
-    inspector?.close();
-    await other?.dispose();
+    inspector.close();
   }
 }

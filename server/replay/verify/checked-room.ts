@@ -1,5 +1,6 @@
 import type { Room } from "@colyseus/core";
 import type { Mismatch, Nodes } from "../../../shared/world/mismatch.js";
+import { wrap, type Method } from "../../colyseus/driver/wrap.js";
 import type { InputState } from "../../colyseus/inputs/types.js";
 import { DoOver, attachedPlugin, type DoOverOptions } from "../../colyseus/plugin.js";
 import { crashOf } from "../../control/crash-log.js";
@@ -28,6 +29,8 @@ export interface Position {
   inputs: InputState[] | undefined;
 }
 
+const CLOSED_EARLY: Mismatch = { path: "the room", expected: "open", actual: "closed" };
+
 /** A headless room that can be played tick by tick, taken back, and given the same inputs again. */
 export class CheckedRoom<R extends Room = Room> {
   readonly headless: HeadlessRoom<R>;
@@ -45,6 +48,9 @@ export class CheckedRoom<R extends Room = Room> {
   readonly warnings = new Set<string>();
   private readonly externals = new ExternalCache();
   private disposing = false;
+  private isRepeating = false;
+  /** The game has ended its room in a tick that it came through the first time. */
+  private closedEarly = false;
 
   /** `listen` is called before the room is constructed. */
   constructor(
@@ -93,6 +99,12 @@ export class CheckedRoom<R extends Room = Room> {
       releaseGlobals(watch.clock);
       throw error;
     }
+    // The room is kept open, so that the cause can be looked for.
+    wrap<Method>(this.headless.room, "disconnect", (disconnect) => (...args) => {
+      if (!this.isRepeating) return disconnect(...args);
+      this.closedEarly = true;
+      return Promise.resolve();
+    });
     this.meter = new CostMeter(this.headless.parts, () => watch.spentMs);
     this.headless.doover.on("error", ({ code, message }) => {
       if (code !== "not_rewound") this.failure ??= message;
@@ -130,10 +142,12 @@ export class CheckedRoom<R extends Room = Room> {
   /** `afterMessages` is called between any messages and the step. It says whether it undid them. */
   async play(tick: number, again: boolean, afterMessages?: () => Promise<boolean>): Promise<void> {
     const { holds } = this.headless.time;
+    this.isRepeating = again;
     if ((await this.send(tick, again)) && (await afterMessages?.())) await this.send(tick, true);
     const held = holds.size;
     this.driver.advance(tick, again);
     await this.close();
+    this.isRepeating = false;
     this.meter.endTick(!again);
     if (holds.size !== held) this.driver.interrupted = true;
   }
@@ -143,6 +157,7 @@ export class CheckedRoom<R extends Room = Room> {
     const { doover, driver, runtime } = this.headless;
     const take = this.live?.take ?? 0;
     this.tick = tick;
+    this.closedEarly = false;
     await doover.seek(recordedTick);
     await doover.commit();
     await doover.resume();
@@ -162,11 +177,13 @@ export class CheckedRoom<R extends Room = Room> {
 
   /** The first place at which the world is not as `expected`. */
   mismatch(expected: Nodes): Mismatch | undefined {
-    return this.live && compareRooms(expected, liveWorld(this.live.journal))[0];
+    const found = this.live && compareRooms(expected, liveWorld(this.live.journal))[0];
+    return found ?? (this.closedEarly ? CLOSED_EARLY : undefined);
   }
 
   async dispose(): Promise<void> {
     this.disposing = true;
+    this.isRepeating = false;
     await this.headless.abandon();
     this.release();
   }

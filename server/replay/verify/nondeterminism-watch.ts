@@ -1,4 +1,5 @@
 import crypto from "node:crypto";
+import timers from "node:timers/promises";
 import { isPlatformCall } from "../../colyseus/room/foreign-calls.js";
 import type { MatchClock } from "../../time/clock.js";
 import { clockInForce, inMatch, onWallClock, realRandomUUID } from "../../time/globals.js";
@@ -99,8 +100,8 @@ export class NondeterminismWatch {
     }
   }
 
-  /** Hears the rest of `crypto`, which it leaves as it is. `isOwn` says whether a clock is the room's. */
-  listenToCrypto(
+  /** Hears the rest of `crypto` and the timers, which it leaves as they are. `isOwn` says whether a clock is the room's. */
+  listenToNode(
     inspector: Inspector,
     isOwn: (clock: MatchClock) => boolean,
   ): (draws: object) => void {
@@ -118,6 +119,7 @@ export class NondeterminismWatch {
     for (const draws of [randomBytes, randomInt, randomFill, randomFillSync]) listen(draws);
     listen(webcrypto.getRandomValues);
     listen(realRandomUUID(), "randomUUID");
+    for (const sleeps of [timers.setTimeout, timers.setInterval]) listen(sleeps, "timers/promises");
     return listen;
   }
 

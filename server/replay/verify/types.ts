@@ -79,13 +79,14 @@ export interface Difference {
 
 /** A line of the game that uses the real clock, real timers or unseeded chance. */
 export interface Escape {
-  /** `randomUUID` is a copy of it that was taken too early to be captured. `crypto` is any other random bytes. */
+  /** `randomUUID` is a copy of it that was taken too early to be captured. `crypto` is any other random bytes. `timers/promises` is never captured. */
   call:
     | "Date"
     | "performance.now"
     | "Math.random"
     | "setTimeout"
     | "setInterval"
+    | "timers/promises"
     | "crypto.randomUUID"
     | "randomUUID"
     | "crypto";

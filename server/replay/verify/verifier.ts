@@ -7,7 +7,7 @@ import type { CheckedRoom, Position } from "./checked-room.js";
 import { Experiment, type Verdict } from "./experiment.js";
 import { Inventory } from "./inventory.js";
 import type { Outside, OutsideState, Suspect } from "./outside-state.js";
-import { changedAndShared } from "./shared-objects.js";
+import { SharedObjects } from "./shared-objects.js";
 import type { Difference, Variable, VerifySettings } from "./types.js";
 
 /** The longest rewind but one, which bounds how many copies of the world are kept. */
@@ -34,7 +34,7 @@ export class RewindVerifier<R extends Room> {
   readonly causes: Verdict["causes"] = new Map();
   /** A difference that none of the suspects accounts for. The check ends there. */
   unexplained: Verdict["remainder"];
-  readonly shared = new Set<string>();
+  readonly shared = new SharedObjects();
   readonly inventory = new Inventory();
   /** Those that a rewind may go back to, and then the head. The first may be much older than the rest. */
   private beats: Beat[] = [];
@@ -87,8 +87,7 @@ export class RewindVerifier<R extends Room> {
     if (!live) return void (this.beats = []);
     const last = this.beats.at(-1);
     const beat: Beat = { ...room.position, world: snapshotOf(live.journal, last?.world) };
-    for (const path of last ? changedAndShared(live.journal, last.world, beat.world) : [])
-      this.shared.add(path);
+    if (last) this.shared.compare(live.journal, last.world, beat.world);
     headless.parts.lifecycle.capture("thorough");
     if (live.headTick !== beat.recordedTick) this.giveUp(this.compare("still", beat, null));
     if (tick % REACH_TICKS === 0) this.inventory.add(live.journal);
