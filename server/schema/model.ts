@@ -8,7 +8,7 @@ import { treeOf, versionOf } from "./versions.js";
 
 /** Colyseus's own classes, which are never recorded. Each is recognized by a set of its methods. */
 const MACHINERY: Record<string, string[]> = {
-  Room: ["broadcastPatch", "setMatchmaking"],
+  Room: ["broadcastPatch", "allowReconnection"],
   Client: ["enqueueRaw", "sendBytes"],
   Clock: ["tick", "setInterval", "duration"],
   StateView: ["isChangeTreeVisible"],

@@ -419,3 +419,12 @@ test.runIf(has.newest)(
     expect(game.room.lag.at(500).value(dot, "n")).toBe(10);
   },
 );
+
+test("another room that the state points at is not rewound", async () => {
+  const other = (await create(class extends Room {})).room;
+  const game = await roomWith(() => Object.assign(new Dot({ n: 0 }), { other }));
+  await game.tick(() => (other.visits = 1));
+  await game.tick((state) => (state.n = other.visits = 2));
+  await game.doover.step(-1);
+  expect([game.room.state.n, other.visits]).toEqual([0, 2]);
+});
