@@ -3,8 +3,20 @@ import { t } from "@colyseus/schema";
 import { mutate } from "../support/graphs.js";
 import type { Random } from "../support/random.js";
 import { World, mutateSchema } from "../support/schemas.js";
+import { has } from "../support/version.js";
 
 const Table = World.extend({ present: t.map("string") }, "Table");
+
+/**
+ * Before Schema 5, a client numbers a set's members itself. One that joins after a member has gone then
+ * takes later deletions for those of other members, even with no DoOver. So there the game clears the set.
+ */
+function remove(set: any, member: unknown) {
+  if (has.newest) return set.delete(member);
+  // `clear` alone would leave the members to be sent to joiners.
+  for (const each of [...set]) set.delete(each);
+  set.clear();
+}
 
 /** What lies outside the world: the simulation's hand on a game, and what it hears back. */
 export class Rig {
@@ -67,9 +79,9 @@ export function gameOn(rig: Rig) {
       // A small world keeps steps quick.
       if (floor.length > 4) floor.pop();
       else if (cells.length > 4) cells.pop();
-      else if (chest.size > 2) chest.delete(random.pick([...chest]));
-      else if (heap.size > 2) heap.delete(random.pick([...heap]));
-      else mutateSchema(this.state, this.stash, [...this.clients], random);
+      else if (chest.size > 2) remove(chest, random.pick([...chest]));
+      else if (heap.size > 2) remove(heap, random.pick([...heap]));
+      else mutateSchema(this.state, this.stash, [...this.clients], random, remove);
       if (this.stash.length > 3) this.stash.shift();
       if (random.chance(0.25)) this.movePlain();
       if (random.chance(0.05)) this.doover.event("moved", { by: [random.next(), new Date(0)] });

@@ -29,7 +29,7 @@ if (!(mostSteps > 0 && minutes > 0 && mostFaults > 0 && Number.isInteger(firstSe
 
 if (values.colyseus) {
   installSet(fileURLToPath(new URL(`../system/colyseus/${values.colyseus}`, import.meta.url)));
-  process.env.DOOVER_TEST_COLYSEUS = values.colyseus.slice(0, 4);
+  process.env.DOOVER_TEST_COLYSEUS = values.colyseus;
   register("../system/colyseus/redirect.mjs", import.meta.url, { data: values.colyseus });
 }
 const { findFault, stepsOf } = await import("./run.js");

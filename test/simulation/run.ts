@@ -74,9 +74,10 @@ export async function findFault(seed: number, steps: Step[], scenario = worlds) 
     ? "They fail with no rewind too. If a client differs, Schema itself may be at fault."
     : "They pass with no rewind.";
   const listed = least.map((step) => step.join(":")).join(" ");
+  const set = process.env.DOOVER_TEST_COLYSEUS;
   return [
     `${found}, and shrinks to ${least.length} steps. ${verdict}`,
-    `npm run simulate -- --scenario ${scenario.name} --seed ${seed} --only "${listed}"`,
+    `npm run simulate --${set ? ` --colyseus ${set}` : ""} --scenario ${scenario.name} --seed ${seed} --only "${listed}"`,
     failure.error.stack,
   ].join("\n");
 }

@@ -74,7 +74,13 @@ function newUnit(random: Random) {
  * One random change to a `World`, of the kinds that Schema itself syncs correctly when each is
  * followed by a patch. `stash` holds items that are in the room but not in its state.
  */
-export function mutateSchema(state: any, stash: any[], clients: any[], random: Random) {
+export function mutateSchema(
+  state: any,
+  stash: any[],
+  clients: any[],
+  random: Random,
+  remove = (set: any, member: unknown): unknown => set.delete(member),
+) {
   const units: any[] = [...state.units.values(), ...(state.boss ? [state.boss] : [])];
   const unit = random.pick(units);
   const key = random.pick(["a", "b", "c", "d"]);
@@ -116,9 +122,11 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
     () => some && some.wear++,
     () => state.floor.push(item(), newItem(random)),
     // Before Schema 5, `unshift` does not attach the item.
-    () => (has.newest ? state.floor.unshift(item()) : state.floor.sort((a: any, b: any) => a.n - b.n)),
+    () =>
+      has.newest ? state.floor.unshift(item()) : state.floor.sort((a: any, b: any) => a.n - b.n),
     () => takeOut(state.floor),
-    () => state.floor.length > 0 && isMovable(state.floor.at(-1)) && unit?.bag.push(state.floor.pop()),
+    () =>
+      state.floor.length > 0 && isMovable(state.floor.at(-1)) && unit?.bag.push(state.floor.pop()),
     () => state.floor.reverse(),
     () =>
       state.floor.length > 0 &&
@@ -129,11 +137,11 @@ export function mutateSchema(state: any, stash: any[], clients: any[], random: R
     () =>
       state.cells.length > 0 && (state.cells[random.below(state.cells.length)] = random.below(5)),
     () => state.cells.shift(),
-    () => (state.tags.has(key) ? state.tags.delete(key) : state.tags.add(key)),
+    () => (state.tags.has(key) ? remove(state.tags, key) : state.tags.add(key)),
     () => state.chest.add(newMember(random)),
-    () => state.chest.size > 0 && state.chest.delete(random.pick([...state.chest])),
+    () => state.chest.size > 0 && remove(state.chest, random.pick([...state.chest])),
     () => state.heap.add(newMember(random)),
-    () => state.heap.size > 0 && state.heap.delete(random.pick([...state.heap])),
+    () => state.heap.size > 0 && remove(state.heap, random.pick([...state.heap])),
     () => state.named.delete(key),
     () => !state.hidden.has(key) && state.hidden.set(key, newItem(random)),
     () => state.hidden.delete(key),

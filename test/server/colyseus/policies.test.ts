@@ -6,6 +6,7 @@ import { openTape } from "doover/tape";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { COMMAND_NAMES } from "../../../shared/commands.js";
 import { startServer, until, type Player, type TestServer } from "../../support/rooms.js";
+import { has } from "../../support/version.js";
 
 const State = schema({ count: t.number().default(0), phase: t.string().default("") }, "Counted");
 
@@ -179,18 +180,22 @@ test("the longest pause frees a match whose host dropped mid-scrub", async () =>
   expect(bob.remote.status.take).toBe(1);
 });
 
-test("clients see the furthest rewind and the barrier, and cannot cross either", async () => {
-  const { ann, doover, play } = await start({ maxRewindSeconds: 0.08 });
-  const shown = await ann.remote.run("seek 0");
-  expect([shown.tick, shown.oldestTick]).toEqual([shown.headTick - 8, shown.headTick - 8]);
-  await ann.remote.run("cancel");
-  await doover.barrier("payout");
-  expect((await ann.remote.run("step -1")).barrier).toMatchObject({ label: "payout" });
-  expect(await outcome(ann, "commit")).toBe("barrier");
-  await ann.remote.run("cancel");
-  await ann.remote.run("resume");
-  await play();
-});
+// It counts on ticks of exactly 10 ms, which only a fixed step gives.
+test.runIf(has.newest)(
+  "clients see the furthest rewind and the barrier, and cannot cross either",
+  async () => {
+    const { ann, doover, play } = await start({ maxRewindSeconds: 0.08 });
+    const shown = await ann.remote.run("seek 0");
+    expect([shown.tick, shown.oldestTick]).toEqual([shown.headTick - 8, shown.headTick - 8]);
+    await ann.remote.run("cancel");
+    await doover.barrier("payout");
+    expect((await ann.remote.run("step -1")).barrier).toMatchObject({ label: "payout" });
+    expect(await outcome(ann, "commit")).toBe("barrier");
+    await ann.remote.run("cancel");
+    await ann.remote.run("resume");
+    await play();
+  },
+);
 
 const EVERY_POLICY = {
   pauseQuota: { count: 1000 },
@@ -206,7 +211,7 @@ const ARGUMENTS: Record<string, string> = {
   to: "0",
   seek: "1",
   mark: "m",
-name: "final",
+  name: "final",
   speed: "2",
   propose: "0.02",
   vote: "no",

@@ -5,17 +5,19 @@ import { redirect } from "./redirect.mjs";
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-/** The tests that run a room. */
+/** For the newest release of each version: the plugin's room tests, and some that replay or take up a tape. */
 const ROOM_TESTS = [
-  "test/server/{colyseus,rebuild,replay}/*.test.ts",
-  "test/server/testing/{replay,replay-live,replay-random,verify}.test.ts",
-
+  "test/server/colyseus/!(seat-matcher).test.ts",
+  "test/server/rebuild/objects.test.ts",
+  "test/server/testing/{replay-live,verify}.test.ts",
   "test/simulation/*.test.ts",
 ];
 
-/** The tests among them of what only 0.18 has: `defineInput`, requests, `kickClient` and a fixed step. */
-const NEWEST_ONLY =
-  /^(?!.*([Pp]redicted|async hooks with no loop|an input of −0|pauses and kicks|the fixed loop caught up))/;
+/** For the oldest that the peer ranges admit. None has a view, which Schema 3.0.11 sends wrongly by itself. */
+const CORE_TESTS = ["test/server/colyseus/{attach,plugin,time}.test.ts"];
+
+/** Leaves out the rooms that use `defineInput`, which only 0.18 has. */
+const NOT_PREDICTED = /^(?!.*[Pp]redicted)/;
 
 const resolveFrom = (set: string): Plugin => ({
   name: "colyseus-set",
@@ -34,12 +36,12 @@ export const colyseusProjects = readdirSync(here("."))
     plugins: [resolveFrom(set)],
     test: {
       name: `colyseus-${set}`,
-      include: ROOM_TESTS,
-      testNamePattern: NEWEST_ONLY,
-      env: { DOOVER_TEST_COLYSEUS: set.slice(0, 4) },
+      include: set.endsWith("oldest") ? CORE_TESTS : ROOM_TESTS,
+      testNamePattern: NOT_PREDICTED,
+      env: { DOOVER_TEST_COLYSEUS: set, SEEDS: "4" },
       // The ES modules of the first releases of 0.16 leave file extensions off, so only a bundler can load them.
-server: { deps: { inline: set === "0.16-oldest" ? [/@colyseus\/(core|ws-transport)/] : [] } },
-globalSetup: here("install.ts"),
+      server: { deps: { inline: set === "0.16-oldest" ? [/@colyseus\/(core|ws-transport)/] : [] } },
+      globalSetup: here("install.ts"),
       provide: { colyseusSet: here(set) },
     },
   }));
