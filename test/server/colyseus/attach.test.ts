@@ -85,7 +85,7 @@ describe("DoOver.attach", () => {
   });
 });
 
-test.each([
+test.runIf(has.joinErrorMessages).each([
   ["windowSecnds", () => new DoOver({ windowSecnds: 5 } as any)],
   ["missing.toml", () => loadConfig("missing.toml")],
 ])(
