@@ -7,7 +7,7 @@ import type { CommandRules } from "../command-runner.js";
 import type { ControlState } from "../control-state.js";
 import type { RecordingLifecycle } from "../recording-lifecycle.js";
 import { actionOf } from "../refusals.js";
-import { SEEKS, isSeek, proposedSeek, restorePointOf, targetOf } from "../seek-target.js";
+import { SEEKS, proposedSeek, restorePointOf, targetOf } from "../seek-target.js";
 import { isStopped } from "../states.js";
 import type { Transitions } from "../transitions.js";
 import { letsHost } from "./authorize.js";
@@ -16,7 +16,7 @@ import { warnOfLoopholes } from "./loopholes.js";
 import { Members } from "./members.js";
 import { Pauses } from "./pauses.js";
 import { Readiness } from "./readiness.js";
-import { RefereeHold } from "./referee-hold.js";
+import { RefereeHold, SHOW_A_POSITION } from "./referee-hold.js";
 
 /** What would move the position that is being voted on, or decide the vote. */
 const UPSET_A_VOTE: CommandName[] = [...SEEKS, "play", "commit", "cancel", "stop"];
@@ -123,8 +123,7 @@ export class Policies implements CommandRules {
     this.hold.after(command.name, caller);
     if (caller.kind === "policy" || !this.members.hasAuthority(memberOf(caller))) return;
     if (UPSET_A_VOTE.includes(command.name)) this.ballot.close();
-    if (isSeek(command) || command.name === "pause" || command.name === "load")
-      this.pauses.takeOver();
+    if (SHOW_A_POSITION.includes(command.name) || command.name === "pause") this.pauses.takeOver();
   }
 
   /** Someone has joined, come back, dropped or left. */

@@ -4,6 +4,9 @@ import type { ControlState } from "../control-state.js";
 import { SEEKS } from "../seek-target.js";
 import type { Members } from "./members.js";
 
+/** A referee who gives one of these takes the scrub over. */
+export const SHOW_A_POSITION: CommandName[] = [...SEEKS, "play", "load"];
+
 /** What would move or end the position that a referee is showing. */
 const MOVE_A_SCRUB: CommandName[] = [
   ...SEEKS,
@@ -18,8 +21,8 @@ const MOVE_A_SCRUB: CommandName[] = [
 
 /** Keeps players from overruling a referee's scrub, and a commit that a referee or a vote decided. */
 export class RefereeHold {
-  /** A referee who commands by the admin routes is no member. */
-  private holder: { by: string; isMember: boolean } | undefined;
+  /** Who has moved this scrub, the latest last, and whether each is a member. One who uses the admin routes is not. */
+  private readonly holders = new Map<string, boolean>();
   private lastCommitIsRuling = false;
 
   constructor(
@@ -27,16 +30,15 @@ export class RefereeHold {
     private readonly members: Members,
   ) {
     control.watchers.add(() => {
-      if (control.state !== "scrubbing" && control.state !== "reviewing") this.holder = undefined;
+      if (control.state !== "scrubbing" && control.state !== "reviewing") this.holders.clear();
     });
   }
 
-  /** Whose scrub it is. It is nobody's once that referee has left, so that the match is not stuck. */
+  /** Whose scrub it is. It is nobody's once its referees have left, so that the match is not stuck. */
   get referee(): string | undefined {
-    const { holder } = this;
-    const isHere = (): boolean =>
-      this.members.everyone().some((one) => one.identity === holder?.by);
-    return holder && (!holder.isMember || isHere()) ? holder.by : undefined;
+    const isHere = (by: string): boolean =>
+      this.members.everyone().some((one) => one.identity === by);
+    return [...this.holders].findLast(([by, isMember]) => !isMember || isHere(by))?.[0];
   }
 
   /** Why a member may not give a command now, if they may not. */
@@ -55,9 +57,9 @@ export class RefereeHold {
     const member = memberOf(caller);
     const isReferee = caller !== GAME_CODE && this.members.hasAuthority(member);
     if (name === "commit") this.lastCommitIsRuling = isReferee;
-    if (name === "propose") this.holder = undefined;
-    const shows = name === "load" || name === "play" || (SEEKS as readonly string[]).includes(name);
-    if (shows && isReferee && caller.kind !== "policy")
-      this.holder = { by: caller.by, isMember: member !== undefined };
+    if (name === "propose") this.holders.clear();
+    if (!SHOW_A_POSITION.includes(name) || !isReferee || caller.kind === "policy") return;
+    this.holders.delete(caller.by);
+    this.holders.set(caller.by, member !== undefined);
   }
 }

@@ -48,6 +48,27 @@ describe("referees", () => {
     expect(await host.run("commit")).toBe("ok");
   });
 
+  test("a referee keeps their scrub when a second one moves it and leaves", async () => {
+    const { join, status } = await table({ role, authorize: roles() });
+    const [host, referee, second] = [join("ann"), join("ref", REFEREE), join("ref 2", REFEREE)];
+    await referee.run("seek 70");
+    await pass(1);
+    await second.run("step 1");
+    expect(status().referee).toBe("ref 2");
+    second.close();
+    expect([status().referee, await host.run("commit")]).toEqual(["ref", "unauthorized"]);
+  });
+
+  test("a player's timed pause does not end a scrub that a referee has played", async () => {
+    const pauseQuota = { count: 1, seconds: 5 };
+    const { join, status } = await table({ role, authorize: roles(), pauseQuota });
+    const [host, referee] = [join("ann"), join("ref", REFEREE)];
+    await host.run("back 2");
+    await referee.run("play");
+    await pass(6);
+    expect(status()).toMatchObject({ state: "scrubbing", referee: "ref" });
+  });
+
   test("the host cannot take back a do-over that a vote decided", async () => {
     const { join, world } = await table({ authorize: roles(), vote: true });
     const [ann, bob] = [join("ann"), join("bob")];
