@@ -12,7 +12,7 @@ import { opaqueAdapter } from "../graph/classify.js";
 import { classReason } from "../graph/opaque.js";
 import type { Substitute, Write } from "../graph/restore.js";
 import type { Adapter } from "../graph/tracker.js";
-import type { StandIns } from "../rebuild/rebuilder.js";
+import type { StandIns } from "../rebuild/stand-ins.js";
 import { flushMicrotasks } from "../scheduling/flush-microtasks.js";
 import type { Awaitable } from "../scheduling/task.js";
 import { schemaModel } from "../schema/model.js";
@@ -121,9 +121,9 @@ export class RoomRuntime implements Runtime {
       allowWhileFrozen: settings.allowWhileFrozen,
       heldInputs: settings.heldInputs,
     });
-    const onCreated = (): unknown[] => {
+    const onCreated = (): void => {
       this.isCreated = true;
-      return [...this.world.noteFirstFields(), runtimeState.loop?.callback];
+      this.world.noteFirstFields();
     };
     wrapLifecycle(room, { match, callbacks, log, settings, onCreated, list });
     serveAdminCalls(room, match);

@@ -9,6 +9,7 @@ import type { Slices } from "../graph/slices.js";
 import { isInstance, type Tracker } from "../graph/tracker.js";
 import type { Frame, History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
+import { TapeHistory } from "../history/tape-history.js";
 import { isResolver } from "../time/clock.js";
 
 /** A position that has just been restored. `history` is `live`, or a loaded tape. */
@@ -80,7 +81,7 @@ export const changedSharedObjects: WarningSource = ({ journal }) => {
     const canChange = !tracker.pinned && tracker.adapter.type.kind !== "opaque";
     if (canChange && journal.isShared(tracker.object as object)) shared.push(tracker);
   }
-return ({ live, history, frame }) => {
+  return ({ live, history, frame }) => {
     if (history !== live) return [];
     const changed = shared.filter((tracker) => {
       const then = frame.world.get(tracker.id);
@@ -93,6 +94,12 @@ return ({ live, history, frame }) => {
     }));
   };
 };
+
+/** What the plan for a loaded tape's position cannot rebuild, or not exactly. */
+export const rebuildFindings: WarningSource =
+  () =>
+  ({ history, frame }) =>
+    history instanceof TapeHistory ? history.resolver.warningsAt(frame.world, frame.moved) : [];
 
 /** The ticks at which a handler was waiting in an `await`: `fromTick` up to, but not including, `toTick`. */
 interface Wait {

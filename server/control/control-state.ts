@@ -7,7 +7,12 @@ import { start, type Awaitable, type Task } from "../scheduling/task.js";
 import { onWallClock } from "../time/globals.js";
 import { Audit } from "./audit.js";
 import { Autoplay } from "./autoplay.js";
-import { Awaits, changedSharedObjects, uncoveredHandles } from "./commit-warnings.js";
+import {
+  Awaits,
+  changedSharedObjects,
+  rebuildFindings,
+  uncoveredHandles,
+} from "./commit-warnings.js";
 import type { MatchContext } from "./match-context.js";
 import { Moves } from "./moves.js";
 import type { Events } from "./reporter.js";
@@ -62,7 +67,11 @@ export class ControlState {
       uncoveredHandles(context.slices),
       changedSharedObjects,
       this.awaits.source,
-() => ({ history, frame }) => context.runtime.warningsAt?.(frame.world, { isTape: history instanceof TapeHistory }) ?? [],
+      rebuildFindings,
+      () =>
+        ({ history, frame }) =>
+          context.runtime.warningsAt?.(frame.world, { isTape: history instanceof TapeHistory }) ??
+          [],
     );
     this.moves = new Moves(() => context.slices.values.size > 0);
     this.autoplay = new Autoplay(

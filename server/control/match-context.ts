@@ -1,9 +1,9 @@
 import { DoOverError } from "../../shared/errors.js";
-import { opaqueAdapter } from "../graph/classify.js";
+import { opaqueAdapter, type CustomAdapters } from "../graph/classify.js";
 import { Journal } from "../graph/journal.js";
 import { Slices } from "../graph/slices.js";
 import type { HistoryContext } from "../history/context.js";
-import { FunctionIdentity } from "../rebuild/function-identity.js";
+import { Origins } from "../rebuild/origins.js";
 import { schemaModel } from "../schema/model.js";
 import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
@@ -19,7 +19,7 @@ export class MatchContext implements HistoryContext {
   readonly clock: MatchClock;
   readonly slices = new Slices();
   readonly stills = new WeakSet<object>();
-  readonly functionIdentity: FunctionIdentity;
+  readonly origins: Origins;
   readonly reporter: Reporter;
   store: TapeStore;
   /** Unset until `attach`, because a plugin is made before it is given its room. */
@@ -42,7 +42,14 @@ export class MatchContext implements HistoryContext {
       standsStill,
       isForeignCall: (callers) => this.runtime.isForeignCall?.(callers) === true,
     });
-    this.functionIdentity = new FunctionIdentity(settings.classes, timerOwner);
+    this.origins = new Origins({
+      settings,
+      model: schemaModel,
+      custom: this.custom,
+      isSecret: this.isSecret,
+      target: timerOwner,
+      root: () => (this.runtime.beforeCapture?.(), this.newRoot()),
+    });
     this.reporter = new Reporter(settings.logger ?? defaultLogger());
     this.store = settings.store ?? new FileTapeStore("tapes");
   }
@@ -62,19 +69,14 @@ export class MatchContext implements HistoryContext {
   /** Brings the parts of the world that are kept by DoOver up to date. */
   beforeCapture(journal: Journal, whole = true): void {
     if (whole) this.slices.capture(journal);
-    this.runtime.beforeCapture?.(journal);
+    this.runtime.beforeCapture?.();
   }
 
   /** A journal that has read the world as it stands. shared/tape/layout.ts describes the root. */
   beginJournal(): Journal {
-    const { runtime, settings, clock } = this;
-    const root = {
-      world: runtime.world,
-      slices: this.slices.values,
-      match: clock.state,
-      extras: this.extras,
-      ...(runtime.runtimeState && { room: runtime.runtimeState }),
-    };
+    const { settings, origins } = this;
+    const root = this.newRoot();
+    origins.expectRoot(root);
     const { exclude, include, redact, still } = settings;
     const selection = { exclude, include, redact, still };
     const journal = new Journal(root, {
@@ -82,12 +84,10 @@ export class MatchContext implements HistoryContext {
       restorePointMs: settings.restorePointMs,
       stills: this.stills,
       model: schemaModel,
-      custom: (object) =>
-        object === clock
-          ? opaqueAdapter("MatchClock", "DoOver")
-          : (this.slices.adapterFor(object) ?? runtime.custom?.(object)),
-      roleOf: this.functionIdentity.of,
-      isSecret: (object) => runtime.isSecret?.(object) === true,
+      custom: this.custom,
+      roleOf: origins.roleOf,
+      mark: origins.mark,
+      isSecret: this.isSecret,
       onSharedChange: (path) => {
         const message = `${path} is shared with another recording and has changed. It is never rewound: add it to \`exclude\`.`;
         this.reporter.fault(new DoOverError("not_rewound", message), "warn");
@@ -95,12 +95,29 @@ export class MatchContext implements HistoryContext {
     });
     try {
       this.beforeCapture(journal);
-      journal.begin(0);
+      origins.beginJournal(root, () => journal.begin(0));
     } catch (error) {
       journal.trackers.clear();
       throw error;
     }
-    this.functionIdentity.endCreating();
     return journal;
   }
+
+  private newRoot(): object {
+    const { runtime, clock } = this;
+    return {
+      world: runtime.world,
+      slices: this.slices.values,
+      match: clock.state,
+      extras: this.extras,
+      ...(runtime.runtimeState && { room: runtime.runtimeState }),
+    };
+  }
+
+  private readonly custom: CustomAdapters = (object) =>
+    object === this.clock
+      ? opaqueAdapter("MatchClock", "DoOver")
+      : (this.slices.adapterFor(object) ?? this.runtime.custom?.(object));
+
+  private readonly isSecret = (object: object): boolean => this.runtime.isSecret?.(object) === true;
 }

@@ -151,14 +151,19 @@ export class MatchPort {
     });
   }
 
-  /** The game has set its world up, with `made` among it. Arms if asked to, unless something else will. */
-  created(autoArm: boolean, made: unknown[]): Promise<void> | undefined {
+  /** The game has set its world up. Arms if asked to, unless something else will. */
+  created(autoArm: boolean): Promise<void> | undefined {
     if (autoArm && !this.lifecycle.armRefusal && this.state === "idle") {
       const failed = (error: unknown): void => this.reporter.fault(error);
       return this.execute({ name: "arm", args: [] }).then(() => undefined, failed);
     }
-    this.control.context.functionIdentity.endCreating(made);
+    this.control.context.origins.created();
     return undefined;
+  }
+
+  /** Runs a player's `onJoin`, so that a match that goes on from a tape can find what it made. */
+  join(sessionId: string, hook: () => unknown): unknown {
+    return this.control.context.origins.join(sessionId, hook);
   }
 
   /** From now on only a policy may arm. Anyone else is told `refusal`. */

@@ -1,7 +1,6 @@
 import type { Command, Warning } from "../../shared/protocol.js";
 import type { World } from "../../shared/world/node.js";
 import type { CustomAdapters } from "../graph/classify.js";
-import type { Journal } from "../graph/journal.js";
 import type { Substitute, Write } from "../graph/restore.js";
 import type { RecordedRuntime } from "../history/context.js";
 import type { Awaitable } from "../scheduling/task.js";
@@ -25,7 +24,7 @@ export interface Runtime extends RecordedRuntime {
   /** Hears of a command from server code as it is given, while the caller is still on the stack. */
   onGameCommand?(command: Command): void;
   /** Brings `runtimeState` up to date. */
-  beforeCapture?(journal: Journal): void;
+  beforeCapture?(): void;
   /** Calls `write`, which applies `writes` or throws having undone them, and tells the clients. */
   restore(writes: readonly Write[], write: () => void): void;
   /**
@@ -37,8 +36,8 @@ export interface Runtime extends RecordedRuntime {
     restore: { isTape: boolean; isCommit: boolean },
   ): Substitute | undefined;
   /** What a commit to a recorded world would not put back, as far as the runtime knows. Players may read it. */
-warningsAt?(world: World, restore: { isTape: boolean }): Warning[];
-/** Keeps restores from the clients until the returned function sends them the net change. */
+  warningsAt?(world: World, restore: { isTape: boolean }): Warning[];
+  /** Keeps restores from the clients until the returned function sends them the net change. */
   suspendPatches?(): () => void;
   /** A commit has made the shown position the head. */
   committed?(): Awaitable<void>;

@@ -217,7 +217,7 @@ export class Transitions {
     try {
       loaded = makeHistory(
         live.journal,
-        live.initialLayout,
+
         live.tapeId === file.contents.header.id,
       );
     } catch (error) {
@@ -277,6 +277,7 @@ export class Transitions {
         context.settings.maxRewindSeconds,
       );
     scrubber.endInPlace();
+    loaded.resolver.goLive();
     this.lifecycle.retire(live);
     const { gaps } = loaded.resolver;
     if (gaps.length > 0) {

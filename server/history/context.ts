@@ -2,7 +2,8 @@ import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { Note } from "../../shared/tape/notes.js";
 import type { World } from "../../shared/world/node.js";
 import type { Journal } from "../graph/journal.js";
-import type { StandIns } from "../rebuild/rebuilder.js";
+import type { Origins } from "../rebuild/origins.js";
+import type { StandIns } from "../rebuild/stand-ins.js";
 import type { TapeStore } from "../stores/store.js";
 import type { MatchClock } from "../time/clock.js";
 
@@ -38,6 +39,8 @@ export interface HistoryContext {
   };
   readonly mode: { onNote?(kind: Note["kind"], name: string, data: unknown): void };
   readonly clock: MatchClock;
+  readonly origins: Origins;
+  readonly slices: { owns(object: object): boolean };
   readonly store: TapeStore;
   readonly reporter: Log;
   readonly runtime: RecordedRuntime;

@@ -7,7 +7,6 @@ import { Cursor } from "../../shared/timeline/cursor.js";
 import type { World } from "../../shared/world/node.js";
 import { skippedIn } from "../graph/diagnostics.js";
 import type { Journal } from "../graph/journal.js";
-import { InitialLayout } from "../rebuild/initial-layout.js";
 import { newTapeId } from "../stores/tape-id.js";
 import { newSeed } from "../time/random.js";
 import { CaptureMeter } from "./capture-meter.js";
@@ -29,7 +28,6 @@ export interface LiveHistoryOptions {
 /** One recording, from `arm` to `stop`: its ticks, its markers and its tape. */
 export class LiveHistory implements History {
   readonly journal: Journal;
-  readonly initialLayout: InitialLayout;
   readonly segmenter: Segmenter;
   readonly tape: TapeOutput | undefined;
   readonly meter: CaptureMeter;
@@ -58,7 +56,6 @@ export class LiveHistory implements History {
     const onError = (error: unknown): void => reporter.fault(error);
     clock.restart();
     this.journal = context.beginJournal();
-    this.initialLayout = new InitialLayout(this.journal.trackers.live);
     try {
       const createdAt = Date.now();
       const header = {

@@ -6,11 +6,12 @@ import type { TapeFile } from "../../shared/tape/file.js";
 import { markersOf } from "../../shared/tape/info.js";
 import { Cursor, type Moved } from "../../shared/timeline/cursor.js";
 import type { Timeline } from "../../shared/timeline/timeline.js";
-import { valueAt } from "../../shared/world/node.js";
+import { ROOT, valueAt } from "../../shared/world/node.js";
 import type { Journal } from "../graph/journal.js";
 import { ClassRegistry } from "../rebuild/class-registry.js";
-import type { InitialLayout } from "../rebuild/initial-layout.js";
-import { Rebuilder, type RebuildOptions, type StandIns } from "../rebuild/rebuilder.js";
+import type { Origins } from "../rebuild/origins.js";
+import { Rebuilder, type RebuildOptions } from "../rebuild/rebuilder.js";
+import type { StandIns } from "../rebuild/stand-ins.js";
 import type { Awaitable } from "../scheduling/task.js";
 import { MatchTimer } from "../time/timer.js";
 import type { HistoryContext } from "./context.js";
@@ -22,11 +23,11 @@ const listed = (items: string[]): string =>
   items.slice(0, MOST_LISTED).join("; ") +
   (items.length > MOST_LISTED ? `; and ${items.length - MOST_LISTED} more` : "");
 
-function classesIn(journal: Journal): object[] {
-  const entered = [...journal.trackers.live].filter(
-    (tracker) => tracker.adapter.type.kind !== "opaque",
-  );
-  return entered
+/** The classes that the room has instances of, or was created with. */
+function classesIn(journal: Journal, origins: Origins): object[] {
+  const made = [...origins.all()].map(({ held, adapter }) => ({ object: held.deref(), adapter }));
+  return [...journal.trackers.live, ...made]
+    .filter(({ object, adapter }) => object && adapter.type.kind !== "opaque")
     .map(({ object }) => Object.getPrototypeOf(object)?.constructor as object)
     .filter(Boolean);
 }
@@ -46,16 +47,16 @@ export class TapeHistory implements History {
     own: Journal,
     private readonly file: TapeFile,
     readonly take: number,
-    tape: Pick<RebuildOptions, "first" | "last" | "sameIds" | "layout">,
+    tape: Pick<RebuildOptions, "first" | "last" | "sameIds">,
   ) {
-    const { runtime, settings, clock } = context;
+    const { runtime, settings, clock, origins, slices, reporter } = context;
     this.timeline = file.timeline(take);
     this.cursor = new Cursor(this.timeline);
     if ("restorePointMs" in file.contents.header)
       this.restorePoints = RestorePoints.of(file, this.take);
     this.markers = markersOf(file, take);
     this.classes = new ClassRegistry(
-      [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own), MatchTimer],
+      [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own, origins), MatchTimer],
       own.classifier.model,
     );
     const standInsFor = (world: Frame["world"]): StandIns => {
@@ -72,7 +73,13 @@ export class TapeHistory implements History {
       classes: this.classes,
       standInsFor,
       target: runtime.timerOwner,
-      beginsLater: valueAt(tape.first, ["match", "originMs"]) !== 0 && clock.state.originMs === 0,
+      origins,
+      beginsWithRoom: this.beginsWithRoom(tape.first),
+      isManaged: (object) => slices.owns(object),
+      onInertCall: (path) => {
+        const message = `${path} was called, but it is a closure that the tape did not hold, and it does nothing.`;
+        reporter.fault(new DoOverError("not_rewound", message), "warn");
+      },
       ...tape,
     });
   }
@@ -85,7 +92,7 @@ export class TapeHistory implements History {
     context: HistoryContext,
     file: TapeFile,
     take = file.lastTake,
-  ): Promise<(own: Journal, layout: InitialLayout, sameIds?: boolean) => TapeHistory> {
+  ): Promise<(own: Journal, sameIds?: boolean) => TapeHistory> {
     const { header } = file.contents;
     const here = context.runtime.describe();
     const otherGame =
@@ -107,11 +114,10 @@ export class TapeHistory implements History {
     const [first, last] = [new Cursor(timeline), new Cursor(timeline)];
     await file.seek(last, timeline.last.toTick);
     await file.seek(first, timeline.parts[0].fromTick);
-    return (own, layout, sameIds = false) => {
+    return (own, sameIds = false) => {
       const loaded = new TapeHistory(context, own, file, take, {
         first: first.world,
         last: last.world,
-        layout,
         sameIds,
       });
       loaded.checkClasses();
@@ -185,12 +191,33 @@ export class TapeHistory implements History {
   checkWhole(tick: number): void {
     this.checkClasses();
     this.checkBarriers(tick);
+    const refuse = (why: string): never => {
+      throw new DoOverError(
+        "cannot_rebuild",
+        `A match cannot go on from tick ${tick}, because ${why}`,
+      );
+    };
     const { problems } = this.resolver;
-    if (problems.length === 0) return;
-    throw new DoOverError(
-      "cannot_rebuild",
-      `A match cannot go on from tick ${tick}, because these cannot be rebuilt: ${listed(problems)}. A tape cannot hold closures: use \`after\` and \`every\` for timers.`,
-    );
+    if (problems.length > 0) {
+      const advice = problems.some((problem) => problem.includes("(function"))
+        ? " A tape cannot hold closures: use `after` and `every` for timers, and list other functions in `classes`."
+        : "";
+      refuse(`these cannot be rebuilt: ${listed(problems)}.${advice}`);
+    }
+    const mismatches = this.resolver.mismatches(this.cursor.world);
+    if (mismatches.length > 0)
+      refuse(
+        `the rebuilt world differs from the tape at: ${listed(mismatches)}. Cancel to get the room back as it was.`,
+      );
+  }
+
+  /** Whether the first tick is the world as `onCreate` left it. An older tape does not say so itself. */
+  private beginsWithRoom(first: Frame["world"]): boolean {
+    const { parent, setup } = this.file.contents.header;
+    if (this.oldestTick > 0) return false;
+    if (first.get(ROOT.id)?.type.origins) return true;
+    const isLate = (setup as { late?: unknown } | undefined)?.late === true;
+    return !parent && !isLate && valueAt(first, ["match", "originMs"]) === 0;
   }
 
   /** Every barrier on the tape must lie behind the position, also one that was set in a later take. */

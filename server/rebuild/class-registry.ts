@@ -8,9 +8,15 @@ import {
 } from "../../shared/world/node.js";
 import type { ObjectModel } from "../graph/object-model.js";
 import { LISTENER_KEYS } from "../graph/opaque.js";
-import { hasPrivateFields, keepsArguments } from "./private-fields.js";
+import { codeOf, hasSameOutline, isMinified, type Class } from "./code.js";
+import { keepsArguments, needsConstructor } from "./private-state.js";
 
-type Class = (new (...args: unknown[]) => object) & { prototype: object };
+/** The classes that a recorded type may be. If there are several, nothing tells which it was. */
+export interface ClassChoice {
+  classes: Class[];
+  /** Why the choice may be wrong. */
+  doubt?: string;
+}
 
 const BUILT_IN = [Object, Array, Map, Set, Date, EventEmitter, Error, TypeError, RangeError];
 
@@ -26,11 +32,15 @@ function isOfKind(candidate: Class, kind: Kind, model: ObjectModel): boolean {
   return kind !== "object" || model.declaredFields(candidate).length === 0;
 }
 
-function overlap(type: NodeType, candidate: Class, model: ObjectModel): number {
-  const recorded = type.fields ?? [];
-  const present = model.declaredFields(candidate).map((field) => field.name);
+function overlap(recorded: readonly unknown[], present: readonly unknown[]): number {
   const common = recorded.filter((name) => present.includes(name)).length;
   return (common + 0.5) / (recorded.length + present.length - common + 0.5);
+}
+
+function best(classes: Class[], score: (candidate: Class) => number | boolean): Class[] {
+  const scores = classes.map((candidate) => Number(score(candidate)));
+  const highest = Math.max(...scores);
+  return classes.filter((_, i) => scores[i] === highest);
 }
 
 function makeTyped({ type, values }: WorldNode): object {
@@ -49,52 +59,48 @@ function makeRegExp(pattern: string): RegExp | undefined {
   }
 }
 
-/** Finds the class that a recorded type names among those that this process has, and makes instances. */
+/** Finds the class of a recorded node among those that this process has, and makes instances. */
 export class ClassRegistry {
   /** How a recorded class differs from today's, in ways that cannot be bridged. */
   readonly differences = new Set<string>();
-  private readonly defaultFields = new Map<Class, string[]>();
-  private readonly byName = new Map<string, Class[]>();
+  private readonly known: Class[];
+  private readonly defaultFields = new Map<Class, string[] | undefined>();
+  private readonly choices = new Map<unknown, Map<string, ClassChoice>>();
 
   constructor(
     classes: Iterable<object>,
     private readonly model: ObjectModel,
   ) {
-    for (const known of new Set([...classes, ...BUILT_IN] as Class[])) {
-      this.byName.set(known.name, [...(this.byName.get(known.name) ?? []), known]);
-    }
+    this.known = [...new Set([...classes, ...BUILT_IN] as Class[])];
   }
 
-  named(name: string): Class[] {
-    return this.byName.get(name) ?? [];
+  /** The classes and functions that the game has named, or that the room has instances of. */
+  get all(): readonly object[] {
+    return this.known;
   }
 
-  /**
-   * The classes that fit a type best. If there are several, nothing tells which it was. `declared` is
-   * the class of the field that holds it. Unnamed Schema classes all share one name.
-   */
-  candidates(type: NodeType, declared?: unknown): Class[] {
-    const alike = this.named(type.name).filter((candidate) =>
-      isOfKind(candidate, type.kind, this.model),
-    );
-    if (type.kind !== "schema") {
-      const games = alike.filter((candidate) => !BUILT_IN.includes(candidate as never));
-      return games.length > 0 ? games : alike;
+  /** `declared` is the class of the Schema field that holds the node. */
+  choose({ type, keys }: WorldNode, declared?: unknown): ClassChoice {
+    const choices = this.choices.get(declared) ?? new Map<string, ClassChoice>();
+    const key = `${type.kind} ${type.name} ${String(type.code ?? type.fields)}`;
+    this.choices.set(declared, choices);
+    if (!choices.has(key)) {
+      const isRight = (candidate: Class): boolean =>
+        isOfKind(candidate, type.kind, this.model) &&
+        (type.kind !== "schema" || typeof declared !== "function" || descends(candidate, declared));
+      choices.set(key, this.among(this.known.filter(isRight), type, keys));
     }
-    const fitting = alike.filter(
-      (candidate) => typeof declared !== "function" || descends(candidate, declared),
-    );
-    const overlaps = fitting.map((candidate) => overlap(type, candidate, this.model));
-    const best = Math.max(...overlaps);
-    return fitting.filter((_, i) => overlaps[i] === best);
+    return choices.get(key) as ClassChoice;
   }
 
   /** Why `make` gives nothing for a node. */
-  obstacle(type: NodeType, declared?: unknown): string {
-    if (type.partial) return "it has a getter of its own, or inherits from another object";
-    const { length } = this.candidates(type, declared);
-    if (length === 0) return "add it to `classes`";
-    return length > 1 ? "several classes have that name" : "its constructor needs arguments";
+  obstacle(node: WorldNode, declared?: unknown): string {
+    if (node.type.partial) return "it has a getter of its own, or inherits from another object";
+    const { classes, doubt } = this.choose(node, declared);
+    if (classes.length === 0) return doubt ?? "add it to `classes`";
+    return classes.length > 1
+      ? "several classes have that name"
+      : "its constructor needs arguments";
   }
 
   /** Notes the fields that a Schema class still has, but with another type. */
@@ -114,13 +120,13 @@ export class ClassRegistry {
     if (pattern !== undefined) return makeRegExp(pattern);
     if (partial) return undefined;
     if (bare) return Object.create(null) as object;
-    const [found, ...others] = this.candidates(node.type, declared);
+    const [found, ...others] = this.choose(node, declared).classes;
     if (!found || others.length > 0 || (kind === "object" && keepsArguments(found)))
       return undefined;
     const base = BASES[kind];
     if (base) return Reflect.construct(base, [], found) as object;
     // Only a constructor can give an object its Schema tracking, its defaults or its #private fields.
-    if (kind === "object" && !hasPrivateFields(found) && !this.hasGained(found, node))
+    if (kind === "object" && !needsConstructor(found) && !this.hasGained(found, node))
       return Object.create(found.prototype) as object;
     try {
       return new found();
@@ -129,20 +135,78 @@ export class ClassRegistry {
     }
   }
 
-  /** Whether a new instance has a field that the node lacks. It is tried once, if it needs no arguments. */
-  private hasGained(found: Class, { keys }: WorldNode): boolean {
+  private among(pool: Class[], type: NodeType, keys: readonly unknown[]): ClassChoice {
+    const { name, code, fields } = type;
+    const isUnedited = (one: Class): boolean =>
+      code !== undefined && hasSameOutline(codeOf(one), code);
+    const hasSameMembers = (one: Class): boolean => codeOf(one)[2] === code?.[2];
+    const fieldOverlap = (one: Class): number =>
+      overlap(
+        fields ?? [],
+        this.model.declaredFields(one).map((field) => field.name),
+      );
+    const narrowed = (classes: Class[]): Class[] =>
+      [
+        (one: Class) => !BUILT_IN.includes(one as never),
+        fieldOverlap,
+        isUnedited,
+        (one: Class) => one.name === name,
+        (one: Class) => codeOf(one)[0] === code?.[0],
+      ].reduce(best, classes);
+    const named = pool.filter((one) => one.name === name);
+    if (!isMinified(name) && named.length > 0) {
+      const classes = narrowed(named);
+      const rival = !fields && !classes.some(isUnedited) && pool.find(isUnedited);
+      if (!rival) return { classes };
+      const doubt = `today's ${rival.name} has the code that it had`;
+      return { classes: classes.some(hasSameMembers) ? classes : [], doubt };
+    }
+    const renamed = pool.filter((one) => isMinified(one.name));
+    if (fields) {
+      // A Schema's fields are on every tape. Without its name, most of them have to be there.
+      const fitting = renamed.filter((one) => one.name === name || fieldOverlap(one) > 0.5);
+      return { classes: isMinified(name) ? narrowed(fitting) : [] };
+    }
+    if (!code) return this.byMinifiedName(named, renamed, keys);
+    const unedited = renamed.filter(isUnedited);
+    if (unedited.length > 1)
+      return { classes: narrowed(unedited), doubt: "several classes have the same code" };
+    if (unedited.length === 1 || !isMinified(name)) return { classes: unedited };
+    const edited = pool.filter((one) => !BUILT_IN.includes(one as never) && hasSameMembers(one));
+    if (edited.length === 1 && isMinified(edited[0].name))
+      return { classes: edited, doubt: "it has been edited, and its name is a minifier's" };
+    const doubt =
+      "its name is a minifier's, and no class has its code. Build with names kept, and add it to `classes`";
+    return { classes: [], doubt };
+  }
+
+  /** An older tape says nothing of a class's code, so the fields of its instance have to bear the name out. */
+  private byMinifiedName(named: Class[], renamed: Class[], keys: readonly unknown[]): ClassChoice {
+    if (named.length === 0) return { classes: [] };
+    const likeliest = best(renamed, (one) => overlap(keys, this.fieldsOf(one) ?? []));
+    const classes = named.filter((one) => likeliest.includes(one));
+    return classes.length > 0
+      ? { classes, doubt: "the tape has only its name, which is a minifier's" }
+      : { classes, doubt: "its name is a minifier's, and its fields are those of another class" };
+  }
+
+  /** Whether an edited class gives its instances a field that the node lacks. */
+  private hasGained(found: Class, { type, keys }: WorldNode): boolean {
+    if (found.length > 0 || type.code?.[0] === codeOf(found)[0]) return false;
+    return this.fieldsOf(found)?.some((field) => !keys.includes(field)) === true;
+  }
+
+  /** The fields of a new instance. The constructor is tried once, with no arguments. */
+  private fieldsOf(found: Class): string[] | undefined {
     if (!this.defaultFields.has(found)) {
-      this.defaultFields.set(found, []);
+      this.defaultFields.set(found, undefined);
       try {
-        const fields = found.length === 0 ? Object.keys(new found()) : [];
-        this.defaultFields.set(
-          found,
-          fields.filter((field) => !LISTENER_KEYS.has(field)),
-        );
+        const fields = Object.keys(new found()).filter((field) => !LISTENER_KEYS.has(field));
+        this.defaultFields.set(found, fields);
       } catch {
         // Its instances get what the tape has, and no more.
       }
     }
-    return this.defaultFields.get(found)?.some((field) => !keys.includes(field)) === true;
+    return this.defaultFields.get(found);
   }
 }

@@ -1,95 +1,112 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Warning } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
-import {
-  ROOT,
-  Ref,
-  isKeyed,
-  type NodeType,
-  type World,
-  type WorldNode,
-} from "../../shared/world/node.js";
-import { OwnFields, collectionAdapter } from "../graph/adapters/collections.js";
-import { opaqueAdapter, sourceOf } from "../graph/classify.js";
-import { methodOf } from "../graph/opaque.js";
-import { namesCredential } from "../graph/path-rules.js";
-import type { Contents, Resolver } from "../graph/restore.js";
+import type { World, WorldNode } from "../../shared/world/node.js";
+import { applyWrites, planWrites, type Contents, type Resolver } from "../graph/restore.js";
 import { isInstance, type Binding } from "../graph/tracker.js";
 import type { ClassRegistry } from "./class-registry.js";
-import { ObjectMatcher, pathOf, type NodeLocation, type Pairing } from "./object-matcher.js";
-import { keepsArguments } from "./private-fields.js";
+import { Counterparts, type CounterpartsOptions } from "./counterparts.js";
+import { pathOf, warningsOf } from "./findings.js";
+import { Ownership } from "./ownership.js";
+import type { Plan, PlannerParts, Slot } from "./plan.js";
+import { Planner } from "./planner.js";
 import { sessionRenamer } from "./session-renamer.js";
+import type { StandIns } from "./stand-ins.js";
 
-/** Who and what stands for the things that a tape could only name. */
-export interface StandIns {
-  /** Session ids on the tape, and those of the same players here. */
-  renames: Map<string, string>;
-  /** Objects for particular nodes, such as a seat's client. */
-  byId: Map<number, unknown>;
-  /** Objects for whatever has one of these type names, such as the room. */
-  byName: Map<string, unknown>;
-  /** An object for some other thing that was kept by reference, if the runtime knows its type. */
-  byType?(type: NodeType, id: number): unknown;
-}
-
-export interface RebuildOptions extends Pairing {
+export interface RebuildOptions
+  extends CounterpartsOptions, Pick<PlannerParts, "sameIds" | "target" | "onInertCall"> {
   classes: ClassRegistry;
   standInsFor(world: World): StandIns;
-  /** What has the methods that a recorded function may be. */
-  target: object;
+  /** A library's helper rewinds it for this room. */
+  isManaged(object: object): boolean;
   /** The world at the tape's last tick. */
   last: World;
 }
 
-const HELD = opaqueAdapter("held", "rebuilt");
-
-/** Goes through a growing map of places: all that the game's world leads to, and only then the rest. */
-function* gameFirst(places: Map<number, NodeLocation>): Generator<NodeLocation> {
-  const done = new Set<NodeLocation>();
-  for (const isFirstPass of [true, false]) {
-    for (const place of places.values()) {
-      const waits = isFirstPass && place.parent?.id === ROOT.id && place.key !== "world";
-      if (waits || done.has(place)) continue;
-      done.add(place);
-      yield place;
-    }
-  }
+/** An object of the room's own is frozen only when the match goes on, as that cannot be undone. */
+function hasShape({ use }: Slot, { type }: WorldNode, { object, adapter }: Binding): boolean {
+  if (adapter.type.kind !== type.kind) return false;
+  if (type.kind !== "object" && type.kind !== "array") return true;
+  const isBare = Object.getPrototypeOf(object) === null;
+  if (use === "made" && isBare !== (type.bare ?? false)) return false;
+  return use === "own" || !type.frozen || Object.isFrozen(object);
 }
 
-function symbolNamed(name: string): symbol | undefined {
-  const registered = /^Symbol\.for\((.*)\)$/s.exec(name);
-  if (registered) return Symbol.for(registered[1]);
-  const wellKnown: unknown = Reflect.get(Symbol, /^Symbol\(Symbol\.(\w+)\)$/.exec(name)?.[1] ?? "");
-  return typeof wellKnown === "symbol" ? wellKnown : undefined;
-}
-
-/** Finds or makes a live object for each node of a tape that some other room recorded. */
+/** Shows the worlds of a tape that some other room recorded in live objects, by a plan for each. */
 export class Rebuilder implements Resolver {
-  /** What could not be rebuilt at the last tick that was bound, by path. */
-  problems: string[] = [];
-  /** What the tape does not hold, by path. It is left as this room has it. */
-  gaps: string[] = [];
-  private bindings = new Map<number, Binding>();
-  /** Nodes whose objects are other nodes' at other ticks, and so are bound afresh each time. */
-  private readonly borrowed = new Set<number>();
-  private readonly matcher: ObjectMatcher;
+  private plan: Plan;
+  /** The plan has bound some node to another object, and no restore has been told yet. */
+  private isRebound = true;
+  /** The world that `warningsAt` has planned for the restore that follows it. */
+  private justPlanned: World | undefined;
+  private warned: Warning[] | undefined;
+  private fieldNames: Set<unknown> | undefined;
+  private readonly parts: PlannerParts;
   /** By class name, the fields that its instances have been seen to have on the tape. */
   private readonly recordedFields = new Map<string, Set<unknown>>();
   /** The fields that each object had before any seek wrote to it. */
   private readonly freshFields = new WeakMap<object, Set<unknown>>();
   private renames = new Map<string, string>();
   private renamed = sessionRenamer(this.renames);
+  /** The same bindings, for a caller that must not start another plan. */
+  private readonly asPlanned: Resolver = {
+    bindingOf: (id) => this.plan.slots.get(id)?.binding,
+    isShared: () => false,
+    fit: (...args) => this.fit(...args),
+  };
 
   constructor(private readonly options: RebuildOptions) {
-    const { first, last } = options;
-    this.matcher = new ObjectMatcher(options);
-    for (const world of [first, last]) {
+    const { own, origins, first, last } = options;
+    const rename = (value: unknown): unknown => this.renamed(value);
+    const ownership = new Ownership({
+      ...options,
+      isShared: (object) => own.isShared(object),
+      isManaged: (object) => own.classifier.model.isSynced(object) || options.isManaged(object),
+    });
+    const counterparts = new Counterparts(
+      options,
+      sessionRenamer(options.standInsFor(first).renames),
+    );
+    this.parts = { ...options, ownership, counterparts, rename, reader: origins.newReader() };
+    this.plan = { slots: new Map(), findings: [], dependsOn: new Set() };
+    ownership.noteOwnPlay();
+    for (const world of [last, first]) {
       for (const node of world.values()) if (isInstance(node.type)) this.noteFields(node);
-      this.bind(world, "all");
-      this.matcher.endPairing();
     }
+    // The last tick shows the most of what the match changed, and so of what is the room's own.
+    for (const world of [last, first]) this.planFor(world, "all");
+  }
+
+  /** What cannot be rebuilt at the tick that was last planned, by path. */
+  get problems(): string[] {
+    return this.plan.findings
+      .filter(({ code }) => code === "cannot_rebuild")
+      .map(({ at, detail }) => `${pathOf(at)} (${detail})`);
+  }
+
+  /** What the tape does not hold there, by path. It is left as this room has it. */
+  get gaps(): string[] {
+    return this.plan.findings.flatMap(({ at, gap }) => gap?.replace("%", () => pathOf(at)) ?? []);
+  }
+
+  /** Plans a world, and says what a match that went on from it would not have as the tape had it. */
+  warningsAt(world: World, moved: Moved): Warning[] {
+    this.planFor(world, moved);
+    this.justPlanned = world;
+    const keysHere = (): unknown[] =>
+      [...this.options.own.trackers.live].flatMap(({ adapter, keys }) =>
+        adapter.type.kind === "object" ? keys : [],
+      );
+    return (this.warned ??= warningsOf(
+      this.plan.findings,
+      () => (this.fieldNames ??= new Set(keysHere())),
+    ));
   }
 
   bindingOf(id: number): Binding | undefined {
-    return this.bindings.get(id);
+    const { use, binding } = this.plan.slots.get(id) ?? {};
+    if (!binding || use !== "unwritten") return binding;
+    return { object: binding.object, adapter: binding.adapter, kept: true };
   }
 
   isShared(object: object): boolean {
@@ -97,15 +114,10 @@ export class Rebuilder implements Resolver {
   }
 
   bind(world: World, moved: Moved): Moved {
-    const standIns = this.options.standInsFor(world);
-    if (String([...standIns.renames]) !== String([...this.renames])) {
-      this.recast(standIns.renames);
-      moved = "all";
-    }
-    if (moved === "all" || [...moved].some((id) => world.has(id) !== this.bindings.has(id))) {
-      if (this.borrowed.size > 0) moved = "all";
-      this.bindAll(world, standIns);
-    }
+    if (this.justPlanned !== world) this.planFor(world, moved);
+    this.justPlanned = undefined;
+    if (this.isRebound) moved = "all";
+    this.isRebound = false;
     return moved;
   }
 
@@ -133,6 +145,40 @@ export class Rebuilder implements Resolver {
     return { keys: [...entries.keys()], values: [...entries.values()] };
   }
 
+  /** Reads the live objects back, once `world` has been written, and gives the paths at which they differ from it. */
+  mismatches(world: World): string[] {
+    const writes = new Map(
+      planWrites(world, "all", this.asPlanned).map((write) => [write.binding, write]),
+    );
+    const differs = (slot: Slot): boolean => {
+      const { node, use, binding } = slot;
+      if (!node || !binding || use === "held" || binding.kept) return false;
+      if (this.options.sameIds && this.isShared(binding.object as object)) return false;
+      const write = writes.get(binding);
+      // A slice's `restore` may have put an equal object in the place of one.
+      const isEqual =
+        !write || (node.type.kind !== "typed" && isDeepStrictEqual(write.from, write.to));
+      return !isEqual || !hasShape(slot, node, binding);
+    };
+    return [...this.plan.slots.values()].filter(differs).map(pathOf);
+  }
+
+  /** The planned world is about to be played on. */
+  goLive(): void {
+    const { counterparts, origins } = this.parts;
+    for (const { id, node, use, binding } of this.plan.slots.values()) {
+      if (!node || !binding) continue;
+      const object = binding.object as object;
+      if (use === "own" && node.type.frozen && !binding.kept) Object.freeze(object);
+      const origin = use === "made" && counterparts.isExact && counterparts.originOf(id, node);
+      if (origin)
+        origins.adopt(object, {
+          ...origin,
+          session: this.renamed(origin.session) as string | undefined,
+        });
+    }
+  }
+
   private noteFields({ type, keys }: WorldNode): Set<unknown> {
     const known = this.recordedFields.get(type.name) ?? new Set();
     this.recordedFields.set(type.name, known);
@@ -140,170 +186,46 @@ export class Rebuilder implements Resolver {
     return known;
   }
 
-  private recast(renames: Map<string, string>): void {
-    this.renames = renames;
-    this.bindings.clear();
-    this.renamed = sessionRenamer(renames);
-  }
-
-  private bindAll(world: World, standIns: StandIns): void {
-    const old = this.bindings;
-    for (const id of this.borrowed) old.delete(id);
-    this.borrowed.clear();
-    const taken = new Set([...old].filter(([id]) => world.has(id)).map(([, { object }]) => object));
-    const { root: own } = this.options.own;
-    const places = new Map<number, NodeLocation>([
-      [ROOT.id, { id: ROOT.id, own, rules: own.rules }],
-    ]);
-    this.bindings = new Map();
-    this.problems = [];
-    this.gaps = [];
-    for (const place of gameFirst(places)) {
-      const node = world.get(place.id);
-      const binding = standIns.byId.has(place.id)
-        ? { object: standIns.byId.get(place.id), adapter: HELD }
-        : node
-          ? (old.get(place.id) ?? this.bindNode(world, place, standIns, taken))
-          : this.bindRedacted(place);
-      if (!binding) continue;
-      this.bindings.set(place.id, binding);
-      if (node && isInstance(node.type)) this.noteGaps(place, binding);
-      if (!node || binding.adapter.type.kind === "opaque" || node.type.kind === "typed") continue;
-      for (const child of this.childrenOf(node, place, binding)) {
-        if (!places.has(child.id)) places.set(child.id, child);
-      }
+  /** Makes a new plan, unless the one in hand holds for a world that differs only in `moved`. */
+  private planFor(world: World, moved: Moved): void {
+    const standIns = this.options.standInsFor(world);
+    const { slots, dependsOn } = this.plan;
+    const isRecast = String([...standIns.renames]) !== String([...this.renames]);
+    const matters = (id: number): boolean => world.has(id) !== slots.has(id) || dependsOn.has(id);
+    if (!isRecast && moved !== "all" && ![...moved].some(matters)) return;
+    if (isRecast) {
+      this.renamed = sessionRenamer((this.renames = standIns.renames));
+      this.parts.ownership.noteOwnPlay();
     }
-  }
-
-  private *childrenOf(
-    node: WorldNode,
-    parent: NodeLocation,
-    { object, adapter }: Binding,
-  ): Generator<NodeLocation> {
-    const keyed = isKeyed(node.type.kind);
-    const fields =
-      node.type.kind === "schema"
-        ? this.options.own.classifier.model.declaredFields((object as object).constructor)
-        : undefined;
-    const ownAt = this.matcher.childrenOf(parent.own);
-    for (let i = 0; i < node.values.length; i++) {
-      const key = keyed ? node.keys[i] : i;
-      const value = node.values[i];
-      if (key instanceof Ref) yield { id: key.id, key: i, parent, listed: true };
-      if (!(value instanceof Ref)) continue;
-      const field = fields?.find(({ name }) => name === key);
-      // A field that the class has lost takes what it held with it.
-      if (fields && !field && i < (node.type.fields?.length ?? 0)) continue;
-      const declared = fields
-        ? field?.holds
-        : adapter.type.kind.startsWith("schema") && parent.declared;
-      const own = ownAt(this.renamed(key), value.id);
-      const personal = key === "userData" || this.renames.has(key as string);
-      const [listed, rules] = [parent.listed || !keyed, parent.rules?.at(key)];
-      yield { id: value.id, key, parent, own, rules, declared, listed, personal };
+    const previous = this.plan;
+    this.plan = new Planner(this.parts, world, standIns, isRecast ? undefined : previous).plan();
+    if (!this.fillFrozen(world)) {
+      const thawed = new Map([...previous.slots].filter(([, { type }]) => !type?.frozen));
+      this.plan = new Planner(this.parts, world, standIns, { ...previous, slots: thawed }).plan();
+      this.fillFrozen(world);
     }
+    this.warned = undefined;
+
+    this.isRebound ||=
+      isRecast ||
+      [...this.plan.slots.values()].some(({ id, binding }) => {
+        const before = previous.slots.get(id);
+        return before && before.binding?.object !== binding?.object;
+      });
   }
 
-  private noteGaps(place: NodeLocation, { object, adapter, rules }: Binding): void {
-    if (this.borrowed.has(place.id) && keepsArguments((object as object).constructor))
-      this.gaps.push(`the #private fields of ${pathOf(place)}`);
-    // What is made anew has no rules, and has its excluded fields only if a constructor ran.
-    const here = rules || adapter.type.kind !== "object" ? undefined : place.rules;
-    if (here?.excludesKeys && !Object.keys(object as object).some((key) => here.at(key)?.exclude))
-      this.gaps.push(`any excluded fields of ${pathOf(place)}`);
-  }
-
-  private bindRedacted(place: NodeLocation): Binding | undefined {
-    const { own } = place;
-    if (!own && place.rules?.redact) {
-      this.problems.push(`${pathOf(place)} (redacted)`);
-      return undefined;
-    }
-    this.gaps.push(pathOf(place));
-    // What is left is a credential, or the `auth` of a player who is not here.
-    return {
-      object: own ? own.object : namesCredential(place.key) ? undefined : {},
-      adapter: HELD,
-    };
-  }
-
-  private bindNode(
-    world: World,
-    place: NodeLocation,
-    standIns: StandIns,
-    taken: Set<unknown>,
-  ): Binding | undefined {
-    const node = world.get(place.id) as WorldNode;
-    const { type } = node;
-    const { matcher, options } = this;
-    if (type.kind === "opaque") {
-      const object =
-        standIns.byName.get(type.name) ??
-        matcher.known(place.id)?.object ??
-        standIns.byType?.(type, place.id) ??
-        this.findHeld(type, place, world);
-      if (object !== undefined) return { object, adapter: HELD };
-      this.problems.push(`${pathOf(place)} (${type.name})`);
-      return undefined;
-    }
-    const { own } = place;
-    const mayReuse =
-      own &&
-      !taken.has(own.object) &&
-      type.name !== "(fields)" &&
-      this.isOfClass(own.object as object, type, place);
-    const binding =
-      matcher.known(place.id) ??
-      (mayReuse ? (matcher.objectAt(place, world) ?? this.borrow(place, world)) : undefined) ??
-      this.make(node, place);
-    if (!binding) {
-      const advice = options.classes.obstacle(type, place.declared);
-      this.problems.push(`${pathOf(place)} (class ${type.name}: ${advice})`);
-    } else if (type.kind === "schema")
-      options.classes.compare(type, (binding.object as object).constructor);
-    taken.add(binding?.object);
-    return binding;
-  }
-
-  /** Where several classes fit, only what both rooms began with is sure to be of the same one. */
-  private isOfClass(object: object, type: NodeType, { declared, own }: NodeLocation): boolean {
-    const fitting: unknown[] = this.options.classes.candidates(type, declared);
-    if (fitting.length > 1 && !this.matcher.isOriginal(own)) return false;
-    return type.kind !== "schema" || fitting.includes(object.constructor);
-  }
-
-  private borrow(place: NodeLocation, world: World): Binding | undefined {
-    const own = this.matcher.irreplaceableAt(place, world);
-    if (own) this.borrowed.add(place.id);
-    return own;
-  }
-
-  private make(node: WorldNode, place: NodeLocation): Binding | undefined {
-    const { kind, name, props } = node.type;
-    const owner = place.parent && this.bindings.get(place.parent.id)?.object;
-    const object =
-      name === "(fields)"
-        ? OwnFields.of(owner as object)
-        : this.options.classes.make(node, place.declared);
-    if (!object) return undefined;
-    const isCollection = kind === "array" || kind === "map" || kind === "set" || kind === "date";
-    const adapter = isCollection
-      ? collectionAdapter(kind, name, props === true)
-      : this.options.own.classifier.adapterFor(object, true);
-    return adapter.type.kind === kind ? { object, adapter } : undefined;
-  }
-
-  private findHeld(type: NodeType, place: NodeLocation, world: World): unknown {
-    const { classes, target } = this.options;
-    const matched = (): unknown => this.matcher.heldAt(place, type, world)?.object;
-    if (type.source === undefined) return matched() ?? symbolNamed(type.name);
-    const name = type.name.replace(/^function ?/, "");
-    const named = [...new Set([...classes.named(name), methodOf(target, name)])].filter(
-      (value) => typeof value === "function",
+  /** A new frozen object is filled in at once. False if one from an earlier plan would have to change. */
+  private fillFrozen(world: World): boolean {
+    const frozen = [...this.plan.slots.values()].filter(
+      ({ use, type, parent }) =>
+        use === "made" &&
+        (type?.frozen ||
+          (type?.name === "(fields)" && parent?.use === "made" && parent.type?.frozen)),
     );
-    const unedited = named.filter((value) => sourceOf(value) === type.source);
-    if (unedited.length === 1) return unedited[0];
-    // A closure may be called what a method is, so a name is enough only where the tape says so.
-    return matched() ?? (type.role === "named" && named.length === 1 ? named[0] : undefined);
+    const writes = planWrites(world, new Set(frozen.map(({ id }) => id)), this.asPlanned);
+    if (writes.some(({ binding }) => Object.isFrozen(binding.object))) return false;
+    applyWrites(writes);
+    for (const { type, binding } of frozen) if (type?.frozen) Object.freeze(binding?.object);
+    return true;
   }
 }

@@ -117,7 +117,8 @@ export class Connections {
       const given = Object.keys(client);
       const welcome = (): void => onWallClock(() => this.welcome(player, given));
       const run = (): unknown => {
-        const result = this.hooks.onJoin?.(client, options, auth);
+        const hook = (): unknown => this.hooks.onJoin?.(client, options, auth);
+        const result = this.parts.match.join(client.sessionId, hook);
         return isPromise(result) ? result.then(welcome) : welcome();
       };
       // The join lasts until a seat that was waiting is theirs, so that no tick has half of that.

@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { ClientState, Deferred, type Client } from "@colyseus/core";
 import { Ref, type NodeType, type World } from "../../../shared/world/node.js";
 import { opaqueAdapter } from "../../graph/classify.js";
-import type { StandIns } from "../../rebuild/rebuilder.js";
+import type { StandIns } from "../../rebuild/stand-ins.js";
 import { enrol, type Roster } from "./roster.js";
 import { matchSeats, renamesIn, seatsIn } from "./seat-matcher.js";
 

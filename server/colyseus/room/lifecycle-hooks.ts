@@ -45,8 +45,8 @@ export interface LifecycleParts {
   callbacks: CallbackRunner;
   log: InputLog;
   settings: RoomSettings<Client>;
-  /** Called when the game's `onCreate` has finished. It gives what the room's fields then hold. */
-  onCreated(): unknown[];
+  /** Called when the game's `onCreate` has finished. */
+  onCreated(): void;
   /** Lists the room in `recordings`, and returns what takes it off. */
   list(): () => void;
 }
@@ -67,7 +67,8 @@ export function wrapLifecycle(room: Room, parts: LifecycleParts): void {
     log.endCreating();
     // A room may give itself another id while it is being created.
     reporter.logger = logger.child({ roomId: room.roomId, roomName: room.roomName });
-    const arming = match.created(settings.autoArm, parts.onCreated());
+    parts.onCreated();
+    const arming = match.created(settings.autoArm);
     return arming ? arming.then(list) : list();
   };
   wrap<Method | undefined>(room, "onCreate", (onCreate) => (...args) => {

@@ -26,11 +26,9 @@ export class RoomWorld {
     return Object.keys(this.room).filter((key) => this.isGameField(key));
   }
 
-  /** Call it when `onCreate` has ended. It gives what those fields hold. */
-  noteFirstFields(): unknown[] {
-    const values: unknown[] = [];
-    readFields(this.room, this.gameFields(), (this.firstFields = []), values);
-    return values;
+  /** Call it when `onCreate` has ended. */
+  noteFirstFields(): void {
+    this.firstFields = this.gameFields();
   }
 }
 

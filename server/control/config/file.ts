@@ -5,7 +5,6 @@ import { TomlError, parse } from "smol-toml";
 import { z } from "zod";
 import { DoOverError, messageOf } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
-import { STORE_SCHEMA, storeFrom, type StoreConfig } from "./store.js";
 import {
   ROOM_SCHEMA,
   checkOptions,
@@ -14,6 +13,7 @@ import {
   type CommonOptions,
   type RoomOnlyOptions,
 } from "./options.js";
+import { STORE_SCHEMA, storeFrom, type StoreConfig } from "./store.js";
 
 const CODE_ONLY = [
   "authorize",
@@ -22,6 +22,7 @@ const CODE_ONLY = [
   "role",
   "team",
   "classes",
+  "constants",
   "logger",
 ] as const;
 

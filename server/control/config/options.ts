@@ -55,6 +55,8 @@ export interface CommonOptions<Client> extends PolicyOptions<Client> {
   random?: "restore" | "reseed";
   /** Classes, and functions kept in fields, that are needed to rebuild a world from a tape. */
   classes?: (Exclude<Selector, string> | ((...args: never[]) => unknown))[];
+  /** Objects by name. They and all under them are never written, and are the same objects in a match that goes on from a tape. */
+  constants?: Record<string, object | symbol>;
   /** JSON that is kept in the tape. */
   metadata?: unknown;
   /** A pino logger. */
@@ -163,6 +165,16 @@ const COMMON = {
   seed: z.union([z.number(), z.string()], "expected a number or text").optional(),
   random: z.enum(["restore", "reseed"]).default("restore"),
   classes: z.array(callback).default([]),
+  constants: z
+    .record(
+      z.string(),
+      z.custom(
+        (value) => Object(value) === value || typeof value === "symbol",
+        "expected an object, a function or a symbol",
+      ),
+      "expected objects by name, such as { weapons: WEAPONS }",
+    )
+    .optional(),
   metadata: z.unknown().optional(),
   logger: withMethods("a pino logger", "child", "info", "warn", "error").optional(),
 };

@@ -7,7 +7,6 @@ import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
 import { planWrites, type Write } from "../../graph/restore.js";
 import { TapeHistory } from "../../history/tape-history.js";
-import { InitialLayout } from "../../rebuild/initial-layout.js";
 import type { HeadlessRoom } from "../headless/room.js";
 
 const MOST_LISTED = 10;
@@ -46,10 +45,7 @@ export async function rebuildFirstTick(
   own: Journal,
 ): Promise<void> {
   const { context } = headless.parts;
-  const loaded = (await TapeHistory.prepare(context, file))(
-    own,
-    new InitialLayout(own.trackers.live),
-  );
+  const loaded = (await TapeHistory.prepare(context, file))(own);
   const { world, timeMs, tick } = await loaded.frameAt(loaded.oldestTick);
   await Promise.all(context.slices.prepare(world).values());
   const writes = planWrites(world, "all", loaded.resolver);
@@ -61,6 +57,7 @@ export async function rebuildFirstTick(
     );
   }
   restoreIn(headless, writes, timeMs, 0);
+  loaded.resolver.goLive();
 }
 
 /** Undoes whatever has changed since the replay's last tick. */

@@ -48,9 +48,14 @@ export async function loaded(
   pass(100);
   play(first.room);
   pass(100);
-  return handOver(first, async () => {
+  const match = await handOver(first, async () => {
     const second = await create(game(today, store, options), {}, "twins");
     pass(idleMs);
     return second;
   });
+  return Object.assign(match, { store });
 }
+
+/** The code and path of each warning in the status. */
+export const warned = ({ doover }: any) =>
+  doover.status().warnings.map(({ code, path }: any) => `${code} ${path}`);

@@ -293,6 +293,9 @@ test("a closure is never given to another object than its own", async () => {
   const second = await handOver(await open(), open);
   await goOn(second);
   pass(100);
-  const { doover } = await handOver(second, open);
-  await expect(doover.commit()).rejects.toThrow("pool[0].lap (function lap)");
+  const { room, doover } = await handOver(second, open);
+  await doover.commit();
+  const karts = [...room.pool, ...room.karts.values()];
+  karts.forEach((kart, i) => Array.from({ length: i + 1 }, kart.lap));
+  expect(karts.map(({ laps }) => laps)).toEqual([1, 2, 3]);
 });
