@@ -69,7 +69,9 @@ export class Room extends (core.Room as any) {
 
   __init() {
     const own = this.plugins?.doover;
-    hide(this, "plugins", { doover: own ?? attachedPlugin(this as any) });
+    // A room that calls `DoOver.attach` itself is left as a game's would be.
+    if (!Object.hasOwn(this, "doover"))
+      hide(this, "plugins", { doover: own ?? attachedPlugin(this as any) });
     hide(this.clients, "get", this.clients.getById);
 
     // This is all that `DoOver.attach` does at this point, for a plugin that it has made itself.
