@@ -40,7 +40,7 @@ export interface HistoryContext {
   readonly mode: { onNote?(kind: Note["kind"], name: string, data: unknown): void };
   readonly clock: MatchClock;
   readonly origins: Origins;
-  readonly slices: { owns(object: object): boolean };
+  readonly slices: { libraries: ReadonlyMap<string, unknown>; owns(object: object): boolean };
   readonly store: TapeStore;
   readonly reporter: Log;
   readonly runtime: RecordedRuntime;

@@ -8,7 +8,9 @@ import { Cursor, type Moved } from "../../shared/timeline/cursor.js";
 import type { Timeline } from "../../shared/timeline/timeline.js";
 import { ROOT, valueAt } from "../../shared/world/node.js";
 import type { Journal } from "../graph/journal.js";
+import { dataAt } from "../graph/opaque.js";
 import { ClassRegistry } from "../rebuild/class-registry.js";
+import { classOf } from "../rebuild/code.js";
 import type { Origins } from "../rebuild/origins.js";
 import { Rebuilder, type RebuildOptions } from "../rebuild/rebuilder.js";
 import type { StandIns } from "../rebuild/stand-ins.js";
@@ -76,6 +78,10 @@ export class TapeHistory implements History {
       origins,
       beginsWithRoom: this.beginsWithRoom(tape.first),
       isManaged: (object) => slices.owns(object),
+      isNumbered: (object) =>
+        slices.libraries.size > 0 &&
+        typeof dataAt(object, "id") === "number" &&
+        settings.classes.includes(classOf(object) as object),
       onInertCall: (path) => {
         const message = `${path} was called, but it is a closure that the tape did not hold, and it does nothing.`;
         reporter.fault(new DoOverError("not_rewound", message), "warn");

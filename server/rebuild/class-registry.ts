@@ -113,8 +113,8 @@ export class ClassRegistry {
     });
   }
 
-  /** An instance to be filled in, or nothing if there is an `obstacle`. */
-  make(node: WorldNode, declared?: unknown): object | undefined {
+  /** An instance to be filled in, or nothing if there is an `obstacle`. `lacksFields` says that some were excluded. */
+  make(node: WorldNode, declared?: unknown, lacksFields = false): object | undefined {
     const { kind, pattern, partial, bare } = node.type;
     if (kind === "typed") return makeTyped(node);
     if (pattern !== undefined) return makeRegExp(pattern);
@@ -126,7 +126,7 @@ export class ClassRegistry {
     const base = BASES[kind];
     if (base) return Reflect.construct(base, [], found) as object;
     // Only a constructor can give an object its Schema tracking, its defaults or its #private fields.
-    if (kind === "object" && !needsConstructor(found) && !this.hasGained(found, node))
+    if (kind === "object" && !needsConstructor(found) && !this.hasGained(found, node, lacksFields))
       return Object.create(found.prototype) as object;
     try {
       return new found();
@@ -190,9 +190,9 @@ export class ClassRegistry {
       : { classes, doubt: "its name is a minifier's, and its fields are those of another class" };
   }
 
-  /** Whether an edited class gives its instances a field that the node lacks. */
-  private hasGained(found: Class, { type, keys }: WorldNode): boolean {
-    if (found.length > 0 || type.code?.[0] === codeOf(found)[0]) return false;
+  /** Whether a class that is edited, or whose fields are excluded, gives its instances a field that the node lacks. */
+  private hasGained(found: Class, { type, keys }: WorldNode, lacksFields: boolean): boolean {
+    if (found.length > 0 || (!lacksFields && type.code?.[0] === codeOf(found)[0])) return false;
     return this.fieldsOf(found)?.some((field) => !keys.includes(field)) === true;
   }
 

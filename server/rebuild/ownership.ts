@@ -14,6 +14,8 @@ export interface OwnershipOptions {
   isShared(object: object): boolean;
   /** It is attached to this room's state, or a library's helper rewinds it for this room. */
   isManaged(object: object): boolean;
+  /** It is a library's, whose helper gives out its id, so that it has another in each room. */
+  isNumbered(object: object): boolean;
 }
 
 const isOriginal = (origin: Origin | undefined): origin is Original =>
@@ -78,7 +80,7 @@ export class Ownership {
   noteUnlike(object: object): void {
     if (this.lookedInto.has(object)) return;
     this.lookedInto.add(object);
-    if (holdsClosureOverItself(object)) this.noteChanged(object);
+    if (this.options.isNumbered(object) || holdsClosureOverItself(object)) this.noteChanged(object);
   }
 
   isChanged(object: unknown): boolean {

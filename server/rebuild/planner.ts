@@ -11,6 +11,7 @@ import {
 } from "../../shared/world/node.js";
 import { stepFor } from "../../shared/world/path.js";
 import { OwnFields, collectionAdapter } from "../graph/adapters/collections.js";
+import { fieldsAdapter } from "../graph/adapters/objects.js";
 import { opaqueAdapter } from "../graph/classify.js";
 import { namesCredential } from "../graph/path-rules.js";
 import type { Binding } from "../graph/tracker.js";
@@ -278,14 +279,23 @@ export class Planner {
     slot.binding = undefined;
     if (name === "(fields)" && !owner) return;
     const object =
-      name === "(fields)" ? OwnFields.of(owner as object) : classes.make(node, slot.declared);
+      name === "(fields)"
+        ? OwnFields.of(owner as object)
+        : classes.make(node, slot.declared, slot.rules?.excludesKeys);
     const isCollection = kind === "array" || kind === "map" || kind === "set" || kind === "date";
     const adapter =
       object &&
       (isCollection
         ? collectionAdapter(kind, name, props === true)
         : own.classifier.adapterFor(object, true));
-    if (adapter?.type.kind === kind) slot.binding = { object, adapter };
+    // An empty object's adapter would not read back the keys that are symbols.
+    const hasSymbols =
+      kind === "object" && name !== "(fields)" && node.keys.some((key) => key instanceof Ref);
+    if (adapter?.type.kind === kind)
+      slot.binding = {
+        object,
+        adapter: hasSymbols ? fieldsAdapter(adapter.type, Reflect.ownKeys) : adapter,
+      };
     else if (!this.borrow(slot, node)) {
       slot.use = undefined;
       const detail = `class ${name}: ${classes.obstacle(node, slot.declared)}`;

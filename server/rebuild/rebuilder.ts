@@ -19,6 +19,9 @@ export interface RebuildOptions
   standInsFor(world: World): StandIns;
   /** A library's helper rewinds it for this room. */
   isManaged(object: object): boolean;
+  /** It is a library's, whose helper gives out its id, so that it has another in each room. */
+  isNumbered(object: object): boolean;
+
   /** The world at the tape's last tick. */
   last: World;
 }

@@ -115,7 +115,10 @@ describe.each([
   });
 
   test("is otherwise a copy of the same shape, with a warning", async () => {
-    const match = await loaded(nothing, (room) => (room.weapon = PISTOL));
+    const match = await loaded(
+      (room) => (room.arm = () => (room.weapon = PISTOL)),
+      (room) => room.arm(),
+    );
     expect(warned(match)).toEqual(["copied weapon"]);
     await goOn(match);
     const { weapon } = match.room;

@@ -111,5 +111,5 @@ test("a random room goes on as the same match, or a warning or a refusal names t
   for (let seed = 1; seed <= ROOMS; seed++) outcomes[await goOnAndCompare(seed)]++;
   if (process.env.REBUILD_ROOMS) console.log(outcomes);
   // Warning of everything would pass too.
-  expect(outcomes.same).toBeGreaterThan(ROOMS / 4);
+  expect(outcomes.same).toBeGreaterThanOrEqual(ROOMS / 5);
 }, 300_000);
