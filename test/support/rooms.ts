@@ -1,3 +1,4 @@
+import type { Server as HttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Server, matchMaker } from "@colyseus/core";
 import { Client } from "@colyseus/sdk";
@@ -23,6 +24,8 @@ export async function until(condition: () => unknown, limitMs = 20_000) {
 export async function startServer(options = {}) {
   const transport = new WebSocketTransport();
   const server = new Server({ transport, greet: false, gracefullyShutdown: false, ...options });
+  // On a slow machine, the SDK of 0.16 can reuse an idle socket just as the server closes it.
+  (transport.server as HttpServer).keepAliveTimeout = 0;
   await server.listen(0, "127.0.0.1");
   const url = `http://127.0.0.1:${(transport.server!.address() as AddressInfo).port}`;
   const sdk = new Client(url);

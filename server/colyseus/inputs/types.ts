@@ -20,7 +20,7 @@ export interface RecordedPlayer extends Entrant {
 export interface Seating {
   /** Each seat's session id, and that of the player who takes it over. */
   renames?: [from: string, to: string][];
-  /** The world is first put back this many ticks, to just before they joined. */
+  /** The world is first put back this many ticks, to just before a join or a leave. */
   ticksBack?: number;
   /** Those who are gone keep their seats, until a later note. */
   waits?: boolean;

@@ -106,7 +106,7 @@ export class Connections {
   private join(client: Client, options: unknown, auth: unknown): unknown {
     const { callbacks, log, seats } = this.parts;
     return callbacks.atHead(() => {
-      const endJoin = onWallClock(() => this.reseater.beginJoin());
+      const endJoin = onWallClock(() => this.reseater.beginChange());
       log.note("join", (clean) => entrantOf(client, options, clean));
       const player: LivePlayer = { client, identity: client.sessionId, options, held: false };
       this.roster.set(client.sessionId, player);
@@ -170,7 +170,13 @@ export class Connections {
     const player = this.roster.get(client.sessionId);
     // A kick by the game is no input: a replay of its code will kick again.
     const isInput = !callbacks.running;
-    return callbacks.atHead((leaveEarly) => {
+    return callbacks.atHead((leaveHead) => {
+      const mayTakeBack = isInput && name === "onLeave" && player?.welcomed;
+      const endLeave = mayTakeBack
+        ? onWallClock(() => this.reseater.beginChange())
+        : () => undefined;
+      // A hook that waits for a reconnection keeps the seat itself.
+      const leaveEarly = (): void => (void onWallClock(endLeave), leaveHead());
       if (isInput)
         log.note(name === "onDrop" ? "drop" : "leave", () => ({ client: client.sessionId, code }));
       const run = (): unknown => this.hooks[name]?.(client, argument);
@@ -188,6 +194,7 @@ export class Connections {
       hook.result = afterwards(run, () => {
         if (player.hook === hook) player.hook = undefined;
         if (name === "onLeave" && !player.held && player.client === client) this.remove(player);
+        return onWallClock(endLeave);
       });
       // Colyseus keeps the room open for as long as this is pending.
       return isPromise(hook.result) ? Promise.race([hook.result, abandoned.promise]) : hook.result;

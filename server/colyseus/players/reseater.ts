@@ -39,8 +39,8 @@ export interface SeatingParts {
   retire(player: LivePlayer): void;
 }
 
-/** A join during the wait after a commit, with the tick and the seats from just before it. */
-interface Arrival {
+/** A join or a leave during the wait after a commit, with the tick and the seats from just before it. */
+interface Change {
   take: number;
   tick: number;
   seats: SeatRecord[];
@@ -61,7 +61,7 @@ export class Reseater {
   /** From a commit until play goes on, the seats of those who are gone stay in the world for them. */
   private isWaiting = false;
   /** In the order in which they began. */
-  private arrivals: Arrival[] = [];
+  private changes: Change[] = [];
   private readonly forwarder: ClientForwarder;
   private shown: { key: string; substitute: Substitute } | undefined;
 
@@ -112,7 +112,7 @@ export class Reseater {
 
   committed(): Awaitable<void> {
     this.isWaiting = this.parts.knowsPeople;
-    this.arrivals = [];
+    this.changes = [];
     return this.reconcile();
   }
 
@@ -121,33 +121,34 @@ export class Reseater {
     const { match, callbacks } = this.parts;
     if (!this.isWaiting) return;
     this.isWaiting = false;
-    this.arrivals = [];
+    this.changes = [];
     if (match.closing || this.isUpToDate()) return;
     const reconciling = this.reconcile();
     if (isPromise(reconciling)) void reconciling.then(() => callbacks.finish());
     else callbacks.finish();
   }
 
-  /** Call it before a game's `onJoin`, and the result once that has finished or failed. */
-  beginJoin(): () => Awaitable<void> {
+  /** Call it before a game's `onJoin` or `onLeave`, and the result once that has finished or failed. */
+  beginChange(): () => Awaitable<void> {
     const { match } = this.parts;
     const { recording } = match;
     if (!this.isWaiting || !recording) return () => undefined;
     match.capture("thorough");
     const { take, headTick: tick } = recording;
-    const arrival: Arrival = { take, tick, seats: this.seatRecords(), hasEnded: false };
-    this.arrivals.push(arrival);
+    const change: Change = { take, tick, seats: this.seatRecords(), hasEnded: false };
+    this.changes.push(change);
     return () => {
-      arrival.hasEnded = true;
-      // Taking a join back takes back those that began after it, so they must have ended too.
-      let first: Arrival | undefined;
-      while (this.arrivals.at(-1)?.hasEnded) first = this.arrivals.pop();
-      return first && start(this.seatArrivals(first));
+      if (change.hasEnded) return;
+      change.hasEnded = true;
+      // Taking a hook back takes back those that began after it, so they must have ended too.
+      let first: Change | undefined;
+      while (this.changes.at(-1)?.hasEnded) first = this.changes.pop();
+      return first && start(this.takeBack(first));
     };
   }
 
   /** Tells the game of everyone whose connection is not as the world has it. */
-  reconcile(seats = this.seatRecords(), ticksBack = 0): Awaitable<void> {
+  reconcile(seats = this.seatRecords(), ticksBack?: number): Awaitable<void> {
     const { roster, driver, log, knowsPeople } = this.parts;
     const matched = matchSeats(seats, roster);
     const renames = knowsPeople ? renamesIn(matched) : [];
@@ -158,23 +159,24 @@ export class Reseater {
         this.parts.retire(player);
     }
     const plan: Seating = {
-      ...(renames.length > 0 && { renames, ticksBack }),
+      ...(renames.length > 0 && { renames }),
+      ...(ticksBack !== undefined && { ticksBack }),
       ...(this.isWaiting && { waits: true }),
     };
-    if (renames.length > 0 || !this.isUpToDate())
+    if (renames.length > 0 || ticksBack !== undefined || !this.isUpToDate())
       log.note("roster", (clean) => ({ present: presentIn(driver.room, roster, clean), ...plan }));
     return this.carryOut(plan);
   }
 
   /** A replay knows nobody's identity, and gives the plan that is on the tape. */
   carryOut(
-    { renames = [], ticksBack = 0, waits }: Seating,
+    { renames = [], ticksBack, waits }: Seating,
     afterRenaming?: () => void,
   ): Awaitable<void> {
     const { match, callbacks, repeated, seats } = this.parts;
-    if (renames.length > 0) {
+    if (renames.length > 0 || ticksBack !== undefined) {
       match.rewriteHead(
-        ticksBack,
+        ticksBack ?? 0,
         this.substitute(renames, (old) => this.forwarder.forward(old)),
       );
       this.parts.installLoop();
@@ -199,15 +201,17 @@ export class Reseater {
   }
 
   /**
-   * Nobody can be identified before `onJoin`, which has by now made a new player of one who is back. So the world is put
-   * back to just before it, with them in their seat.
+   * Nobody can be identified before `onJoin`, which has by now made a new player of one who is back. And one who has
+   * just left may be reloading the page. So the world is put back to just before the hook, with their seat in it.
    */
-  private *seatArrivals({ take, tick, seats }: Arrival): Task<void> {
-    const { match, roster } = this.parts;
+  private *takeBack({ take, tick, seats }: Change): Task<void> {
+    const { match, roster, seats: now } = this.parts;
     const { recording } = match;
-    const isStillWaiting = ([from]: [string, string]): boolean => this.parts.seats.has(from);
-    if (take !== recording?.take || !renamesIn(matchSeats(seats, roster)).some(isStillWaiting))
-      return;
+    const hasMoved = (sessionId: string): boolean =>
+      [...now.values()].some(({ formerIds }) => formerIds?.includes(sessionId));
+    const isBack = renamesIn(matchSeats(seats, roster)).some(([from]) => now.has(from));
+    const hasLeft = seats.some(({ sessionId }) => !now.has(sessionId) && !hasMoved(sessionId));
+    if (take !== recording?.take || !(isBack || hasLeft)) return;
     try {
       yield* wait(this.reconcile(seats, recording.headTick - tick));
     } catch (error) {

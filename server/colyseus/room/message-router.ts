@@ -126,15 +126,17 @@ export class MessageRouter {
       code === FRAME.bytes ||
       (code === FRAME.request && driver.refuseRequest !== undefined);
     const envelope = isMessage ? openEnvelope(code, buffer) : undefined;
-    if (envelope?.type === MESSAGE.command || envelope?.type === MESSAGE.hello) {
-      return this.command(client, envelope.type, buffer.subarray(envelope.offset));
-    }
-    // This frame asks for the whole state, which must not be the head's while a hook has that in the live world.
-    if (code === FRAME.join && publisher.suspended) {
+    const isOurs = envelope?.type === MESSAGE.command || envelope?.type === MESSAGE.hello;
+    // A join asks for the whole state, which must not be the head's while a hook has that in the live world.
+    // Our frames wait behind it, because early releases of 0.16 garble the answers that they queue for a joiner.
+    const isJoining = code === FRAME.join || (isOurs && client.state === ClientState.JOINING);
+    if (isJoining && publisher.suspended) {
       // A transport may use its buffer again as soon as this returns.
       const copy = Buffer.from(buffer);
       return publisher.whenResumed(() => this.receive(client, copy));
     }
+    if (isOurs)
+      return this.command(client, String(envelope.type), buffer.subarray(envelope.offset));
     if (envelope && envelope.requestId === undefined)
       this.held.keep(this.identityOf(client), envelope.type, buffer);
     const { frozen } = match;

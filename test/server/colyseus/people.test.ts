@@ -171,6 +171,17 @@ describe.each([Leaving, Holding, Awaiting, SlowToJoin])("in a room like $name", 
     await expectReplay(game, RoomClass);
   });
 
+  test("someone who reloads after the commit keeps their seat", async () => {
+    const { game, run } = await crashed(RoomClass);
+    const second = await game.join({ name: "ann" });
+    await run("seek 5", "commit");
+    await game.leave(second);
+    const third = await game.join({ name: "ann" });
+    await run("resume");
+    expect([heroes(third.room.state), game.errors]).toEqual([["ann 700", "bo 0"], []]);
+    await expectReplay(game, RoomClass);
+  });
+
   test("someone who has not come when play goes on has left, or is waited for", async () => {
     const { game, run } = await crashed(RoomClass);
     await run("seek 5", "commit", "resume");

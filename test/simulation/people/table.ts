@@ -131,7 +131,7 @@ export class Table {
       ];
       // After a commit, the purses of those who are gone wait for them until play goes on.
       const isWaiting = (id: string) =>
-        this.committed?.purses[id] && !sessions.some(([session]) => session === id);
+        this.committed && !sessions.some(([session]) => session === id);
       const purses = [...room.state.purses]
         .filter(([id]) => !isWaiting(id))
         .map(([id, { online }]) => [id, online]);
