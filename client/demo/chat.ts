@@ -8,7 +8,7 @@ const seconds = (ms: number): string => `${(Math.floor(ms / 100 + 1e-4) / 10).to
 function describe(answer: Status | TapeSummary[]): string {
   if (!Array.isArray(answer)) {
     const { state, timeMs, headTimeMs, resumeInMs, note } = answer;
-if (note) return note;
+    if (note) return note;
     if (resumeInMs !== null) return "resuming";
     return state === "idle" ? state : `${state} at ${seconds(timeMs)} of ${seconds(headTimeMs)}`;
   }

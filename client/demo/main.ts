@@ -1,10 +1,10 @@
+import "doover/elements";
 import { Client } from "@colyseus/sdk";
 import { connect } from "doover/client";
-import "doover/elements";
 import type { ArenaData, ChatLine } from "../../shared/demo/arena.js";
 import { blend } from "./blend.js";
 import { command, say, wireChat } from "./chat.js";
-import { drawArena, fitArena, VIEW } from "./draw.js";
+import { VIEW, drawArena, fitArena } from "./draw.js";
 import { PastSelf } from "./ghost.js";
 import { watchInput } from "./input.js";
 import { showKillcams } from "./killcam.js";
@@ -21,7 +21,11 @@ function remembered(storage: Storage, key: string, fresh: string): string {
 /** A reload is the same player, and a new tab is another. All tabs of a browser share their tapes. */
 function profile(): { playerId: string; name: string } {
   const [sign, number, browser, tab] = crypto.getRandomValues(new Uint32Array(4));
-  const name = remembered(sessionStorage, "name", `${CALL_SIGNS[sign % CALL_SIGNS.length]} ${number % 100}`);
+  const name = remembered(
+    sessionStorage,
+    "name",
+    `${CALL_SIGNS[sign % CALL_SIGNS.length]} ${number % 100}`,
+  );
   const browserId = remembered(localStorage, "browserId", `${browser}`);
   return {
     playerId: remembered(sessionStorage, "playerId", `${browserId}-${tab}`),
@@ -52,7 +56,8 @@ async function main(): Promise<void> {
   const bar = document.querySelector("doover-bar");
   const names = new Map<string, string>();
   // Those who left before this page joined are known only by their ids.
-  const nameOf = (id: string): string => names.get(id) ?? (/^\d+-/.test(id) ? "another player" : id);
+  const nameOf = (id: string): string =>
+    names.get(id) ?? (/^\d+-/.test(id) ? "another player" : id);
   room.onMessage<[string, string][]>("names", (present) => {
     for (const [id, name] of present) names.set(id, name);
     if (bar) Object.assign(bar, { remote, names: nameOf });

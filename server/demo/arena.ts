@@ -13,9 +13,10 @@ export class Arena extends ArenaRoom {
     new DoOver({
       authorize: hostOnly(),
       allowWhileFrozen: ["chat", "names"],
-heldInputs: ["input"],
+      heldInputs: ["input"],
       identify: (client) => client.auth?.playerId ?? client.sessionId,
-      canRead: (client, tape) => tape.players.map(browserOf).includes(browserOf(client.auth?.playerId ?? "")),
+      canRead: (client, tape) =>
+        tape.players.map(browserOf).includes(browserOf(client.auth?.playerId ?? "")),
       ...this.dooverOptions(),
     }),
   ]);

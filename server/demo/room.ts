@@ -43,7 +43,10 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
     });
     // Nor are names: a scrub can go back to before the host's fighter existed.
     this.onMessage("names", () => {
-      this.broadcast("names", this.clients.map(({ auth }) => [auth?.playerId, auth?.name]));
+      this.broadcast(
+        "names",
+        this.clients.map(({ auth }) => [auth?.playerId, auth?.name]),
+      );
     });
     this.setFixedTimestep(({ dt }) => this.step(dt), TICK_RATE);
   }
@@ -57,7 +60,9 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
     const profile = readProfile(options, client.sessionId);
     // A duplicated tab brings its original's id, and is still a second player.
     const taken = this.clients.some((other) => other.auth?.playerId === profile.playerId);
-    return taken ? { ...profile, playerId: `${browserOf(profile.playerId)}-${client.sessionId}` } : profile;
+    return taken
+      ? { ...profile, playerId: `${browserOf(profile.playerId)}-${client.sessionId}` }
+      : profile;
   }
 
   override onJoin(client: Client, options: unknown): void {
@@ -77,7 +82,9 @@ export abstract class ArenaRoom extends Room<{ state: ArenaState }> implements G
 
   override onLeave(client: Client): void {
     const playerId = client.userData?.playerId;
-    const isBack = this.clients.some((other) => other !== client && other.userData?.playerId === playerId);
+    const isBack = this.clients.some(
+      (other) => other !== client && other.userData?.playerId === playerId,
+    );
     if (!isBack) removeFighter(this, playerId);
   }
 }

@@ -14,7 +14,9 @@ export class Rooms<Room extends { host: Host }> {
   /** The one whose code is running, if any. */
   get running(): Room | undefined {
     const { rooms } = this;
-    return rooms.find(({ host }) => host.inCallback) ?? rooms.find(({ host }) => host.inContinuation);
+    return (
+      rooms.find(({ host }) => host.inCallback) ?? rooms.find(({ host }) => host.inContinuation)
+    );
   }
 }
 

@@ -6,7 +6,9 @@ import type { Host } from "./host.js";
  * A slice with an entry for each of a match's worlds. The list is rewound too, so a world that was made
  * for a later round is dropped with that round.
  */
-export abstract class WorldsSlice<Entry extends { world: object }> implements LibrarySlice<Entry[]> {
+export abstract class WorldsSlice<Entry extends { world: object }> implements LibrarySlice<
+  Entry[]
+> {
   protected entries: Entry[] = [];
   /** Every tick that this match records has the slice. */
   private readonly isFromStart: boolean;

@@ -83,13 +83,11 @@ function costsByPath(journal: Journal, compared: Tracker[]): [Tracker, Cost][] {
 }
 
 const listed = (costs: [Tracker, Cost][]): PathCost[] =>
-  costs
-    .slice(0, MOST_PATHS)
-    .map(([tracker, { objects, values }]) => ({
-      path: formatPath(tracker.path()),
-      objects,
-      values,
-    }));
+  costs.slice(0, MOST_PATHS).map(([tracker, { objects, values }]) => ({
+    path: formatPath(tracker.path()),
+    objects,
+    values,
+  }));
 
 export const costliestPaths = (journal: Journal): PathCost[] =>
   listed(costsByPath(journal, journal.compared()));

@@ -46,7 +46,8 @@ export class Focus {
     if (!focused) return;
     const gone = !focused.isConnected || focused.closest("[hidden], :disabled");
     if (!gone && (match !== "starting" || focused.matches(".field"))) return;
-    const next = match === "waiting" && !this.#byPointer && this.#shown(".home", ".handle", ".panel");
+    const next =
+      match === "waiting" && !this.#byPointer && this.#shown(".home", ".handle", ".panel");
     if (next) next.focus();
     else this.release(focused);
   }

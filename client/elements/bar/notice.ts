@@ -16,11 +16,11 @@ export class Notice {
       look: "quiet",
       shown: () => true,
       repeats: true,
-press: () => {
-this.clear();
-factory.actions.render();
-},
-});
+      press: () => {
+        this.clear();
+        factory.actions.render();
+      },
+    });
     this.#text.setAttribute("role", "alert");
     this.node = make("div", "notice", this.#text, dismiss);
     this.clear();

@@ -34,7 +34,7 @@ function who({ status, is, by }: View): string | false {
 }
 
 function warningText({ status, words }: View): string {
-const lines = (status.warnings ?? []).map(({ code, message, path = "" }) =>
+  const lines = (status.warnings ?? []).map(({ code, message, path = "" }) =>
     fill(words[`warning.${code}`] ?? "{message}", { message, path }),
   );
   return lines.join("\n");
@@ -43,7 +43,7 @@ const lines = (status.warnings ?? []).map(({ code, message, path = "" }) =>
 /** What a commit would not put back. The server sends it only to those who may commit. */
 export function warnings(factory: ControlFactory): HTMLElement {
   const title = factory.text("lead", (view) => warningText(view) && view.say("warnings"));
-const node = factory.group("warnings", title, factory.text("", warningText));
+  const node = factory.group("warnings", title, factory.text("", warningText));
   // A long list scrolls, also by keyboard.
   node.tabIndex = 0;
   return node;
@@ -53,7 +53,8 @@ const node = factory.group("warnings", title, factory.text("", warningText));
 export function heading(factory: ControlFactory): HTMLElement {
   const state = factory.group(
     "state",
-    factory.text("badge", badge), factory.text("who", who),
+    factory.text("badge", badge),
+    factory.text("who", who),
     factory.text("loading", ({ status, say }) => status.loading && say("loading")),
   );
   const time = factory.group(
@@ -78,7 +79,7 @@ export function caption(factory: ControlFactory): HTMLElement {
       ({ status, say }) => status.take > 1 && say("take", { take: status.take }),
     ),
     factory.text("behind", behind),
-  factory.button({
+    factory.button({
       word: "redo",
       values: ({ status }) => ({ time: formatTime(status.redo?.timeMs ?? 0) }),
       look: "redo",
@@ -102,12 +103,13 @@ export function announcer(factory: ControlFactory): HTMLElement {
     const { status, say, by } = view;
     const count = resumesIn(view);
     const parts = [
-      badge(view), who(view),
+      badge(view),
+      who(view),
       status.vote &&
         say("proposal", { time: formatTime(status.vote.timeMs), by: by(status.vote.by) }),
       view.offers("save", "ended") && say("keepTape"),
- warningText(view) && `${say("warnings")} ${warningText(view)}`,
-];
+      warningText(view) && `${say("warnings")} ${warningText(view)}`,
+    ];
     setText(node, count ? `${say("resumingIn")} ${count}` : parts.filter(Boolean).join(" "));
   });
   return node;

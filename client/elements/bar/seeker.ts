@@ -3,13 +3,17 @@ export class Seeker {
   readonly #send: (tick: number) => Promise<boolean>;
   readonly #changed: () => void;
   readonly #isHeard: () => boolean;
-#wanted: number | undefined;
+  #wanted: number | undefined;
   #dragging = false;
   #flight: Promise<boolean> | undefined;
 
   /** `send` resolves false if the seek was refused. The handle moves only while the server `isHeard`. */
-  constructor(send: (tick: number) => Promise<boolean>, changed: () => void, isHeard: () => boolean) {
-this.#isHeard = isHeard;
+  constructor(
+    send: (tick: number) => Promise<boolean>,
+    changed: () => void,
+    isHeard: () => boolean,
+  ) {
+    this.#isHeard = isHeard;
     this.#send = send;
     this.#changed = changed;
   }
@@ -25,7 +29,7 @@ this.#isHeard = isHeard;
   }
 
   seek(tick: number): void {
-if (!this.#isHeard()) return this.#changed();
+    if (!this.#isHeard()) return this.#changed();
     this.#wanted = tick;
     this.#flight ??= this.#fly();
     this.#changed();

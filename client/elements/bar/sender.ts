@@ -20,7 +20,11 @@ export class Sender {
   constructor(changed: () => void, answered: (refusal?: ErrorMessage) => void) {
     this.#changed = changed;
     this.#answered = answered;
-    this.seeker = new Seeker(async (tick) => Boolean(await this.#send(`seek ${tick}`)), changed, () => !this.stalled);
+    this.seeker = new Seeker(
+      async (tick) => Boolean(await this.#send(`seek ${tick}`)),
+      changed,
+      () => !this.stalled,
+    );
   }
 
   /** An answer is overdue, and the server has not said that it is loading. */
@@ -34,10 +38,12 @@ export class Sender {
    */
   async run(text: string): Promise<Answer> {
     const { flight } = this.seeker;
-    const warnings = (): string[] => this.remote?.status.warnings?.map(({ message }) => message) ?? [];
+    const warnings = (): string[] =>
+      this.remote?.status.warnings?.map(({ message }) => message) ?? [];
     const [stalls, seen] = [this.#stalls, warnings()];
     if (flight && (!(await flight) || this.#stalls > stalls)) return undefined;
-    if (text === "commit" && warnings().some((warning) => !seen.includes(warning))) return undefined;
+    if (text === "commit" && warnings().some((warning) => !seen.includes(warning)))
+      return undefined;
     return this.#send(text);
   }
 

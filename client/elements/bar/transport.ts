@@ -21,7 +21,8 @@ const beforeHead = (view: View): boolean => view.tick < view.status.headTick;
 /** With no step loop, ticks and seconds say little, so the bar steps by the players' moves. */
 const byMoves = ({ status, remote }: View): boolean => Boolean(status.moves) && remote.can("undo");
 
-const markerTicks = ({ status }: View): number[] => reachableMarkers(status).map(({ tick }) => tick);
+const markerTicks = ({ status }: View): number[] =>
+  reachableMarkers(status).map(({ tick }) => tick);
 
 /** Moving about. These stay put from paused to scrubbing, so that nothing shifts under a drag. */
 export function transport(factory: ControlFactory): HTMLElement {
@@ -39,16 +40,25 @@ export function transport(factory: ControlFactory): HTMLElement {
     factory.button({
       word,
       icon: ICONS[word],
-      shown: (view) => (name === "undo" ? view.offers(name, "paused", "scrubbing") : view.offers(name, ...FROZEN) && !byMoves(view)),
+      shown: (view) =>
+        name === "undo"
+          ? view.offers(name, "paused", "scrubbing")
+          : view.offers(name, ...FROZEN) && !byMoves(view),
       enabled: (view) =>
-        word === "stepForward" ? beforeHead(view) : pastStart(view) && (name !== "undo" || view.status.moves?.previousTick !== null),
+        word === "stepForward"
+          ? beforeHead(view)
+          : pastStart(view) && (name !== "undo" || view.status.moves?.previousTick !== null),
       repeats: true,
       press: name + amount,
     });
   return factory.group(
     "transport",
     jump("toStart", ({ status }) => status.oldestTick),
-    jump("previousMarker", (view) => markerTicks(view).filter((tick) => tick < view.tick).pop()),
+    jump("previousMarker", (view) =>
+      markerTicks(view)
+        .filter((tick) => tick < view.tick)
+        .pop(),
+    ),
     mover("back", "back", " 5"),
     mover("undo", "undo"),
     mover("stepBack", "step", " -1"),

@@ -84,9 +84,10 @@ export function bitecs(
   host.expectUnrecorded(world);
   const { Wildcard, IsA, Prefab } = library as Partial<Bitecs4>;
   // A module of components may export other things too.
-  const named = [...Object.entries({ Wildcard, IsA, Prefab }), ...Object.entries(given as object)].filter(
-    ([, one]) => isObject(one) && (isNew || symbolOf(one, "storeBase")),
-  );
+  const named = [
+    ...Object.entries({ Wildcard, IsA, Prefab }),
+    ...Object.entries(given as object),
+  ].filter(([, one]) => isObject(one) && (isNew || symbolOf(one, "storeBase")));
   const names = new ComponentNames(named as [string, object][]);
   slice.add(
     isNew
@@ -95,4 +96,5 @@ export function bitecs(
   );
 }
 
-const isComponentItself = (object: object): boolean => Boolean(symbolOf(Object(object), "storeBase"));
+const isComponentItself = (object: object): boolean =>
+  Boolean(symbolOf(Object(object), "storeBase"));

@@ -95,13 +95,18 @@ export class World3 extends EcsWorld {
     for (const component of this.global.components) {
       if (this.names.byComponent.has(component)) continue;
       const arrays = [...arraysIn(component, "")];
-      clearRow(arrays.map(([name, cells]) => ({ name, cells, ...this.layoutOf(cells) })), id);
+      clearRow(
+        arrays.map(([name, cells]) => ({ name, cells, ...this.layoutOf(cells) })),
+        id,
+      );
     }
   }
 
   protected get tables(): Tables {
     const entries = Object.entries(this.keys);
-    return Object.fromEntries(entries.map(([name, key]) => [name, Reflect.get(this.world, key)])) as never;
+    return Object.fromEntries(
+      entries.map(([name, key]) => [name, Reflect.get(this.world, key)]),
+    ) as never;
   }
 
   private get entities(): SparseSet & { remove(id: number): void } {
@@ -154,7 +159,9 @@ export class World3 extends EcsWorld {
     const columns = super.columns();
     for (const component of this.names.byComponent.keys()) this.global.components.add(component);
     for (const [name, query] of this.nameQueries()) {
-      (query as Query3).shadows.forEach((cells, i) => columns.push(this.column(`${name}/${i}`, cells)));
+      (query as Query3).shadows.forEach((cells, i) =>
+        columns.push(this.column(`${name}/${i}`, cells)),
+      );
     }
     return columns;
   }
@@ -194,7 +201,10 @@ export class World3 extends EcsWorld {
     writeSet(query.exited, lists.exited);
     query.changed = [...lists.changed];
     const shadowed = query.flatProps.slice(0, lists.shadows[0]);
-    fill(query.shadows, shadowed.map((cells, i) => query.shadows[i] ?? copyOf(cells)));
+    fill(
+      query.shadows,
+      shadowed.map((cells, i) => query.shadows[i] ?? copyOf(cells)),
+    );
   }
 
   protected termsOf(key: unknown): string {
@@ -209,11 +219,15 @@ export class World3 extends EcsWorld {
 
   protected makeQuery(text: string): unknown {
     const { library, names } = this;
-    const terms = text.slice(1, -1).split(" ").filter(Boolean).map((term) => {
-      const [, modifier, name] = /^(not|changed)\((.*)\)$/.exec(term) ?? [];
-      if (!modifier) return names.named(term);
-      return library[modifier === "not" ? "Not" : "Changed"](names.named(name));
-    });
+    const terms = text
+      .slice(1, -1)
+      .split(" ")
+      .filter(Boolean)
+      .map((term) => {
+        const [, modifier, name] = /^(not|changed)\((.*)\)$/.exec(term) ?? [];
+        if (!modifier) return names.named(term);
+        return library[modifier === "not" ? "Not" : "Changed"](names.named(name));
+      });
     const standIn = library.defineQuery(terms);
     this.standIns.add(standIn);
     standIn(this.world);

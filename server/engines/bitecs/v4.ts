@@ -78,7 +78,12 @@ export class World4 extends EcsWorld {
     const origin = (this.origin = context.entityIndex);
     this.ids = new EntityIds(host, this, origin, () => sourceOf(library, origin));
     const alive = origin.dense.filter((id) => context.entityComponents.has(id));
-    this.ids.adopt(fill(this.state.ids, alive.map((id) => id & origin.entityMask)));
+    this.ids.adopt(
+      fill(
+        this.state.ids,
+        alive.map((id) => id & origin.entityMask),
+      ),
+    );
     this.useOwnIndex(alive);
     // `resetWorld` assigns a new index, which would begin again with ids that other rooms have.
     Object.defineProperty(context, "entityIndex", {
@@ -127,9 +132,15 @@ export class World4 extends EcsWorld {
     const { dense, sparse, aliveCount } = this.index;
     fill((lists.dense ??= []), dense);
     fill((lists.aliveCount ??= []), [aliveCount]);
-    fill((lists.sparse ??= []), this.state.ids.map((id) => sparse[id]));
+    fill(
+      (lists.sparse ??= []),
+      this.state.ids.map((id) => sparse[id]),
+    );
     const related = [...this.context.entitiesWithRelations];
-    fill((lists.related ??= []), related.filter((id) => typeof id === "number"));
+    fill(
+      (lists.related ??= []),
+      related.filter((id) => typeof id === "number"),
+    );
   }
 
   protected writeIndex(lists: Lists): void {
@@ -161,12 +172,22 @@ export class World4 extends EcsWorld {
     // The library has put a query with a typed array in this one's place.
     if (text === "") return undefined;
     const { library, names } = this;
-    const operators: Record<string, Operator> = { and: library.And, or: library.Or, not: library.Not };
+    const operators: Record<string, Operator> = {
+      and: library.And,
+      or: library.Or,
+      not: library.Not,
+    };
     const named = (name: string): object => names.named(name);
-    const terms = text.slice(1, text.lastIndexOf("]")).split(" ").filter(Boolean).map((term) => {
-      const [, operator, inner] = /^(\w+)\((.*)\)$/.exec(term) ?? [];
-      return operator ? operators[operator](...inner.split(",").filter(Boolean).map(named)) : named(term);
-    });
+    const terms = text
+      .slice(1, text.lastIndexOf("]"))
+      .split(" ")
+      .filter(Boolean)
+      .map((term) => {
+        const [, operator, inner] = /^(\w+)\((.*)\)$/.exec(term) ?? [];
+        return operator
+          ? operators[operator](...inner.split(",").filter(Boolean).map(named))
+          : named(term);
+      });
     const query = library.registerQuery(this.world, terms, { buffered: text.endsWith(BUFFERED) });
     return [...this.context.queriesHashMap].find(([, one]) => one === query)?.[0];
   }

@@ -87,7 +87,8 @@ export function writeCharacter(
     if (now.settings[name] !== state.settings[name])
       (character as unknown as Methods)[setter]?.(state.settings[name]);
   }
-  if (Object.keys(now.up).some((axis) => now.up[axis] !== state.up[axis])) character.setUp(state.up);
+  if (Object.keys(now.up).some((axis) => now.up[axis] !== state.up[axis]))
+    character.setUp(state.up);
   if (String(now.autostep) !== String(state.autostep)) {
     if (state.autostep.length === 0) character.disableAutostep();
     else character.enableAutostep(...state.autostep);

@@ -139,7 +139,10 @@ export class HeadlessRoom<R extends Room = Room> {
   async join(options: unknown = {}, sessionId?: string): Promise<HeadlessPlayer> {
     const player = this.player(sessionId);
     if (!(await this.driver.internals._reserveSeat(player.sessionId, options, undefined))) {
-      throw new DoOverError("limit", `The room is full: it takes ${this.room.maxClients} clients.`);
+      throw new DoOverError(
+        "limit",
+        `The room is full: its maxClients is ${this.room.maxClients}. In a check, ask for fewer with \`clients\` or --clients.`,
+      );
     }
     await this.waitFor("onJoin", player.enter());
     await flushMicrotasks();

@@ -23,7 +23,7 @@ export type Origin = "game" | "library" | "platform";
 export function originOf(file: string): Origin {
   if (file === "" || file.startsWith("node:") || isOwnFile(file)) return "platform";
   if (file.startsWith("wasm:")) return "library";
- const name = packageOf(file);
+  const name = packageOf(file);
   if (name === undefined) return "game";
   return PLATFORM.test(name) ? "platform" : "library";
 }

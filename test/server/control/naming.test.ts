@@ -18,27 +18,35 @@ test.each([
   const { tapeId } = await recording.stop();
   await recording.save();
   await namesIn(store);
-  await Promise.all([ann.run(`name ${tapeId} semi`), recording.run(`name ${tapeId} "grand final"`)]);
+  await Promise.all([
+    ann.run(`name ${tapeId} semi`),
+    recording.run(`name ${tapeId} "grand final"`),
+  ]);
   expect(await namesIn(store)).toEqual([[tapeId, "grand final"]]);
   expect(await verifyTape(await store.open(tapeId!))).toMatchObject({ ok: true, ticks: 100 });
   expect(await ann.run("name elsewhere mine")).toBe("no_tape");
   expect(await ann.run(`name ${tapeId}`)).toBe("bad_argument");
 });
 
-test.each([1, 2])("a store that fails in write %i of naming a tape loses nothing", async (failing) => {
-  const { recording, store } = await table();
-  const { tapeId } = await recording.stop();
-  await recording.save();
-  const create = store.create.bind(store);
-  let created = 0;
-  store.create = async (id) => {
-    const sink = await create(id);
-    return ++created === failing ? { ...sink, write: () => Promise.reject(new Error("full")) } : sink;
-  };
-  const kept = failing === 1 ? tapeId! : `${tapeId}-spare`;
-  await expect(recording.run(`name ${tapeId} final`)).rejects.toThrow(kept);
-  expect(await verifyTape(await store.open(kept))).toMatchObject({ ok: true, ticks: 100 });
-});
+test.each([1, 2])(
+  "a store that fails in write %i of naming a tape loses nothing",
+  async (failing) => {
+    const { recording, store } = await table();
+    const { tapeId } = await recording.stop();
+    await recording.save();
+    const create = store.create.bind(store);
+    let created = 0;
+    store.create = async (id) => {
+      const sink = await create(id);
+      return ++created === failing
+        ? { ...sink, write: () => Promise.reject(new Error("full")) }
+        : sink;
+    };
+    const kept = failing === 1 ? tapeId! : `${tapeId}-spare`;
+    await expect(recording.run(`name ${tapeId} final`)).rejects.toThrow(kept);
+    expect(await verifyTape(await store.open(kept))).toMatchObject({ ok: true, ticks: 100 });
+  },
+);
 
 test("a name that is typed after the next match has begun goes to the match that ended", async () => {
   const store = new MemoryTapeStore();
@@ -57,5 +65,8 @@ test("a name that is typed after the next match has begun goes to the match that
     connection.receive(MESSAGE.command, { id, text });
     await until(() => replies[id]);
   }
-  expect(Object.fromEntries(await namesIn(store))).toEqual({ [first]: "the first", [second]: "the second" });
+  expect(Object.fromEntries(await namesIn(store))).toEqual({
+    [first]: "the first",
+    [second]: "the second",
+  });
 });

@@ -20,7 +20,7 @@ export async function table(options: Partial<RecordingOptions<any>> = {}) {
     let sent = 0;
     const send = (type: string, payload: any) => {
       client.heard.push([type, payload]);
-if (type === MESSAGE.status) client.told = payload;
+      if (type === MESSAGE.status) client.told = payload;
       if (type === MESSAGE.reply) waiting.get(payload.id)!(payload);
     };
     const client = { id, send, told: undefined as any, heard: [] as [string, any][], ...extra };
@@ -31,10 +31,11 @@ if (type === MESSAGE.status) client.told = payload;
         connection.receive(MESSAGE.command, { id: sent, text });
       });
     /** Resolves with "ok", or the code of the refusal. */
-    const run = (text: string): Promise<string> => ask(text).then((reply) => reply.error?.code ?? "ok");
+    const run = (text: string): Promise<string> =>
+      ask(text).then((reply) => reply.error?.code ?? "ok");
     return Object.assign(client, { ask, run, ...connection });
   }
-/** Ends the recording, and reads its audit log from the tape. */
+  /** Ends the recording, and reads its audit log from the tape. */
   async function audit() {
     const { tapeId } = await recording.stop();
     await recording.save();

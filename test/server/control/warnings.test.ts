@@ -13,13 +13,21 @@ class RawWorld {
 }
 
 test("a native handle that no slice covers is named by its field, and by no key under that", async () => {
-  const world = { bodies: new Map([["secret role", new RawWorld()], ["other", new RawWorld()]]), covered: new RawWorld() };
+  const world = {
+    bodies: new Map([
+      ["secret role", new RawWorld()],
+      ["other", new RawWorld()],
+    ]),
+    covered: new RawWorld(),
+  };
   const { recording, play } = await record(world);
   recording.slice("physics", { capture: () => 0, restore() {}, covers: ["covered"] });
   play(5);
   expect(recording.status().warnings).toBeUndefined();
   const { warnings } = await recording.seek(2);
-  expect(warnings).toEqual([{ code: "not_covered", path: "bodies", message: expect.stringContaining("slice") }]);
+  expect(warnings).toEqual([
+    { code: "not_covered", path: "bodies", message: expect.stringContaining("slice") },
+  ]);
   expect(JSON.stringify(warnings)).not.toContain("secret");
   expect((await recording.to("end")).warnings).toEqual([]);
   expect((await recording.cancel()).warnings).toBeUndefined();

@@ -12,7 +12,11 @@ import { table } from "../control/table.js";
 
 const create = useLiveRooms();
 const anyone = { authorize: () => true };
-const edited = (old, { from, to, added, tail }) => [...old.slice(from, to), ...added, ...old.slice(old.length - tail)];
+const edited = (old, { from, to, added, tail }) => [
+  ...old.slice(from, to),
+  ...added,
+  ...old.slice(old.length - tail),
+];
 
 test("a client has the status before the patch that it explains, and hears of a jump after it", async () => {
   const State = schema({ n: t.number().default(0), crates: t.array("number") }, "Crates");
@@ -28,9 +32,15 @@ test("a client has the status before the patch that it explains, and hears of a 
   pass(3500);
   await settle();
   const seen: unknown[] = [];
-  bob.room.onStateChange(({ n }) => seen.push({ n, tick: bob.remote.status.tick, frozen: bob.remote.frozen }));
+  bob.room.onStateChange(({ n }) =>
+    seen.push({ n, tick: bob.remote.status.tick, frozen: bob.remote.frozen }),
+  );
   bob.room.onMessage(MESSAGE.jump, ({ tick }) => seen.push(`jump to ${tick}`));
-  const after = async (text: string) => (await ann.remote.run(text), await settle(), seen.splice(0));
+  const after = async (text: string) => (
+    await ann.remote.run(text),
+    await settle(),
+    seen.splice(0)
+  );
   const jumpTo = (n: number) => [{ n, tick: n, frozen: true }, `jump to ${n}`];
   expect(await after("back 1")).toEqual(jumpTo(25));
   expect(await after("step -1")).toEqual(jumpTo(24));
@@ -113,11 +123,19 @@ describe("a refusal", () => {
   test("says in plain words what was refused, and whom to ask if anyone could do it", async () => {
     const casual = await table({ authorize: roles() });
     const [, guest] = [casual.join("ann"), casual.join("bob")];
-    expect(await refusal(guest, "back 5")).toBe("You are not allowed to rewind in this match. Ask its host.");
+    expect(await refusal(guest, "back 5")).toBe(
+      "You are not allowed to rewind in this match. Ask its host.",
+    );
 
-    const { join } = await table({ authorize: league(), role: (client) => client.role, vote: true });
+    const { join } = await table({
+      authorize: league(),
+      role: (client) => client.role,
+      vote: true,
+    });
     const host = join("ann");
-    expect(await refusal(host, "stop")).toBe("You are not allowed to end the recording in this match.");
+    expect(await refusal(host, "stop")).toBe(
+      "You are not allowed to end the recording in this match.",
+    );
     join("ref", { role: "referee" });
     expect(await refusal(host, "to 5")).toBe(
       "You are not allowed to rewind in this match. Ask a referee. Put a do-over to the vote with `propose 5`.",
@@ -127,8 +145,12 @@ describe("a refusal", () => {
   test("advises only what this person can do now", async () => {
     const { join } = await table({ authorize: roles({ host: ["commit", "pause", "to"] }) });
     const ann = join("ann");
-    expect(await refusal(ann, "commit")).toBe("Cannot commit now: the match is running. Freeze it with `pause`.");
-    expect(await refusal(ann, "to 'a. `stop` b'")).toBe('No marker "a. `stop` b". There are none yet.');
+    expect(await refusal(ann, "commit")).toBe(
+      "Cannot commit now: the match is running. Freeze it with `pause`.",
+    );
+    expect(await refusal(ann, "to 'a. `stop` b'")).toBe(
+      'No marker "a. `stop` b". There are none yet.',
+    );
 
     const doover = new Recording({ world: {} });
     await expect(doover.pause()).rejects.toThrow("Start with `arm`.");
