@@ -21,7 +21,13 @@ function mayLack(child: WireNode, from: Snapshot): Audience {
 }
 
 /** Fields, and the entries of maps and sets, which all have lasting indexes. */
-function writeIndexed(out: PatchWriter, version: SchemaVersion, node: WireNode, before: Slot[], from: Snapshot): void {
+function writeIndexed(
+  out: PatchWriter,
+  version: SchemaVersion,
+  node: WireNode,
+  before: Slot[],
+  from: Snapshot,
+): void {
   const after = node.slots;
   const isAligned =
     before.length === after.length && before.every(({ index }, i) => index === after[i].index);

@@ -48,7 +48,8 @@ export const holdsChild = ({ type }: FieldInfo): boolean =>
 
 /** The value that a generated class starts a number or a boolean with. Nothing for other types. */
 export function zeroOf({ type }: FieldInfo): number | bigint | undefined {
-  if (typeof type !== "string") return typeof type === "object" && "quantized" in type ? 0 : undefined;
+  if (typeof type !== "string")
+    return typeof type === "object" && "quantized" in type ? 0 : undefined;
   if (/^bigu?int64$/.test(type)) return 0n;
   return /^(number|boolean|u?int\d+|float\d+)$/.test(type) ? 0 : undefined;
 }

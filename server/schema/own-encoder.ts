@@ -14,7 +14,8 @@ function prepareResend(root: Root): () => void {
   return () => {
     const resend = new Map(
       fields.map((field, i) => {
-        const replaces = treeOf(before[i]) && version.replacesChildren ? OPERATION.deleteAndAdd : OPERATION.add;
+        const replaces =
+          treeOf(before[i]) && version.replacesChildren ? OPERATION.deleteAndAdd : OPERATION.add;
         return [field.index, version.get(state, field) == null ? OPERATION.delete : replaces];
       }),
     );

@@ -22,7 +22,10 @@ export function isTrackable(write: Write): boolean {
   const isMuted = tree.paused || tree.isFullStateOnly;
   const isLost = (field: FieldInfo, i: number): boolean =>
     !Object.is(from.values[i], to.values[i]) &&
-    (isMuted || field.unreliable || field.fullStateOnly || (to.values[i] == null && zeroOf(field) !== undefined));
+    (isMuted ||
+      field.unreliable ||
+      field.fullStateOnly ||
+      (to.values[i] == null && zeroOf(field) !== undefined));
   return !fieldsOf(tree.ref.constructor).some(isLost);
 }
 

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { connect } from "doover/client";
 import type { Random } from "../support/random.js";
+import { has } from "../support/version.js";
 import { finishRecording } from "./endings.js";
 import { mayCommand, turn, type Match, type Seated } from "./match.js";
 
@@ -42,6 +44,11 @@ async function connection(match: Match, random: Random, busy?: Seated) {
   if (random.chance(0.6) && (seat.away || !player.client._enqueuedMessages)) {
     seat.away = !seat.away;
     await (seat.away ? player.drop() : player.reconnect());
+    // The SDK of 0.16 comes back as a new room, which the game passes to `connect` again.
+    if (!seat.away && !has.dropHooks) {
+      seat.remote.close();
+      seat.remote = connect(player);
+    }
   } else {
     seated.delete(player.sessionId);
     seat.remote.close();

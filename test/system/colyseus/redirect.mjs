@@ -1,3 +1,5 @@
+import { URL } from "node:url";
+
 const here = (path) => new URL(path, import.meta.url).href;
 
 /**

@@ -49,7 +49,7 @@ export const t: any = new Proxy(
   },
 );
 
-export function schema(declared: Record<string, any>, name = "", Base = Schema) {
+export function schema(declared: Record<string, any>, name = "_", Base = Schema) {
   const fields = Object.entries(declared).map(([key, field]): [string, Field] => [
     key,
     field instanceof Field ? field : t.ref(field),
