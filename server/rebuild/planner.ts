@@ -298,7 +298,7 @@ export class Planner {
       };
     else if (!this.borrow(slot, node)) {
       slot.use = undefined;
-      const detail = `class ${name}: ${classes.obstacle(node, slot.declared)}`;
+      const detail = `class ${name || "unnamed"}: ${classes.obstacle(node, slot.declared)}`;
       this.findings.push({ code: "cannot_rebuild", at: slot, detail });
     }
   }
