@@ -16,8 +16,8 @@ const ROOM_TESTS = [
 /** For the oldest that the peer ranges admit. None has a view, which Schema 3.0.11 sends wrongly by itself. */
 const CORE_TESTS = ["test/server/colyseus/{attach,plugin,time}.test.ts"];
 
-/** Leaves out the rooms that use `defineInput`, which only 0.18 has. */
-const NOT_PREDICTED = /^(?!.*[Pp]redicted)/;
+/** Leaves out the rooms that use `defineInput`, which only 0.18 has, and the long runs of `verifyRewind`. */
+const NAMES = /^(?!.*([Pp]redicted|after 15 rewinds))/;
 
 const resolveFrom = (set: string): Plugin => ({
   name: "colyseus-set",
@@ -37,7 +37,7 @@ export const colyseusProjects = readdirSync(here("."))
     test: {
       name: `colyseus-${set}`,
       include: set.endsWith("oldest") ? CORE_TESTS : ROOM_TESTS,
-      testNamePattern: NOT_PREDICTED,
+      testNamePattern: NAMES,
       env: { DOOVER_TEST_COLYSEUS: set, SEEDS: "4" },
       // The ES modules of the first releases of 0.16 leave file extensions off, so only a bundler can load them.
       server: { deps: { inline: set === "0.16-oldest" ? [/@colyseus\/(core|ws-transport)/] : [] } },
