@@ -39,11 +39,15 @@ export interface SeatingParts {
   retire(player: LivePlayer): void;
 }
 
-/** A join or a leave during the wait after a commit, with the tick and the seats from just before it. */
-interface Change {
+interface Moment {
   take: number;
   tick: number;
   seats: SeatRecord[];
+}
+
+/** A join or a leave between a commit and the resume. */
+interface Change {
+  before: Moment;
   hasEnded: boolean;
 }
 
@@ -60,6 +64,8 @@ function mayKeepSession({ type, keys, values }: WorldNode, sessionIds: Value[]):
 export class Reseater {
   /** From a commit until play goes on, the seats of those who are gone stay in the world for them. */
   private isWaiting = false;
+  /** Going on from a tape sees off the absent at once. The wait begins, from this tick, when one of them comes. */
+  private tapeStart: Moment | undefined;
   /** In the order in which they began. */
   private changes: Change[] = [];
   private readonly forwarder: ClientForwarder;
@@ -111,7 +117,11 @@ export class Reseater {
   }
 
   committed(): Awaitable<void> {
-    this.isWaiting = this.parts.knowsPeople;
+    const { knowsPeople, match } = this.parts;
+    // Only a commit in a review begins a first take.
+    const isFromTape = match.recording?.take === 1;
+    this.tapeStart = knowsPeople && isFromTape ? this.now() : undefined;
+    this.isWaiting = knowsPeople && !isFromTape;
     this.changes = [];
     return this.reconcile();
   }
@@ -119,10 +129,11 @@ export class Reseater {
   /** Play goes on, so whoever has not come has left. */
   resumed(): void {
     const { match, callbacks } = this.parts;
-    if (!this.isWaiting) return;
+    const { isWaiting } = this;
     this.isWaiting = false;
+    this.tapeStart = undefined;
     this.changes = [];
-    if (match.closing || this.isUpToDate()) return;
+    if (!isWaiting || match.closing || this.isUpToDate()) return;
     const reconciling = this.reconcile();
     if (isPromise(reconciling)) void reconciling.then(() => callbacks.finish());
     else callbacks.finish();
@@ -130,12 +141,10 @@ export class Reseater {
 
   /** Call it before a game's `onJoin` or `onLeave`, and the result once that has finished or failed. */
   beginChange(): () => Awaitable<void> {
-    const { match } = this.parts;
-    const { recording } = match;
-    if (!this.isWaiting || !recording) return () => undefined;
-    match.capture("thorough");
-    const { take, headTick: tick } = recording;
-    const change: Change = { take, tick, seats: this.seatRecords(), hasEnded: false };
+    if (this.isWaiting) this.parts.match.capture("thorough");
+    const before = this.isWaiting ? this.now() : this.tapeStart;
+    if (!before) return () => undefined;
+    const change: Change = { before, hasEnded: false };
     this.changes.push(change);
     return () => {
       if (change.hasEnded) return;
@@ -143,7 +152,7 @@ export class Reseater {
       // Taking a hook back takes back those that began after it, so they must have ended too.
       let first: Change | undefined;
       while (this.changes.at(-1)?.hasEnded) first = this.changes.pop();
-      return first && start(this.takeBack(first));
+      return first && start(this.takeBack(first.before));
     };
   }
 
@@ -204,14 +213,16 @@ export class Reseater {
    * Nobody can be identified before `onJoin`, which has by now made a new player of one who is back. And one who has
    * just left may be reloading the page. So the world is put back to just before the hook, with their seat in it.
    */
-  private *takeBack({ take, tick, seats }: Change): Task<void> {
+  private *takeBack({ take, tick, seats }: Moment): Task<void> {
     const { match, roster, seats: now } = this.parts;
     const { recording } = match;
     const hasMoved = (sessionId: string): boolean =>
       [...now.values()].some(({ formerIds }) => formerIds?.includes(sessionId));
-    const isBack = renamesIn(matchSeats(seats, roster)).some(([from]) => now.has(from));
+    const isBack = renamesIn(matchSeats(seats, roster)).some(([from]) => !hasMoved(from));
     const hasLeft = seats.some(({ sessionId }) => !now.has(sessionId) && !hasMoved(sessionId));
-    if (take !== recording?.take || !(isBack || hasLeft)) return;
+    if (take !== recording?.take || !(isBack || (hasLeft && this.isWaiting))) return;
+    this.isWaiting = true;
+    this.tapeStart = undefined;
     try {
       yield* wait(this.reconcile(seats, recording.headTick - tick));
     } catch (error) {
@@ -219,6 +230,13 @@ export class Reseater {
         asDoOverError(error, "restore_failed", "A player could not be given their seat"),
       );
     }
+  }
+
+  private now(): Moment | undefined {
+    const { recording } = this.parts.match;
+    return (
+      recording && { take: recording.take, tick: recording.headTick, seats: this.seatRecords() }
+    );
   }
 
   private seatRecords(): SeatRecord[] {
