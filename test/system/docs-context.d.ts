@@ -25,7 +25,7 @@ interface PitchState {
 
 declare function userOf(request: unknown): Promise<{ id: string; admin: boolean } | undefined>;
 declare function refereeWithToken(header?: string): Promise<{ name: string } | undefined>;
-declare const sendWelcome: Anything;
+declare const sendWelcome: Anything, WEAPONS: Anything, MAPS: Anything;
 declare const draw: Anything, drawCar: Anything, heldKeys: Anything;
 declare const removeSprite: Anything,
   explode: Anything,
