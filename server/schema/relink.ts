@@ -8,9 +8,11 @@ export function needsRelink({ binding, from, to }: Write): boolean {
   const { kind } = binding.adapter.type;
   if (kind !== "schema") return kind.startsWith("schema");
   const object = binding.object as object;
+  // Either way round, because a restore that fails is undone.
+  const unsets = (i: number): boolean => from.values[i] == null || to.values[i] == null;
   const isUntracked = (field: FieldInfo, i: number): boolean =>
     from.values[i] !== to.values[i] &&
-    (holdsChild(field) || (to.values[i] == null && !versionOf(object)?.tracksUnset));
+    (holdsChild(field) || (unsets(i) && !versionOf(object)?.tracksUnset));
   return fieldsOf(object.constructor).some(isUntracked);
 }
 

@@ -428,3 +428,23 @@ test("another room that the state points at is not rewound", async () => {
   await game.doover.step(-1);
   expect([game.room.state.n, other.visits]).toEqual([0, 2]);
 });
+
+test("a field that a failed restore set for a moment stays unset on clients", async () => {
+  const game = await roomWith(() => new (schema({ note: t.string() }, "Noted"))());
+  let breaks = false;
+  game.doover.slice("engine", {
+    capture: () => ({ note: game.room.state.note }),
+    restore() {
+      if (!breaks) return;
+      breaks = false;
+      throw new Error("The engine broke.");
+    },
+  });
+  await game.tick();
+  await game.tick((state) => (state.note = "set"));
+  await game.tick();
+  expect(await game.run("step -2")).toEqual({});
+  breaks = true;
+  await expect(game.doover.step(1)).rejects.toMatchObject({ code: "restore_failed" });
+  expect(await game.run()).toEqual({});
+});
