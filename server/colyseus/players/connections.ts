@@ -171,10 +171,8 @@ export class Connections {
     // A kick by the game is no input: a replay of its code will kick again.
     const isInput = !callbacks.running;
     return callbacks.atHead((leaveHead) => {
-      const mayTakeBack = isInput && name === "onLeave" && player?.welcomed;
-      const endLeave = mayTakeBack
-        ? onWallClock(() => this.reseater.beginChange())
-        : () => undefined;
+      if (isInput && player?.peer) player.endLeave = onWallClock(() => this.reseater.beginChange());
+      const endLeave = (): unknown => player?.endLeave?.();
       // A hook that waits for a reconnection keeps the seat itself.
       const leaveEarly = (): void => (void onWallClock(endLeave), leaveHead());
       if (isInput)
@@ -194,7 +192,7 @@ export class Connections {
       hook.result = afterwards(run, () => {
         if (player.hook === hook) player.hook = undefined;
         if (name === "onLeave" && !player.held && player.client === client) this.remove(player);
-        return onWallClock(endLeave);
+        return name === "onLeave" ? onWallClock(endLeave) : undefined;
       });
       // Colyseus keeps the room open for as long as this is pending.
       return isPromise(hook.result) ? Promise.race([hook.result, abandoned.promise]) : hook.result;

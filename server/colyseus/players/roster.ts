@@ -18,6 +18,8 @@ export interface LivePlayer {
   /** The game's `onJoin` has let them in. */
   welcomed?: boolean;
   dropCode?: number;
+  /** Tells the `Reseater` that the hooks for their lost connection have finished, or are holding the seat. */
+  endLeave?(): unknown;
   /** The game's drop or leave hook, while it is running. */
   hook?: { leaveEarly(): void; abandon(): void; result?: unknown };
 }

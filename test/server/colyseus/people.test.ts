@@ -215,6 +215,17 @@ test.each([Holding, Awaiting])(
   },
 );
 
+test("a seat that runs out after a commit is given up, and the tape replays", async () => {
+  const { game, run } = await crashed(Holding);
+  await run("seek 15", "commit");
+  game.room.left.length = 0;
+  for (const [, seat] of Object.values<any>(game.room._reconnections)) seat.reject(false);
+  await until(() => game.room.left.length > 0);
+  await run("resume");
+  expect([heroes(game.room.state), game.room.left]).toEqual([["bo 0"], ["ann"]]);
+  await expectReplay(game, Holding);
+});
+
 test("a commit to while the seat was held brings its person back into it", async () => {
   const { game, run } = await crashed(Holding);
   const ann = await game.join({ name: "ann" });
