@@ -107,9 +107,10 @@ describe.each(Object.entries(VERSIONS))("Schema %s", (_version, library) => {
       ]) {
         await match.recording.stop();
         const tape = await match.tape();
+        // `code` stands for the source of the game's class, which each way of declaring it changes.
         const typesOf = (world: any) =>
           [...world.values()]
-            .map((node) => node.type)
+            .map((node) => ({ ...node.type, code: undefined }))
             .filter(({ kind }) => kind.startsWith("schema"));
         worlds.push([await tape.stateAt(11), await (tape as any).read(11, undefined, typesOf)]);
       }
