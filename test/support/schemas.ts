@@ -151,7 +151,7 @@ export function mutateSchema(
       state.hidden.has(key) &&
       view().has(state.hidden.get(key)) &&
       view().remove(state.hidden.get(key)),
-    () => client && unit && show(view(), unit),
+    () => client && unit && keepsOrder(view(), unit) && show(view(), unit),
     // Schema sends a broken patch if the unit's hand has an item that the view lacks.
     () => client && unit && seesAllOf(view(), unit) && view().add(unit, 2),
     () => {
@@ -162,6 +162,11 @@ export function mutateSchema(
     () => unit?.hand.pop(),
   ])();
 }
+
+/** Before Schema 5, a client puts the items that its view gains at the end of their array, with no DoOver too. */
+const keepsOrder = (view: StateView, { hand }: any) =>
+  has.newest ||
+  hand.every((item: any, i: number) => i === 0 || view.has(hand[i - 1]) || !view.has(item));
 
 const seesAllOf = (view: StateView, unit: any) =>
   view.has(unit) && unit.hand.every((item: any) => view.has(item));
