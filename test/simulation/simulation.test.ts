@@ -13,7 +13,7 @@ test.each([9, 10])("control: the same with no rewind (seed %i)", async (seed) =>
   expect(await findFault(seed, stepsOf(seed, true).slice(0, STEPS))).toBeUndefined(),
 );
 
-test.each([1, 2, 3, 4, 5, 6, 7, 8])(
+test.each([1, 2, 3, 4, 5, 6, 7, 8, 256])(
   "nobody loses their seat, their vote or their quota (seed %i)",
   async (seed) =>
     expect(

@@ -192,7 +192,7 @@ export class Connections {
       hook.result = afterwards(run, () => {
         if (player.hook === hook) player.hook = undefined;
         if (name === "onLeave" && !player.held && player.client === client) this.remove(player);
-        return name === "onLeave" ? onWallClock(endLeave) : undefined;
+        return name === "onLeave" || player.held ? onWallClock(endLeave) : undefined;
       });
       // Colyseus keeps the room open for as long as this is pending.
       return isPromise(hook.result) ? Promise.race([hook.result, abandoned.promise]) : hook.result;

@@ -26,7 +26,7 @@ export class InputApplier {
   apply({ name, data }: Input): unknown {
     const { players } = this;
     const { room, runtime, parts, time } = this.headless;
-    this.passUntil(data.ms ?? 0, name === "timers");
+    if (name !== "roster") this.passUntil(data.ms ?? 0, name === "timers");
     for (const path of data.redacted ?? []) this.remark(`${path} was redacted from the tape.`);
     switch (name) {
       case "message": {
@@ -50,7 +50,7 @@ export class InputApplier {
       case "expire":
         return time.expire(data.client);
       case "roster":
-        return this.commit(data.present, data);
+        return this.commit(data.present, data, data.ms ?? 0);
       case "answer":
         return this.answer(data);
       case "beforePatch":
@@ -70,13 +70,15 @@ export class InputApplier {
     }
   }
 
-  private async commit(present: RecordedPlayer[], seating: Seating): Promise<void> {
+  private async commit(present: RecordedPlayer[], seating: Seating, ms: number): Promise<void> {
     const { headless, players } = this;
     const { state } = headless.parts.context.clock;
     const { seed, draws } = state;
     if (await players.dropAsDiscarded(present)) restoreHead(headless);
     // The commit may just have reseeded it.
     Object.assign(state, { seed, draws });
+    // Only now, or that restore would undo it. A `redo` brings back time that no tick has yet.
+    this.passUntil(ms);
     await players.rearrange(present);
     const { clock } = headless.parts.match;
     // So may a tick from before the reseeding, which a seat that changes hands brings back.

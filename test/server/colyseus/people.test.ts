@@ -226,6 +226,15 @@ test("a seat that runs out after a commit is given up, and the tape replays", as
   await expectReplay(game, Holding);
 });
 
+test("a drop in a second scrub leaves the position shown", async () => {
+  const { game, run } = await crashed(Holding);
+  const cy = await game.join({ name: "cy" });
+  await run("seek 15", "commit", "seek 0");
+  await game.drop(cy);
+  await game.agree();
+  expect([game.doover.status().tick, heroes(game.room.state)]).toEqual([0, []]);
+});
+
 test("a commit to while the seat was held brings its person back into it", async () => {
   const { game, run } = await crashed(Holding);
   const ann = await game.join({ name: "ann" });
