@@ -25,7 +25,9 @@ const LAYERS = [
   ...["control", "gateway", "api", "rounds", "engines", "colyseus", "replay"].map(
     (name) => `server/${name}`,
   ),
-  ...["input-recorder", "testing", "http", "demo", "cli"].map((name) => `server/${name}`),
+  ...["resume", "hand-over", "input-recorder", "testing", "http", "demo", "cli"].map(
+    (name) => `server/${name}`,
+  ),
 ];
 const layerZones = LAYERS.slice(0, -1).map((target, i) => ({
   target,
@@ -72,7 +74,7 @@ export default tseslint.config(
   { files: ["client/demo/**/*.ts"], rules: forbid(node, server, inner) },
   { files: ["server/**/*.ts"], rules: forbid(colyseus, client) },
   {
-    files: ["server/{colyseus,replay}/**/*.ts", "server/schema/*/patch-writer.ts"],
+    files: ["server/{colyseus,replay,resume,hand-over}/**/*.ts", "server/schema/*/patch-writer.ts"],
     rules: forbid(client),
   },
   // These name a room in their types, but must load without Colyseus.

@@ -1,0 +1,7 @@
+import { reportMatchmakingErrors } from "./colyseus/matchmaking-errors.js";
+
+export { adminRoutes, type AdminRoutesOptions } from "./colyseus/admin/routes.js";
+export { hostOnly } from "./colyseus/host-only.js";
+export { DoOver, type DoOverOptions } from "./colyseus/plugin.js";
+
+reportMatchmakingErrors();
