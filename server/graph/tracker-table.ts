@@ -24,6 +24,12 @@ export interface RememberedTrackers {
   readmit(): void;
 }
 
+export interface GivenIds {
+  readonly byObject: ReadonlyMap<unknown, number>;
+  /** Above every id that the earlier journal is known to have used. */
+  readonly next: number;
+}
+
 /** The trackers of the world's objects, and of removed ones that a rewind could bring back. */
 export class TrackerTable {
   readonly live = new Set<Tracker>();
@@ -38,6 +44,7 @@ export class TrackerTable {
   private readonly byId = new Map<number, Tracker | Grave>();
   private graves: Grave[] = [];
   private nextId = 0;
+  private givenIds: GivenIds["byObject"] | undefined;
 
   /** About how much memory the removed and replaced objects hold. */
   get removedBytes(): number {
@@ -57,15 +64,17 @@ export class TrackerTable {
     return trackerOf(this.byId.get(id));
   }
 
-  /** What was there when the recording began and is still within reach of a rewind, in order of id. */
-  firstBorn(): Tracker[] {
-    const first = [...this.byId.values()].filter(({ bornAt }) => bornAt === 0);
-    return first.map((entry) => trackerOf(entry) as Tracker).sort((a, b) => a.id - b.id);
+  /** Runs `work`, in which each of these objects gets the id that an earlier journal gave it. Others get higher ones. */
+  withIds({ byObject, next }: GivenIds, work: () => void): void {
+    this.nextId = Math.max(this.nextId, next);
+    this.givenIds = byObject;
+    work();
+    this.givenIds = undefined;
   }
 
   /** An object that comes back after it was removed gets a new id. */
   add(object: unknown, adapter: Adapter, tick: number, parent?: Tracker, key?: unknown): Tracker {
-    const tracker = new Tracker(this.nextId++, object, adapter);
+    const tracker = new Tracker(this.givenIds?.get(object) ?? this.nextId++, object, adapter);
     tracker.bornAt = tick;
     tracker.parent = parent;
     if (typeof key === "string") tracker.firstKey = key;

@@ -28,6 +28,15 @@ export interface SegmenterOptions {
   onCut(cut: WindowCut): void;
 }
 
+/** Where a take begins whose past another journal recorded. */
+export interface EarlierTicks {
+  readonly take: number;
+  readonly tick: number;
+  readonly timeMs: number;
+  /** What the window starts with: a keyframe and all that follows it, up to that tick or beyond. */
+  readonly parts: readonly WindowPart[];
+}
+
 const sizeOf = ({ taped, redacted }: ChangeLog): number => taped.size + redacted.size;
 const weightOf = ({ taped, redacted }: ChangeLog): number => taped.weight + redacted.weight;
 
@@ -59,18 +68,20 @@ export class Segmenter {
   private keyframeWeight = 0;
   private weightSinceKeyframe = 0;
 
-  /** The journal has just begun, and what it read is tick 0. */
+  /** The journal has just begun. What it read is tick 0, or else the first of a take that goes on from `earlier`. */
   constructor(
     readonly journal: Journal,
     readonly tape: TapeOutput | undefined,
     private readonly options: SegmenterOptions,
+    earlier?: EarlierTicks,
   ) {
     this.sealQueue = new SealQueue(options.onError);
     this.budget = new WindowBudget(this.window, journal.trackers, options.windowBytes, (tick) =>
       this.restorePointAfter(tick),
     );
     this.restorePoints = journal.restorePointMs > 0 ? [] : undefined;
-    this.restorePointDueMs = journal.restorePointMs;
+    if (earlier) this.goOnFrom(earlier);
+    this.restorePointDueMs = this.headMs + journal.restorePointMs;
     this.addKeyframe();
     this.sealQueue.drain();
   }
@@ -206,6 +217,16 @@ export class Segmenter {
   tickAt(timeMs: number): number {
     if (timeMs + TIME_SLACK_MS < this.window.timeline.last.toMs) return this.window.tickAt(timeMs);
     return tickAtTime(this.openPart(), this.deltasMs, timeMs + TIME_SLACK_MS);
+  }
+
+  private goOnFrom({ take, tick, timeMs, parts }: EarlierTicks): void {
+    const { window } = this;
+    this.take = take;
+    this.headTick = this.lastRestorePoint = tick;
+    this.headMs = timeMs;
+    for (const part of parts) window.timeline.add(part);
+    const first = parts.length > 0 ? window.restorePointAfter(parts[0].fromTick) : undefined;
+    window.oldestTick = Math.min(first ?? tick, tick);
   }
 
   private openPart(): WindowPart {
