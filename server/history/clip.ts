@@ -6,7 +6,7 @@ import type { LiveHistory } from "./live-history.js";
 import type { WindowPart } from "./rewind-window.js";
 
 /** Without the redacted half, which no client may have. */
-const loadTaped = ({ sealed }: WindowPart): Segment =>
+export const loadTaped = ({ sealed }: WindowPart): Segment =>
   new Segment(readStreamsNow(sealed.taped as Uint8Array, SEGMENT_STREAMS));
 
 /** The last seconds of a live match, as a tape of what one player was allowed to see. */

@@ -17,15 +17,11 @@ export interface RecentTicks<P extends Part> {
   markers: readonly Marker[];
 }
 
-/**
- * The bytes of a tape that holds only what one player was sent in some ticks; with no identity, what
- * everyone was. The match may go on meanwhile: the timeline is read before this returns.
- */
-export async function makeKillcam<P extends Part>(
-  { timeline: live, load, header, markers }: RecentTicks<P>,
+/** The moments of some ticks. The match may go on meanwhile: the timeline is read before this returns. */
+export function recentMoments<P extends Part>(
+  { timeline: live, load }: RecentTicks<P>,
   range: { fromTick?: number; toTick?: number },
-  identity: string | undefined,
-): Promise<Uint8Array> {
+): { ends: [from: number, to: number]; moments: AsyncGenerator<Moment> } {
   const ends = endsOf(live, range);
   const timeline = new Timeline<P>();
   const [first, last] = [live.keyframeBefore(live.locate(ends[0])), live.locate(ends[1])];
@@ -42,7 +38,16 @@ export async function makeKillcam<P extends Part>(
       if (slicer.due) await slicer.rest();
     }
   }
-  return collect(
-    writePublic({ header, markers: [...markers], moments: moments() }, ends, identity),
-  );
+  return { ends, moments: moments() };
+}
+
+/** The bytes of a tape that holds only what one player was sent in some ticks; with no identity, what everyone was. */
+export async function makeKillcam<P extends Part>(
+  recent: RecentTicks<P>,
+  range: { fromTick?: number; toTick?: number },
+  identity: string | undefined,
+): Promise<Uint8Array> {
+  const { ends, moments } = recentMoments(recent, range);
+  const source = { header: recent.header, markers: [...recent.markers], moments };
+  return collect(writePublic(source, ends, identity));
 }
