@@ -5,12 +5,11 @@ import { hashCell, hashNode } from "../../shared/world/checksum.js";
 import { isKeyed, type Value } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { shadowTyped } from "./adapters/typed.js";
-import type { Findings } from "./findings.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
 import type { ScanSet } from "./scan-set.js";
 import type { Slabs } from "./slabs.js";
 import { editsBetween, type Edit } from "./splices.js";
-import { ShapeGroup } from "./tracker-list.js";
+import { ROW_NUMBERS, ShapeGroup } from "./tracker-list.js";
 import { isReference } from "./tracker-table.js";
 import {
   NUMBER,
@@ -31,21 +30,6 @@ export interface ChangeLog {
 const MOST_SHARED_KEYS = 64;
 
 const nothings = (length: number): undefined[] => new Array<undefined>(length).fill(undefined);
-
-/** Call it while the shadow still has the number before. */
-function logNumber(
-  builder: SegmentBuilder,
-  tracker: Tracker,
-  position: number,
-  value: number,
-): void {
-  const { numbers, handles } = tracker.slab;
-  const at = tracker.base + position;
-  let handle = handles[at];
-  if (!builder.isOpen(handle))
-    handles[at] = handle = builder.open(tracker.id, position, numbers[at]);
-  builder.append(handle, value);
-}
 
 /** Compares objects with their shadows, logs what differs, and brings the shadows up to date. */
 export class Comparer implements Scanner {
@@ -70,6 +54,8 @@ export class Comparer implements Scanner {
   private readonly lastKeys = new WeakMap<Adapter, unknown[]>();
 
   private sum = 0;
+  /** A number that has an entry in the taped log from here on has had its tracker touched. */
+  private touchedFrom = 0;
 
   constructor(
     private readonly linker: Linker,
@@ -77,6 +63,17 @@ export class Comparer implements Scanner {
     private readonly scanSet: ScanSet,
     private readonly onChange: (tracker: Tracker) => void,
   ) {}
+
+  beginScan(log: ChangeLog | undefined): void {
+    if (log !== this.log) this.touchedFrom = 0;
+    this.log = log;
+    this.scan++;
+  }
+
+  /** Has the next change of every object noted, in `changedIn` and for the checksum. */
+  forgetTouches(): void {
+    this.touchedFrom = this.log?.taped.log.size ?? 0;
+  }
 
   // Here and elsewhere in a scan, a comparison with a constant is one instruction and a test of truth is many.
   compare(tracker: Tracker): void {
@@ -113,23 +110,39 @@ export class Comparer implements Scanner {
   number(tracker: Tracker, position: number, value: number): void {
     this.touch(tracker);
     const builder = this.builderFor(tracker);
-    if (builder !== undefined) logNumber(builder, tracker, position, value);
-    tracker.slab.numbers[tracker.base + position] = value;
+    const { numbers, handles } = tracker.slab;
+    const at = tracker.base + position;
+    if (builder !== undefined)
+      handles[at] = builder.number(handles[at], tracker.id, position, numbers[at], value);
+    numbers[at] = value;
   }
 
-  /** Logs the numbers that a scan has found, but for objects that have left or been compared since. */
-  logNumbers({ owners, positions, values, count }: Findings): void {
-    for (let i = 0; i < count;) {
-      const tracker = owners[i] as Tracker;
-      const isDue = tracker.comparedIn !== this.scan && tracker.list !== undefined;
-      if (isDue) this.touch(tracker);
-      const builder = this.builderFor(tracker);
-      const { slab, base } = tracker;
-      for (; i < count && owners[i] === tracker; i++) {
-        if (!isDue) continue;
-        if (builder !== undefined) logNumber(builder, tracker, positions[i], values[i]);
-        slab.numbers[base + positions[i]] = values[i];
-      }
+  /** As `number`, for `Findings.numbers`. Most of the time it reads no tracker, which would be a cache miss. */
+  numbers({ slab, trackers }: ShapeGroup, row: number, first: number, changed: number): void {
+    const builder = (this.log as ChangeLog).taped;
+    const { numbers, handles } = slab;
+    let isTouched = true;
+    for (let left = changed; left !== 0; left &= left - 1) {
+      const bit = 31 - Math.clz32(left & -left);
+      const at = row * slab.width + first + bit;
+      let handle = handles[at];
+      if (!builder.isOpen(handle))
+        handles[at] = handle = builder.open(trackers[row].id, first + bit, numbers[at]);
+      const entryBefore = builder.append(handle, (numbers[at] = ROW_NUMBERS[bit]));
+      if (entryBefore < this.touchedFrom) isTouched = false;
+    }
+    if (!isTouched) this.touch(trackers[row]);
+  }
+
+  /** Takes back the numbers that this scan has logged for an object, from the log and from its shadow. */
+  retract({ id, slab: { numbers, handles }, base, size }: Tracker): void {
+    const { log } = this;
+    for (let i = 0; log !== undefined && i < size; i++) {
+      const handle = handles[base + i];
+      if (handle < 0) continue;
+      // It may have been secret when it was scanned.
+      const builder = log.taped.hasJustLogged(handle, id) ? log.taped : log.redacted;
+      if (builder.hasJustLogged(handle, id)) numbers[base + i] = builder.retract(handle);
     }
   }
 
@@ -157,6 +170,7 @@ export class Comparer implements Scanner {
   /** Reads an object whole, as a new node. */
   fill(tracker: Tracker): void {
     if (!tracker.fresh) {
+      this.retract(tracker);
       for (const child of tracker.children()) this.lost.push(child);
       this.relinked(tracker);
       this.noteChange(tracker);
@@ -204,6 +218,7 @@ export class Comparer implements Scanner {
       if (!tracker.fresh) this.rehash(tracker, tracker.secret ? 0 : tracker.hashOfShadow());
     }
     this.stale.length = 0;
+    this.forgetTouches();
     return this.sum >>> 0;
   }
 
@@ -238,6 +253,7 @@ export class Comparer implements Scanner {
     if (this.log === undefined || old.comparedIn === this.scan) return false;
     const key = holder.keys.length > 0 ? holder.keys[position] : position;
     if (!this.linker.takeOver(old, holder, key, value)) return false;
+    this.retract(old);
     holder.slab.values[holder.base + position] = value;
     if (old.list instanceof ShapeGroup) old.list.objects[old.row] = value;
     this.noteChange(holder);

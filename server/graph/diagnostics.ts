@@ -20,7 +20,8 @@ export interface PathCost {
 
 const MOST_SKIPPED = 40;
 const MOST_PATHS = 8;
-const RECENT_SCANS = 60;
+/** A number that keeps changing is noted only once between two checksums. */
+const RECENT_SCANS = 120;
 /** The root, the world, and two keys: `state.players`. */
 const PATH_DEPTH = 3;
 

@@ -1,22 +1,19 @@
+import type { Comparer } from "./comparer.js";
+import type { ShapeGroup } from "./tracker-list.js";
 import { NUMBER, type Scanner, type Tracker } from "./tracker.js";
 
-const FIRST_CAPACITY = 64;
-
 /**
- * What a scan has noticed and not yet logged. Objects are scanned in no useful order, so nothing is
- * logged until it is known which of them are still in the world, and under which rules.
+ * What a scan reports to. Objects are scanned in no useful order, so only numbers are logged at once:
+ * they can be taken back. The rest waits until it is known what is still in the world, and under which rules.
  */
 export class Findings implements Scanner {
   idle = false;
   /** Objects that changed in more than their numbers, or may have. They are compared one by one. */
   readonly pending: Tracker[] = [];
-  /** The changed numbers, each with its object and its position. */
-  count = 0;
-  owners = new Array<Tracker | undefined>(FIRST_CAPACITY).fill(undefined);
-  positions = new Int32Array(FIRST_CAPACITY);
-  values = new Float64Array(FIRST_CAPACITY);
+  /** While it is set, a changed number is not logged, and only makes its object pending. */
+  onlyLooking = false;
 
-  constructor(readonly drift: Scanner["drift"]) {}
+  constructor(private readonly comparer: Comparer) {}
 
   cell(tracker: Tracker, position: number, value: unknown): void {
     const { slab, base } = tracker;
@@ -26,11 +23,18 @@ export class Findings implements Scanner {
   }
 
   number(tracker: Tracker, position: number, value: number): void {
-    const at = this.count++;
-    if (at === this.values.length) this.grow();
-    this.owners[at] = tracker;
-    this.positions[at] = position;
-    this.values[at] = value;
+    if (this.onlyLooking === true) this.other(tracker);
+    else this.comparer.number(tracker, position, value);
+  }
+
+  /** Each bit of `changed` is a number of a row, counted from `first`, whose new value is in `ROW_NUMBERS`. */
+  numbers(group: ShapeGroup, row: number, first: number, changed: number): void {
+    if (this.onlyLooking === true) this.other(group.trackers[row]);
+    else this.comparer.numbers(group, row, first, changed);
+  }
+
+  drift(tracker: Tracker, value: unknown): void {
+    this.comparer.drift(tracker, value);
   }
 
   /** Typed arrays are not scanned ahead, as they refer to nothing. */
@@ -45,17 +49,6 @@ export class Findings implements Scanner {
   }
 
   clear(): void {
-    if (this.count > 0) this.owners.fill(undefined, 0, this.count);
-    this.count = 0;
     while (this.pending.length > 0) (this.pending.pop() as Tracker).pending = false;
-  }
-
-  private grow(): void {
-    const { positions, values } = this;
-    this.positions = new Int32Array(positions.length * 2);
-    this.values = new Float64Array(values.length * 2);
-    this.positions.set(positions);
-    this.values.set(values);
-    while (this.owners.length < this.values.length) this.owners.push(undefined);
   }
 }

@@ -88,7 +88,7 @@ export class Journal {
       this.checkSharing(changed),
     );
     this.comparer = comparer;
-    this.findings = new Findings((tracker, value) => comparer.drift(tracker, value));
+    this.findings = new Findings(comparer);
     this.tree = new Reachability(comparer, scanSet, this.findings, (tracker) =>
       this.admit(tracker),
     );
@@ -130,14 +130,13 @@ export class Journal {
     const { takeOvers } = comparer;
     const isPartial = extent === "partial";
     this.linker.tick = tick;
-    comparer.log = log;
-    comparer.scan++;
+    comparer.beginScan(log);
     this.find(isPartial);
     const mustWalk = !isPartial && (extent === "thorough" || this.walkIsDue || this.needsWholeScan);
     const mustMend = findings.pending.length > 0 || (!isPartial && this.missing.size > 0);
     if (mustWalk || (mustMend && !this.mend(tick, extent))) this.walk(tick, extent);
     this.tree.finish();
-    comparer.logNumbers(findings);
+
     findings.clear();
     this.compareAll(scanSet.active.typed.trackers);
     if (!isPartial) this.compareAll(scanSet.resting.typed.trackers);
@@ -163,15 +162,20 @@ export class Journal {
   /** Whether the world differs from the last scan. It records nothing. */
   hasChanged(): boolean {
     const { findings, scanSet, comparer } = this;
-    scanSet.active.scan(findings);
-    scanSet.resting.scan(findings);
+    findings.onlyLooking = true;
+    try {
+      scanSet.active.scan(findings);
+      scanSet.resting.scan(findings);
+    } finally {
+      findings.onlyLooking = false;
+    }
     const suspects = findings.pending.concat(
       scanSet.active.typed.trackers,
       scanSet.resting.typed.trackers,
     );
-    const found = this.touched.size > 0 || findings.count > 0;
+
     findings.clear();
-    return found || suspects.some((tracker) => comparer.hasChanged(tracker));
+    return this.touched.size > 0 || suspects.some((tracker) => comparer.hasChanged(tracker));
   }
 
   /** Nothing changed in the last scan. */
@@ -329,6 +333,7 @@ export class Journal {
       for (const tracker of trackers.filter(isIdle)) scanSet.place(tracker, true);
     }
     this.lastWholeScan = comparer.scan;
+    comparer.forgetTouches();
   }
 
   private skipNew(): void {
@@ -365,6 +370,7 @@ export class Journal {
 
   private remove(gone: readonly Tracker[], tick: number, extent: Extent): void {
     for (const tracker of gone) {
+      this.comparer.retract(tracker);
       this.scanSet.delete(tracker);
       if (extent === "partial") {
         // A pool may hand it to another room before the next restore point.

@@ -31,7 +31,8 @@ class Tier {
       const tracker = loose.trackers[i];
       if (tracker.scan === undefined || tracker.scan(tracker, findings) === false) {
         findings.other(tracker);
-      } else if (tracker.shape !== undefined && ++tracker.steadyScans >= SCANS_BEFORE_GROUPING) {
+      } else if (tracker.shape !== undefined && tracker.secret === false) {
+        if (++tracker.steadyScans < SCANS_BEFORE_GROUPING) continue;
         loose.delete(tracker);
         this.groupOf(tracker.shape).add(tracker);
         i--;

@@ -2,6 +2,9 @@ import type { Findings } from "./findings.js";
 import { Slab } from "./slabs.js";
 import type { Tracker } from "./tracker.js";
 
+/** Where a group's scan leaves the numbers of the row that it is at: one for each bit of a small integer. */
+export const ROW_NUMBERS = new Float64Array(30);
+
 /** What objects with the same keys, or lists of the same length, have in common. */
 export interface Shape {
   readonly width: number;
@@ -31,7 +34,7 @@ export class TrackerList {
   }
 }
 
-/** The objects of one shape, with their shadows row after row in one slab, for one loop to scan. */
+/** The objects of one shape, with their shadows row after row in one slab, for one loop to scan. None is secret. */
 export class ShapeGroup extends TrackerList {
   readonly objects: unknown[] = [];
   readonly slab: Slab;

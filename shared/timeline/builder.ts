@@ -140,8 +140,22 @@ export class SegmentBuilder {
     return this.firstHandle + this.log.open(id, position, from);
   }
 
-  append(handle: number, value: number): void {
-    this.log.push(handle - this.firstHandle, this.tick, value);
+  /** Gives the place in the log of the column's entry before this one, or -1. */
+  append(handle: number, value: number): number {
+    return this.log.push(handle - this.firstHandle, this.tick, value);
+  }
+
+  /** Whether a handle is that of a column of this node, with a value at this tick. */
+  hasJustLogged(handle: number, id: number): boolean {
+    const { log } = this;
+    const column = handle - this.firstHandle;
+    if (column < 0 || column >= log.columns) return false;
+    return log.ids[column] === id && log.lastTick(column) === this.tick;
+  }
+
+  /** Takes a column's last value back, and gives the one before. */
+  retract(handle: number): number {
+    return this.log.retract(handle - this.firstHandle);
   }
 
   *seal(times: SegmentTimes): Steps<{ bytes: Uint8Array; weight: number }> {
@@ -151,9 +165,11 @@ export class SegmentBuilder {
     const paces = writeTimes(head, times);
     head.raw(this.ops.bytes());
     head.byte(OP.end);
-    head.uint(log.columns);
-    for (let i = 0, done = 0; i < log.columns; i++) {
-      this.sealColumn(i, head, numbers, paces);
+    head.uint(log.columns - log.emptyColumns());
+    for (let i = 0, before = -1, done = 0; i < log.columns; i++) {
+      if (log.lastTick(i) < 0) continue;
+      this.sealColumn(i, before, head, numbers, paces);
+      before = i;
       if ((done += column.count + 16) >= VALUES_PER_STEP) {
         done = 0;
         yield;
@@ -166,7 +182,13 @@ export class SegmentBuilder {
   }
 
   /** Apart from `seal`, because V8 keeps throwing away what it compiles for a generator this rare. */
-  private sealColumn(i: number, head: ByteWriter, numbers: ByteWriter, paces?: Uint8Array): void {
+  private sealColumn(
+    i: number,
+    before: number,
+    head: ByteWriter,
+    numbers: ByteWriter,
+    paces?: Uint8Array,
+  ): void {
     const { log } = this;
     const start = numbers.length;
     log.gather(i, column, columnTicks);
@@ -174,9 +196,9 @@ export class SegmentBuilder {
     if (paces) for (let at = 0; at < count; at++) column.paces[at] = paces[columnTicks[at]];
     else column.paces.fill(0, 0, count);
     writeColumn(numbers, column);
-    const step = log.ids[i] - (i > 0 ? log.ids[i - 1] : 0);
+    const step = log.ids[i] - (before >= 0 ? log.ids[before] : 0);
     head.int(step);
-    head.int(log.positions[i] - (i > 0 && step === 0 ? log.positions[i - 1] : 0));
+    head.int(log.positions[i] - (before >= 0 && step === 0 ? log.positions[before] : 0));
     writeRuns(head, columnTicks, count);
     head.uint(numbers.length - start);
   }

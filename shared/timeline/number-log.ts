@@ -47,14 +47,35 @@ export class NumberLog {
     return column;
   }
 
-  push(column: number, tick: number, value: number): void {
+  /** Gives the entry before it in its column, or -1. */
+  push(column: number, tick: number, value: number): number {
     const at = this.size++;
     if (at === this.capacity) this.grow();
     const { words, lasts } = this;
     this.values[at << 1] = value;
-    words[(at << 2) | 2] = lasts[column];
+    const before = (words[(at << 2) | 2] = lasts[column]);
     words[(at << 2) | 3] = tick;
     lasts[column] = at;
+    return before;
+  }
+
+  /** The tick of a column's last entry, or -1. */
+  lastTick(column: number): number {
+    const at = this.lasts[column];
+    return at < 0 ? -1 : this.words[(at << 2) | 3];
+  }
+
+  /** Drops a column's last entry, and gives the value before it. */
+  retract(column: number): number {
+    const at = (this.lasts[column] = this.words[(this.lasts[column] << 2) | 2]);
+    return at < 0 ? this.origins[column] : this.values[at << 1];
+  }
+
+  /** How many columns have had their only entry retracted. */
+  emptyColumns(): number {
+    let count = 0;
+    for (let i = 0; i < this.columns; i++) if (this.lasts[i] < 0) count++;
+    return count;
   }
 
   /** Copies one column's values into `out`, and their ticks into `ticks`. */

@@ -1,4 +1,4 @@
-import type { Shape } from "../tracker-list.js";
+import { ROW_NUMBERS, type Shape } from "../tracker-list.js";
 import type { Scan } from "../tracker.js";
 
 const MOST_COMPILED_KEYS = 96;
@@ -58,18 +58,33 @@ function keyCheck(listed: readonly unknown[], layout: Layout, otherwise: string)
 }
 
 /** `differs`, spelled out. A shadow that is no number is compared by address, which reads neither side. */
-const cellCheck = (source: string, i: number, onOther: string, onNumber: string): string => `{
+const cellCheck = (source: string, i: number): string => `{
   const v = ${source}, w = numbers[b + ${i}];
-  if (w !== w || typeof v !== "number") { if (!Object.is(v, values[b + ${i}])) ${onOther}; }
-  else if (!Object.is(+v, w)) ${onNumber};
+  if (w !== w || typeof v !== "number") { if (!Object.is(v, values[b + ${i}])) s.cell(t, ${i}, v); }
+  else if (!Object.is(+v, w)) s.number(t, ${i}, v);
 }`;
+
+/**
+ * The same for a row of a group, which only notes what differs. V8 throws compiled code away when it comes
+ * to an operation that has never run, and a wide shape would have it do so for field after field.
+ */
+function rowCheck(sources: readonly string[]): string {
+  const { length } = ROW_NUMBERS;
+  const cells = sources.map((source, i) => {
+    const bit = i % length;
+    const isLast = bit === length - 1 || i === sources.length - 1;
+    return `{
+      const v = ${source}, w = numbers[b + ${i}];
+      if (w !== w || typeof v !== "number") { if (!Object.is(v, values[b + ${i}])) other = true; }
+      else changed |= Object.is(found[${bit}] = +v, w) ? 0 : ${1 << bit};
+    }
+    ${isLast ? `if (changed !== 0) { s.numbers(group, row, ${i - bit}, changed); changed = 0; }` : ""}`;
+  });
+  return `let changed = 0, other = false; ${cells.join("\n")} if (other === false) continue;`;
+}
 
 let compiled = 0;
 
-/**
- * A group's loop only leaves a row at its first difference. V8 throws compiled code away when it comes
- * to a call that has never been made, and a wide shape would have it do so for field after field.
- */
 function compile(keys: readonly unknown[], layout: Layout): Compiled | undefined {
   const { synced = { accessors: [] } } = layout;
   const property = (key: unknown): string => `o[${JSON.stringify(key)}]`;
@@ -81,42 +96,32 @@ function compile(keys: readonly unknown[], layout: Layout): Compiled | undefined
   const listed = isListed ? keys : own;
   const sources = [...declared, ...own.map(property)];
   const readStorage = isListed ? "" : "const synced = o[storage];";
-  const reports = sources.map((source, i) =>
-    cellCheck(source, i, `s.cell(t, ${i}, v)`, `s.number(t, ${i}, v)`),
-  );
-  const tests = sources.map((source, i) => cellCheck(source, i, "break same", "break same"));
   // The names keep V8 from sharing inline caches between scans that read alike.
   const name = compiled++;
-  const body = `function report${name}(t, s, o, numbers, values, b) {
-    ${readStorage}
-    ${reports.join("\n")}
-  }
+  const body = `const found = rowNumbers;
   function scan${name}(t, s) {
-    const o = t.object;
+    const o = t.object, { numbers, values } = t.slab, b = t.base;
     ${keyCheck(listed, layout, "return false")}
-    report${name}(t, s, o, t.slab.numbers, t.slab.values, t.base);
+    ${readStorage}
+    ${sources.map(cellCheck).join("\n")}
     return true;
   }
-  function scanGroup${name}({ objects, trackers, slab: { numbers, values } }, s) {
+  function scanGroup${name}(group, s) {
+    const { objects, slab: { numbers, values } } = group;
     for (let row = 0, b = 0; row < objects.length; row++, b += ${keys.length}) {
       const o = objects[row];
       keyed: {
         ${keyCheck(listed, layout, "break keyed")}
-        same: {
-          ${readStorage}
-          ${tests.join("\n")}
-          continue;
-        }
-        report${name}(trackers[row], s, o, numbers, values, b);
-        continue;
+        ${readStorage}
+        ${rowCheck(sources)}
       }
-      s.other(trackers[row]);
+      s.other(group.trackers[row]);
     }
   }
   return { width: ${keys.length}, scan: scan${name}, scanGroup: scanGroup${name} };`;
   try {
-    const make = new Function("listed", "storage", "hasNoFields", body);
-    return make(listed, isListed ? undefined : synced.under, hasNoFields) as Compiled;
+    const make = new Function("listed", "storage", "hasNoFields", "rowNumbers", body);
+    return make(listed, isListed ? undefined : synced.under, hasNoFields, ROW_NUMBERS) as Compiled;
   } catch {
     return undefined; // The process forbids generated code.
   }

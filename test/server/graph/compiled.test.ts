@@ -47,3 +47,23 @@ test.each(Object.keys(MAKERS))("W2: compiled scans of %s miss no change", async 
   expect((await verifyTape(await match.store.open(match.tapeId))).ok).toBe(true);
   expect(match.errors).toEqual([]);
 });
+
+test("W2: a number that changes in the tick in which its object leaves or is replaced stays off the tape", async () => {
+  const random = seeded(2);
+  const make = () => Object.fromEntries(Array.from({ length: 70 }, (_, i) => [`n${i}`, i + 0.5]));
+  const match = await record({ mobs: Array.from({ length: 20 }, make) });
+  const { mobs } = match.world;
+  const seen = [structuredClone(mobs)];
+  match.play(130, (tick) => {
+    for (const mob of mobs) mob[`n${random.below(70)}`] = random.next();
+    // The last is replaced while it is young, and any other once it is in a group.
+    const at = tick % 6 === 0 ? mobs.length - 1 : random.below(mobs.length - 1);
+    mobs[at].n69 = mobs[at].n0 = -1;
+    mobs[at] = make();
+    seen.push(structuredClone(mobs));
+  });
+  await match.recording.stop();
+  const tape = await match.tape();
+  for (const [tick, mobs] of seen.entries()) expect(await tape.worldAt(tick)).toEqual({ mobs });
+  expect((await verifyTape(await match.store.open(match.tapeId))).ok).toBe(true);
+});
