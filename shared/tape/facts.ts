@@ -15,6 +15,8 @@ export interface TapeHeader {
   metadata?: unknown;
   /** The tape and tick that this match went on from, or that this copy was cut from. `take` is set for a discarded one. */
   parent?: { id: string; tick: number; take?: number };
+  /** The tape whose records this one begins with a copy of, the tick at which its match was resumed, and the room in which it began. */
+  continues?: { id: string; tick: number; roomId?: string };
   /** Set on a copy that holds only what a player may see. */
   public?: boolean;
   /** Set if the world was compared whole only this often. It makes the tape one of version 2. */
@@ -52,6 +54,10 @@ export type Fact =
   | ({ kind: "take"; by: string; at: number; seed?: number; redoes?: number } & Placed)
   | ({ kind: "error"; name: string; message: string; stack?: string } & Placed)
   | { kind: "name"; name: string }
+  /** A side has used one pause of its quota. */
+  | { kind: "pause"; side: string }
+  /** What the `role` and `team` options last said of someone. */
+  | { kind: "member"; identity: string; role: string; side: string }
   | { kind: "player"; identity: string }
   | ({ kind: "audit" } & AuditEntry);
 
@@ -61,6 +67,8 @@ const FIELDS: Record<string, Record<string, string>> = {
   take: { by: "string", at: "number", ...PLACED },
   error: { name: "string", message: "string", ...PLACED },
   name: { name: "string" },
+  pause: { side: "string" },
+  member: { identity: "string", role: "string", side: "string" },
   player: { identity: "string" },
   audit: { at: "number", by: "string", command: "string", fromTick: "number", toTick: "number" },
 };

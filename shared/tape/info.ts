@@ -26,6 +26,8 @@ export interface TapeInfo extends TapeSummary {
   takes: Take[];
   /** The tape and tick that this one went on from, or was cut from. */
   parent: { id: string; tick: number } | null;
+  /** For a match that was resumed: the earlier tape, all of which is on this one too, and the tick. */
+  continues?: { id: string; tick: number };
   /** It holds only what a player may see. */
   public: boolean;
   /** Set if the whole world was recorded only this often. `restorePoint` finds those ticks. */
@@ -113,6 +115,9 @@ export function infoOf(file: TapeFile): TapeInfo {
     markers: markersOf(file),
     takes: takesOf(file),
     parent: header.parent ?? null,
+    ...(header.continues && {
+      continues: { id: header.continues.id, tick: header.continues.tick },
+    }),
     public: header.public === true,
     ...(header.restorePointMs && { restorePointMs: header.restorePointMs }),
     audit: factsOf(file, "audit").map(({ kind: _kind, ...entry }) => entry),
