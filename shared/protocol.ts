@@ -105,9 +105,14 @@ export interface TapeSummary {
   bytes: number;
   roomId: string | null;
   roomName: string | null;
-  /** The identity of everyone who joined. */
+  /** The identity of everyone who joined, other than as a spectator. */
   players: string[];
+  /** Those who only watched, if any did. */
+  spectators?: string[];
+  /** The `metadata` option, with what `annotate` added. */
   metadata: unknown;
+  /** Set if its store exempts it from retention. */
+  kept?: true;
   /** How many takes it has, if more than one. All but the last were discarded. */
   takeCount?: number;
 }
