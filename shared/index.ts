@@ -9,6 +9,7 @@ export type { GhostClock, GhostOptions, GhostPose, GhostSync } from "./ghost/pla
 export { GhostRecorder, type GhostRecorderOptions } from "./ghost/recorder.js";
 export type { HistoryOptions, Sample } from "./playback/history.js";
 export type { TapeStats, TickReport } from "./playback/inspect.js";
+export type { MessageQuery, TapeMessage } from "./playback/messages.js";
 export type { EventQuery, TapeEvent } from "./playback/notes.js";
 export { TapePlayer } from "./playback/player.js";
 export type { PlayerEvents, PlayerOptions, PlayerStatus } from "./playback/player-types.js";

@@ -1,4 +1,5 @@
 import { Delayed, type Client, type Room } from "@colyseus/core";
+import type { SentMessage } from "../../shared/playback/messages.js";
 import type { Command, Warning } from "../../shared/protocol.js";
 import type { World } from "../../shared/world/node.js";
 import { CallbackRunner } from "../control/callback-runner.js";
@@ -34,6 +35,7 @@ import { MessageRouter } from "./room/message-router.js";
 import { RoomClock, type ClockRuntimeState } from "./room/room-clock.js";
 import { RoomListing, type ListingState } from "./room/room-listing.js";
 import { RoomWorld, isTimer, roomWorldAdapter, timerAdapter } from "./room/room-world.js";
+import { SentMessages } from "./room/sent-messages.js";
 import { StepLoop, type LoopSetting } from "./room/step-loop.js";
 import { RestorePublisher } from "./sync/restore-publisher.js";
 import { checkSerializer, newView, schemaClassesOf } from "./sync/serializer.js";
@@ -68,6 +70,7 @@ export class RoomRuntime implements Runtime {
 
   private readonly publisher: RestorePublisher;
   private readonly standIns: TapeStandIns;
+  private readonly messages: SentMessages;
   private readonly listing: RoomListing | undefined;
   /** Set during a commit that renames seats. */
   private resumePatches: (() => void) | undefined;
@@ -93,6 +96,7 @@ export class RoomRuntime implements Runtime {
     this.clock = new RoomClock(room, match, runtimeState);
     this.loop = new StepLoop(driver, match, callbacks, this.clock, runtimeState, log);
     const { seats } = runtimeState;
+    this.messages = new SentMessages(room, match, () => this.connections.roster, settings);
     this.connections = new Connections({
       driver,
       match,
@@ -100,6 +104,7 @@ export class RoomRuntime implements Runtime {
       gateway,
       seats,
       identify: settings.identify,
+      messages: this.messages,
       installLoop: () => this.loop.install(),
       log,
     });
@@ -172,7 +177,13 @@ export class RoomRuntime implements Runtime {
       (clean) => presentIn(room, this.connections.roster, clean),
       this.runtimeState.loop,
     );
-    return { kind: "room", roomId: room.roomId, roomName: room.roomName, setup };
+    return {
+      kind: "room",
+      roomId: room.roomId,
+      roomName: room.roomName,
+      setup,
+      ...(this.messages.enabled && { messages: true }),
+    };
   }
 
   players(): string[] {
@@ -201,6 +212,10 @@ export class RoomRuntime implements Runtime {
     return isTape ? [] : this.connections.reseater.warningsAt(world);
   }
 
+  beforeTick(): void {
+    this.messages.flush();
+  }
+
   beforeCapture(): void {
     this.clock.beforeCapture();
     this.listing?.beforeCapture();
@@ -222,6 +237,10 @@ export class RoomRuntime implements Runtime {
         writeClients(seats, this.connections.roster);
       }
     });
+  }
+
+  deliver(message: SentMessage): void {
+    this.messages.deliver(message);
   }
 
   suspendPatches(): () => void {

@@ -82,6 +82,7 @@ export class ControlState {
           context.reporter.fault(error);
         this.announce();
       },
+      (message) => context.runtime.deliver?.(message),
     );
   }
 

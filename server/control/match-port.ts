@@ -60,7 +60,7 @@ export class MatchPort {
   }
 
   /** The recording that is under way, paused or not. */
-  get recording(): Pick<LiveHistory, "take" | "headTick" | "tapeId"> | undefined {
+  get recording(): Pick<LiveHistory, "take" | "headTick" | "tapeId" | "noteMessage"> | undefined {
     return this.control.live;
   }
 

@@ -1,3 +1,4 @@
+import type { SentMessage } from "../../shared/playback/messages.js";
 import type { Command, Warning } from "../../shared/protocol.js";
 import type { World } from "../../shared/world/node.js";
 import type { CustomAdapters } from "../graph/classify.js";
@@ -37,6 +38,8 @@ export interface Runtime extends RecordedRuntime {
   ): Substitute | undefined;
   /** What a commit to a recorded world would not put back, as far as the runtime knows. Players may read it. */
   warningsAt?(world: World, restore: { isTape: boolean }): Warning[];
+  /** Sends a recorded message again, to those of its audience who are here. */
+  deliver?(message: SentMessage): void;
   /** Keeps restores from the clients until the returned function sends them the net change. */
   suspendPatches?(): () => void;
   /** A commit has made the shown position the head. */

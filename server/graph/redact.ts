@@ -14,7 +14,10 @@ function isCredential(key: unknown, value: unknown): boolean {
 export class Redactor {
   private readonly top: PathRules;
 
-  constructor(redact: string[]) {
+  constructor(
+    redact: string[],
+    private readonly isSecret?: (object: object) => boolean,
+  ) {
     this.top = PathRules.from({ redact });
   }
 
@@ -29,6 +32,7 @@ export class Redactor {
     const visit = (item: unknown, rules: PathRules[]): unknown => {
       if (
         isCredential(path[path.length - 1], item) ||
+        (typeof item === "object" && item !== null && this.isSecret?.(item)) ||
         (item != null && rules.some((rule) => rule.redact))
       ) {
         leftOut.add(formatPath(path));

@@ -12,8 +12,15 @@ export const loadTaped = ({ sealed }: WindowPart): Segment =>
 /** The last seconds of a live match, as a tape of what one player was allowed to see. */
 export function clipOf(live: LiveHistory, seconds: number, identity: string): Promise<Uint8Array> {
   live.segmenter.flush();
-  const header = { id: live.tapeId ?? "killcam", kind: "room", createdAt: Date.now() } as const;
+  const header = {
+    id: live.tapeId ?? "killcam",
+    kind: "room",
+    createdAt: Date.now(),
+    ...(live.messages && { messages: true as const }),
+  } as const;
   const { timeline } = live.segmenter.window;
   const range = { fromTick: live.tickAt(live.headMs - seconds * 1000), toTick: live.headTick };
-  return makeKillcam({ timeline, load: loadTaped, header, markers: live.markers }, range, identity);
+  const messages = live.messages?.between(range.fromTick, range.toTick, live.headTick);
+  const recent = { timeline, load: loadTaped, header, markers: live.markers, messages };
+  return makeKillcam(recent, range, identity);
 }

@@ -1,3 +1,4 @@
+import type { SentMessage } from "../../shared/playback/messages.js";
 import type { Marker } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import type { World } from "../../shared/world/node.js";
@@ -24,6 +25,8 @@ export interface History {
   /** The first from this tick on, or else the last that there is. */
   restorePointAfter?(tick: number): Awaitable<number>;
   frameAt(tick: number): Awaitable<Frame>;
+  /** What the room sent on the way to some ticks. What it sent after the head counts as the head's. */
+  messagesIn?(fromTick: number, toTick: number): Awaitable<SentMessage[]>;
 }
 
 /** A recorded world, good until the history's next frame. */

@@ -1,5 +1,6 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
+import { noteOf, type SentMessage } from "../../shared/playback/messages.js";
 import type { Marker } from "../../shared/protocol.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { Note } from "../../shared/tape/notes.js";
@@ -12,6 +13,7 @@ import { newSeed } from "../time/random.js";
 import { CaptureMeter } from "./capture-meter.js";
 import type { HistoryContext } from "./context.js";
 import type { Frame, History } from "./history.js";
+import { MessageWindow } from "./message-window.js";
 import { RewindLimit } from "./rewind-limit.js";
 import type { WindowPart } from "./rewind-window.js";
 import { Segmenter } from "./segmenter.js";
@@ -31,6 +33,8 @@ export class LiveHistory implements History {
   readonly segmenter: Segmenter;
   readonly tape: TapeOutput | undefined;
   readonly meter: CaptureMeter;
+  /** Only with `recordMessages`. */
+  readonly messages: MessageWindow | undefined;
   /** The latest position that no commit may go back past. */
   barrier: Marker | undefined;
   name: string | null = null;
@@ -77,6 +81,12 @@ export class LiveHistory implements History {
       throw error;
     }
     this.meter = new CaptureMeter(reporter, this.journal);
+    if (described.messages && taped)
+      this.messages = new MessageWindow(
+        settings.windowBytes,
+        () => this.segmenter.oldestTick,
+        reporter,
+      );
     for (const identity of runtime.players?.() ?? []) this.addPlayer(identity);
     const skipped = skippedIn(this.journal);
     if (skipped.length > 0) reporter.log("info", { skipped }, "Held by reference, and not rewound");
@@ -153,6 +163,18 @@ export class LiveHistory implements History {
     return { tick, timeMs: cursor.timeMs, world: cursor.world, moved };
   }
 
+  messagesIn(fromTick: number, toTick: number): SentMessage[] {
+    return [...(this.messages?.between(fromTick, toTick, this.headTick) ?? [])];
+  }
+
+  /** Keeps what the room has sent on the way to the next tick. It throws for what no tape can hold. */
+  noteMessage(sent: Omit<SentMessage, "tick">): void {
+    const message = { ...sent, tick: this.headTick + 1 };
+    const { kind, name, data } = noteOf(message);
+    this.segmenter.note(kind, name, data);
+    this.messages?.add(message);
+  }
+
   /** Frees what scrubbing decoded. */
   closeFrames(): void {
     this.cursor = undefined;
@@ -165,6 +187,7 @@ export class LiveHistory implements History {
   capture(always: boolean, thorough = false): void {
     const { context, segmenter } = this;
     const deltaMs = context.clock.pendingMs;
+    context.runtime.beforeTick?.();
     if (this.spans.size > 0) this.noteSpans();
     const extent = thorough ? "thorough" : always ? segmenter.extentOfStep(deltaMs) : "whole";
     const timed = this.meter.wantsSample();
@@ -282,6 +305,7 @@ export class LiveHistory implements History {
       ...(seed !== undefined && { seed }),
     });
     this.allMarkers = this.allMarkers.filter((marker) => marker.tick <= tick);
+    this.messages?.branch(tick);
     segmenter.branch(world, tick);
     if (seed !== undefined && this.keepsInputs) this.note("input", "reseed", { seed });
     this.closeFrames();
@@ -293,6 +317,7 @@ export class LiveHistory implements History {
     this.segmenter.flush();
     timeline.parts.splice(0, Infinity, ...parts);
     this.allMarkers = markers;
+    this.messages?.rejoin();
     this.segmenter.branch(world, timeline.last.toTick);
     this.closeFrames();
   }

@@ -1,4 +1,5 @@
 import { DoOverError } from "../../shared/errors.js";
+import { MessageReader, type SentMessage } from "../../shared/playback/messages.js";
 import { RestorePoints } from "../../shared/playback/restore-points.js";
 import type { Marker } from "../../shared/protocol.js";
 import type { TapePart } from "../../shared/tape/entries.js";
@@ -41,6 +42,7 @@ export class TapeHistory implements History {
   private readonly timeline: Timeline<TapePart>;
   private readonly cursor: Cursor<TapePart>;
   private readonly classes: ClassRegistry;
+  private readonly messages: MessageReader;
   /** Unset if every tick is one. */
   private readonly restorePoints: RestorePoints | undefined;
 
@@ -57,6 +59,7 @@ export class TapeHistory implements History {
     if ("restorePointMs" in file.contents.header)
       this.restorePoints = RestorePoints.of(file, this.take);
     this.markers = markersOf(file, take);
+    this.messages = new MessageReader(file, take);
     this.classes = new ClassRegistry(
       [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own, origins), MatchTimer],
       own.classifier.model,
@@ -191,6 +194,10 @@ export class TapeHistory implements History {
     });
     const moved = file.seekNow(cursor, tick);
     return moved ? frame(moved) : file.seek(cursor, tick).then(frame);
+  }
+
+  messagesIn(fromTick: number, toTick: number): Awaitable<SentMessage[]> {
+    return this.messages.between(fromTick, toTick);
   }
 
   /** Throws unless a match can go on from the tick that is shown. */

@@ -5,6 +5,7 @@ import type { TapeHeader } from "../tape/facts.js";
 import type { TapeFile } from "../tape/file.js";
 import { markersOf } from "../tape/info.js";
 import type { Part, Timeline } from "../timeline/timeline.js";
+import { isFor, messagesIn, noteOf, type SentMessage } from "./messages.js";
 import { PublicWorld } from "./public-world.js";
 import { boundsOf, ticksOf, type TickRange } from "./range.js";
 import { RestorePoints } from "./restore-points.js";
@@ -35,14 +36,22 @@ export function checkHasPublicPart({ kind }: Pick<TapeHeader, "kind">): void {
   );
 }
 
+export interface PublicSource {
+  header: TapeHeader;
+  markers: readonly Marker[];
+  moments: AsyncIterable<Moment>;
+  /** Those of the same ticks, whoever they were for. */
+  messages: AsyncIterator<SentMessage> | Iterator<SentMessage>;
+}
+
 /** Streams a tape of what everyone, or one player, was sent at each of some moments. */
 export async function* writePublic(
-  source: { header: TapeHeader; markers: readonly Marker[]; moments: AsyncIterable<Moment> },
+  source: PublicSource,
   [from, to]: [number, number],
   identity: string | undefined,
 ): AsyncGenerator<Uint8Array> {
   checkHasPublicPart(source.header);
-  const { id, kind, createdAt, roomName } = source.header;
+  const { id, kind, createdAt, roomName, messages } = source.header;
   const header: TapeHeader = {
     id: `${id}-public-${from}-${to}`,
     kind,
@@ -50,12 +59,21 @@ export async function* writePublic(
     roomName,
     parent: { id, tick: from },
     public: true,
+    ...(messages && { messages }),
   };
   const chunks: Uint8Array[] = [];
   const writer = new WorldWriter(header, (bytes) => chunks.push(bytes));
   const shown = new PublicWorld(identity);
+  let sent = await source.messages.next();
   for await (const moment of source.moments) {
     await writer.add({ ...moment, ...shown.update(moment.world, moment.moved) });
+    for (; !sent.done && sent.value.tick <= moment.tick; sent = await source.messages.next()) {
+      if (!isFor(sent.value, identity)) continue;
+      // Who else was sent it is not this player's to know.
+      await writer.note(
+        noteOf({ ...sent.value, ...(sent.value.to && { to: [identity as string] }) }),
+      );
+    }
     if (chunks.length > 0) yield* chunks.splice(0);
   }
   for (const { label, tick, timeMs } of source.markers) {
@@ -113,8 +131,12 @@ export async function* copyOf(file: TapeFile, options: CopyOptions): AsyncGenera
     const from = await RestorePoints.of(file, take).before(ends[0]);
     return yield* writeClip(file, [Math.min(from, ends[0]), ends[1]], take);
   }
-  const moments = walk(file, options);
-  const source = { header: file.contents.header, markers: markersOf(file, take), moments };
+  const source = {
+    header: file.contents.header,
+    markers: markersOf(file, take),
+    moments: walk(file, options),
+    messages: messagesIn(file, { fromTick: ends[0], toTick: ends[1], take }),
+  };
   yield* writePublic(source, ends, player);
 }
 

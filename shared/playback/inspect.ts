@@ -1,5 +1,6 @@
 import type { TapeFile } from "../tape/file.js";
 import type { Change } from "../world/diff.js";
+import { decodeMessage, sentMessageOf, type TapeMessage } from "./messages.js";
 import { keeper, notesIn, type TapeEvent } from "./notes.js";
 import { boundsOf, type TickRange } from "./range.js";
 
@@ -14,6 +15,8 @@ export interface TickReport {
   changes: Change[];
   events: TapeEvent[];
   inputs: TapeEvent[];
+  /** What the room sent. Only a tape that was made with `recordMessages` has this. */
+  messages?: TapeMessage[];
   /** How long the game's step ran. 0 when under 0.05 ms, or not recorded. */
   stepMs: number;
   /** Milliseconds in each named span. */
@@ -37,6 +40,8 @@ export interface TapeStats {
   /** How many there were of each name. */
   events: Record<string, number>;
   inputs: Record<string, number>;
+  /** By type. Only a tape that was made with `recordMessages` has this. */
+  messages?: Record<string, number>;
   /** By name. The game's whole step is `step`. */
   spans: Record<string, SpanStats>;
 }
@@ -67,21 +72,28 @@ export async function reportOn(
   }
   const events: TapeEvent[] = [];
   const inputs: TapeEvent[] = [];
+  const messages: TapeMessage[] = [];
   const keep = keeper();
   const totals = new Map<string, number>();
   for await (const note of notesIn(file, { fromTick: tick, toTick: tick, take })) {
     if (note.kind === "span") add(totals, note.name, millisecondsOf(note.data));
+    else if (note.kind === "message") messages.push(decodeMessage(sentMessageOf(note)));
     else (note.kind === "event" ? events : inputs).push(keep(note));
   }
   const { step: stepMs = 0, ...spans } = Object.fromEntries(totals);
   const changes = follows ? await changesSince(tick - 1) : [];
-  return { tick, timeMs, deltaMs, changes, events, inputs, stepMs, spans };
+  const sent = file.contents.header.messages && { messages };
+  return { tick, timeMs, deltaMs, changes, events, inputs, ...sent, stepMs, spans };
 }
 
 export async function statsOf(file: TapeFile, range: TickRange): Promise<TapeStats> {
   const timeline = file.timeline(range.take);
   const [fromTick, toTick] = boundsOf(timeline, range).map((tick) => timeline.clamp(tick));
-  const counts = { event: new Map<string, number>(), input: new Map<string, number>() };
+  const counts = {
+    event: new Map<string, number>(),
+    input: new Map<string, number>(),
+    message: new Map<string, number>(),
+  };
   const spans = new Map<string, SpanStats>();
   for await (const { kind, name, data, tick } of notesIn(file, range)) {
     if (kind !== "span") {
@@ -101,6 +113,7 @@ export async function statsOf(file: TapeFile, range: TickRange): Promise<TapeSta
     durationMs: (await file.timeAt(toTick, range.take)) - (await file.timeAt(fromTick, range.take)),
     events: Object.fromEntries(counts.event),
     inputs: Object.fromEntries(counts.input),
+    ...(file.contents.header.messages && { messages: Object.fromEntries(counts.message) }),
     spans: Object.fromEntries(spans),
   };
 }

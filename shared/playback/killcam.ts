@@ -5,6 +5,7 @@ import { Cursor } from "../timeline/cursor.js";
 import type { Segment } from "../timeline/segment.js";
 import { Timeline, type Part } from "../timeline/timeline.js";
 import { collect, endsOf, writePublic } from "./copy.js";
+import type { SentMessage } from "./messages.js";
 import { ticksOf } from "./range.js";
 import type { Moment } from "./walk.js";
 
@@ -15,6 +16,8 @@ export interface RecentTicks<P extends Part> {
   load: (part: P) => Segment;
   header: TapeHeader;
   markers: readonly Marker[];
+  /** Those of the ticks that are asked for. */
+  messages?: Iterator<SentMessage>;
 }
 
 /** The moments of some ticks. The match may go on meanwhile: the timeline is read before this returns. */
@@ -48,6 +51,7 @@ export async function makeKillcam<P extends Part>(
   identity: string | undefined,
 ): Promise<Uint8Array> {
   const { ends, moments } = recentMoments(recent, range);
-  const source = { header: recent.header, markers: [...recent.markers], moments };
+  const { header, markers, messages = [].values() } = recent;
+  const source = { header, markers: [...markers], moments, messages };
   return collect(writePublic(source, ends, identity));
 }

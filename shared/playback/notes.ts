@@ -12,8 +12,11 @@ export interface TapeEvent {
   data: unknown;
 }
 
-/** The notes of a range. Those that led up to a tick that never ran are shown at the head. */
-export async function* notesIn(file: TapeFile, range: TickRange): AsyncGenerator<ReadNote> {
+/** The notes of a range. Those that led up to a tick that never ran are shown at the head, as `isLate`. */
+export async function* notesIn(
+  file: TapeFile,
+  range: TickRange,
+): AsyncGenerator<ReadNote & { isLate?: boolean }> {
   const timeline = file.timeline(range.take);
   const [from, to] = boundsOf(timeline, range);
   if (from > to) return;
@@ -23,21 +26,27 @@ export async function* notesIn(file: TapeFile, range: TickRange): AsyncGenerator
     to === timeline.last.toTick ? to + 1 : to,
     range.take,
   )) {
-    yield note.tick > to ? { ...note, tick: to } : note;
+    yield note.tick > to ? { ...note, tick: to, isLate: true } : note;
     if (slicer.due) await slicer.rest();
   }
 }
 
 export const eventOf = ({ tick, name, data }: Note): TapeEvent => ({ tick, name, data });
 
-/** As `eventOf`, for events that are all held at once. It throws when they would take too much memory. */
-export function keeper(): (note: ReadNote) => TapeEvent {
-  let memoryBytes = 0;
-  return (note) => {
-    if ((memoryBytes += note.memoryBytes) <= limits.readingBytes) return eventOf(note);
-    const message = `The ${note.kind}s up to tick ${note.tick} are too many to hold at once. Give a range of ticks, a name or a limit.`;
+/** Adds up the memory of notes that are all held at once, and throws when it is too much. */
+export function memoryMeter(): (bytes: number, kind: Note["kind"], tick: number) => void {
+  let total = 0;
+  return (bytes, kind, tick) => {
+    if ((total += bytes) <= limits.readingBytes) return;
+    const message = `The ${kind}s up to tick ${tick} are too many to hold at once. Give a range of ticks, a name or a limit.`;
     throw new DoOverError("limit", message);
   };
+}
+
+/** As `eventOf`, for events that are all held at once. It throws when they would take too much memory. */
+export function keeper(): (note: ReadNote) => TapeEvent {
+  const spend = memoryMeter();
+  return (note) => (spend(note.memoryBytes, note.kind, note.tick), eventOf(note));
 }
 
 export interface EventQuery extends TickRange {

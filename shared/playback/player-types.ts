@@ -1,4 +1,5 @@
 import type { DoOverError } from "../errors.js";
+import type { TapeMessage } from "./messages.js";
 import type { TapeEvent } from "./notes.js";
 
 export type PlayerStatus = "empty" | "stopped" | "playing" | "paused" | "ended";
@@ -29,6 +30,8 @@ export interface PlayerEvents {
   /** Play, or one step forward, passed a recorded event. A seek passes none. */
   event: TapeEvent;
   input: TapeEvent;
+  /** Play, or one step forward, passed something that the room sent. A seek passes none. */
+  message: TapeMessage;
   desync: { tick: number; expected: number; actual: number };
   /** Play could not read on, or a listener threw. */
   error: DoOverError;

@@ -1,14 +1,16 @@
+import { Emitter } from "../emitter.js";
 import { DoOverError, asDoOverError, messageOf } from "../errors.js";
 import { limits } from "../limits.js";
+import type { Note } from "../tape/notes.js";
 import type { TapeSource } from "../tape/sources.js";
-import { Tape, openTape } from "./tape.js";
 import { TIME_SLACK_MS } from "../timeline/timeline.js";
 import { checksumOf } from "../world/checksum.js";
-import { Emitter } from "../emitter.js";
+import { decodeMessage, sentMessageOf } from "./messages.js";
 import { eventOf } from "./notes.js";
 import type { Place, PlayerEvents, PlayerOptions, PlayerStatus } from "./player-types.js";
-import { markerNamed, type Position, type TakeOption } from "./range.js";
 import { PrefetchingCursor, type Stretch } from "./prefetching-cursor.js";
+import { markerNamed, type Position, type TakeOption } from "./range.js";
+import { Tape, openTape } from "./tape.js";
 
 /** Plays a tape in a world of its own. It has no UI and no timer: call `update` from your loop. */
 export class TapePlayer<State = unknown> {
@@ -24,6 +26,8 @@ export class TapePlayer<State = unknown> {
   /** The tick that a seek is waiting for, from which a step counts. */
   private goal: number | undefined;
   private busy: Promise<void> | undefined;
+  /** The messages on the way to the next tick that play has passed already. */
+  private passed = new Set<Note>();
   private readonly listeners = new Emitter<PlayerEvents>((cause, name) => {
     const message = `A "${name}" listener threw: ${messageOf(cause)}`;
     if (name === "error") console.error(cause);
@@ -231,11 +235,13 @@ export class TapePlayer<State = unknown> {
         if (next > cursor.tick + 1) run.untilMs = Math.max(run.untilMs, timeMs);
         if (timeMs > run.untilMs + TIME_SLACK_MS) {
           this.clockMs = run.untilMs;
+          this.passMessages(stretch.notes?.get(next) ?? [], run.untilMs - cursor.timeMs);
           return undefined;
         }
         arrive = (): void => {
+          const { passed } = this;
           this.landed(reader);
-          this.announce(stretch, next);
+          this.announce(stretch, next, passed);
         };
       } else if (!this.loop || last.toMs <= first.fromMs) {
         this.become("ended", "ended");
@@ -293,6 +299,7 @@ export class TapePlayer<State = unknown> {
 
   private landed({ cursor }: PrefetchingCursor): void {
     this.clockMs = cursor.timeMs;
+    if (this.passed.size > 0) this.passed = new Set();
     const { tick, checksum: expected } = cursor;
     if (this.validate && expected !== undefined) {
       const actual = checksumOf(cursor.world);
@@ -301,17 +308,33 @@ export class TapePlayer<State = unknown> {
     this.listeners.emit("tick", this.place());
   }
 
-  private announce(stretch: Stretch, tick: number): void {
+  /** In a room with no step loop, a message may come long before the tick that it is on the way to. */
+  private passMessages(notes: readonly Note[], sinceTickMs: number): void {
+    const { epoch } = this;
+    for (const note of notes) {
+      if (note.kind !== "message" || this.passed.has(note)) continue;
+      const sent = sentMessageOf(note);
+      if (this.epoch !== epoch || (sent.ms ?? Infinity) > sinceTickMs) return;
+      this.passed.add(note);
+      this.listeners.emit("message", decodeMessage(sent));
+    }
+  }
+
+  private announce(stretch: Stretch, tick: number, passed?: Set<Note>): void {
     const { fault } = stretch;
     stretch.fault = undefined;
     if (fault) this.report(fault);
     for (const note of stretch.notes?.get(tick) ?? []) {
-      this.listeners.emit(note.kind === "event" ? "event" : "input", eventOf(note));
+      if (note.kind !== "message")
+        this.listeners.emit(note.kind === "event" ? "event" : "input", eventOf(note));
+      else if (!passed?.has(note))
+        this.listeners.emit("message", decodeMessage(sentMessageOf(note)));
     }
   }
 
   private wantsNotes(): boolean {
-    return this.listeners.has("event") || this.listeners.has("input");
+    const { listeners } = this;
+    return listeners.has("event") || listeners.has("input") || listeners.has("message");
   }
 
   private become(phase: PlayerStatus, event: "started" | "paused" | "ended"): void {

@@ -12,6 +12,7 @@ import type { Path } from "../world/path.js";
 import { collect, copyOf, type CopyOptions } from "./copy.js";
 import { historyOf, type HistoryOptions, type Sample } from "./history.js";
 import { reportOn, statsOf, type TapeStats, type TickReport } from "./inspect.js";
+import { listMessages, type MessageQuery, type TapeMessage } from "./messages.js";
 import { listNotes, type EventQuery, type TapeEvent } from "./notes.js";
 import { markerNamed, type Position, type TakeOption, type TickRange } from "./range.js";
 import { RestorePoints } from "./restore-points.js";
@@ -106,6 +107,11 @@ export class Tape {
   /** The messages, joins and other inputs that reached the game, in order. */
   inputs(query: EventQuery = {}): Promise<TapeEvent[]> {
     return listNotes(this.file, "input", query);
+  }
+
+  /** What the room broadcast and sent, in order, if it had `recordMessages`. */
+  messages(query: MessageQuery = {}): Promise<TapeMessage[]> {
+    return listMessages(this.file, query);
   }
 
   /** Counts of events and inputs, and the time spent in the step and in each span. */

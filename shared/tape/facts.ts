@@ -21,6 +21,8 @@ export interface TapeHeader {
   public?: boolean;
   /** Set if the world was compared whole only this often. It makes the tape one of version 2. */
   restorePointMs?: number;
+  /** Set if what the room sent is among the notes. */
+  messages?: true;
   /** What a replay starts from: the seed, the room's options and so on. */
   setup?: Record<string, unknown>;
 }

@@ -8,7 +8,8 @@ import { pack, unpack } from "./pack.js";
  * Something that happened on the way to a tick, after the tick before it:
  * - `event`: the game's `event(name, data)`;
  * - `input`: something that reached the room from outside;
- * - `span`: how many milliseconds the step, or a named part of it, took.
+ * - `span`: how many milliseconds the step, or a named part of it, took;
+ * - `message`: something that the room sent to its clients.
  */
 export interface Note {
   kind: (typeof NOTE_KINDS)[number];
@@ -17,7 +18,7 @@ export interface Note {
   data: unknown;
 }
 
-const NOTE_KINDS = ["event", "input", "span"] as const;
+const NOTE_KINDS = ["event", "input", "span", "message"] as const;
 
 const MOST_STEP_BODIES = 1024;
 /** A busy room has a `step` span in every tick, of only a few lengths, so each is encoded once. */
@@ -63,7 +64,12 @@ export class NotesBuilder {
 export type ReadNote = Note & { memoryBytes: number };
 
 export async function readNotes(body: Uint8Array, fromTick: number): Promise<ReadNote[]> {
-  const input = new ByteReader((await readStreams(body, 1))[0]);
+  return parseNotes((await readStreams(body, 1))[0], fromTick);
+}
+
+/** Reads the inflated stream of a record of notes. */
+export function parseNotes(stream: Uint8Array, fromTick: number): ReadNote[] {
+  const input = new ByteReader(stream);
   if (input.remaining > limits.notesBytes) throw malformed("its notes are too long");
   const notes: ReadNote[] = [];
   let memoryBytes = 0;

@@ -44,6 +44,7 @@ export interface RoomInternals {
   _onLeave(client: Client, code?: number): Promise<void>;
   _reserveSeat(sessionId: string, options: unknown, auth: unknown): Promise<boolean>;
   resetAutoDisposeTimeout(): void;
+  broadcastMessageType(type: string | number, data: unknown, options?: object): void;
 }
 
 /** Its type lists every member, so that none can be used without being checked. */
@@ -62,6 +63,7 @@ const ROOM: Members<RoomInternals> = {
   _onLeave: true,
   _reserveSeat: true,
   resetAutoDisposeTimeout: true,
+  broadcastMessageType: true,
 };
 const DELAYED: Members<Delayed> = {
   handler: true,

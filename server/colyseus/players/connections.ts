@@ -5,6 +5,7 @@ import { isPromise, type Awaitable } from "../../scheduling/task.js";
 import { onWallClock } from "../../time/globals.js";
 import { CLOSE } from "../driver/protocol.js";
 import { wrap } from "../driver/wrap.js";
+import type { SentMessages } from "../room/sent-messages.js";
 import { keepOffTapes } from "./auth-redaction.js";
 import { HoldTimers } from "./hold-timers.js";
 import { entrantOf } from "./recorded-players.js";
@@ -48,6 +49,7 @@ export interface ConnectionParts extends Pick<
 > {
   gateway: Gateway<Client>;
   identify: ((client: Client) => string) | undefined;
+  messages: Pick<SentMessages, "watch" | "flush">;
 }
 
 /** Joins, drops, reconnections and leaves, which happen at the head whatever is shown (C5). */
@@ -113,6 +115,7 @@ export class Connections {
       seats.set(client.sessionId, { ...newSeat(player), joining: true });
       enrol(this.roster, client);
       keepOffTapes(client.auth);
+      this.parts.messages.watch(client);
       // `identify` and `authorize` may read what the game's hook puts on the client.
       const given = Object.keys(client);
       const welcome = (): void => onWallClock(() => this.welcome(player, given));
@@ -143,6 +146,7 @@ export class Connections {
     if (seat) Object.assign(seat, { identity: player.identity, joining: false });
     player.welcomed = true;
     match.addPlayer(player.identity);
+    this.parts.messages.flush();
     this.connect(player);
   }
 
@@ -250,6 +254,7 @@ export class Connections {
       player.held = false;
       if (returned) {
         enrol(this.roster, returned, client);
+        this.parts.messages.watch(returned);
         this.connect(player);
       }
       markSeat(seats, player);

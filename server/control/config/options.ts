@@ -82,6 +82,8 @@ export interface RoomOnlyOptions<Client> {
   heldInputs?: (string | number)[];
   /** A commit also puts back the room's lock, privacy and matchmaking metadata. Default false. */
   rewindListing?: boolean;
+  /** Keep what the room broadcasts and sends on the tape: `true` for all, or a list of types. Default false. */
+  recordMessages?: boolean | (string | number)[];
 }
 
 /** @internal */
@@ -194,6 +196,9 @@ export const ROOM_SCHEMA = z.object({
   autoArm: z.boolean().default(true),
   captureGlobals: z.boolean().default(false),
   recordInputs: z.boolean().default(true),
+  recordMessages: z
+    .union([z.boolean(), messageTypes.unwrap()], "expected true, false or a list of message types")
+    .default(false),
   identify: callback.optional(),
 });
 
