@@ -2,19 +2,24 @@ import { Emitter } from "../shared/emitter.js";
 import { DoOverError, asDoOverError } from "../shared/errors.js";
 import { limits } from "../shared/limits.js";
 import {
+  HAND_OVER_FAILED,
   MESSAGE,
   type ClipMessage,
   type CommandName,
   type ErrorMessage,
+  type HandOverStage,
   type HelloMessage,
   type JumpMessage,
   type Marker,
   type MarkersMessage,
+  type MoveMessage,
   type ReplyMessage,
   type Status,
   type StatusMessage,
   type TapeSummary,
+  type TicketMessage,
 } from "../shared/protocol.js";
+import { follow, type ClientLike } from "./follow.js";
 import { Prediction } from "./prediction.js";
 
 /** A room of @colyseus/sdk or colyseus.js, or any other pair of functions that carries typed messages. */
@@ -22,22 +27,32 @@ export interface RoomLike {
   send(type: string, payload?: unknown): unknown;
   /** May return a function that unsubscribes. */
   onMessage(type: string, callback: (payload: unknown) => void): unknown;
-  onLeave?(callback: () => void): unknown;
+  onLeave?(callback: (code?: number) => void): unknown;
+  
   onDrop?(callback: () => void): unknown;
   onReconnect?(callback: () => void): unknown;
   clock?: object;
 }
 
-export interface RemoteEvents {
+export interface ConnectOptions<Room = RoomLike> {
+  /** The SDK's `Client`. With it, the remote follows a match that is handed over to another server. */
+  client?: ClientLike<Room>;
+  /** The state's class, if the room was joined with one. */
+  rootSchema?: unknown;
+}
+
+export interface RemoteEvents<Room = RoomLike> {
   /** The status, this client's permissions or its connection changed. */
   status: Status;
   /** Play has resumed. Input was dropped while the match was frozen, so send the pressed keys again. */
   resumed: Status;
   /** The state has just moved by a seek, a commit or a cancel, and not by play. Snap to it. */
   jump: JumpMessage;
-  /** Something failed in the background, such as the tape's store. Only hosts are told. */
+  /** Something failed in the background, such as the tape's store. Only hosts are told, unless the match is lost. */
   error: ErrorMessage;
   clip: ClipMessage;
+  /** The match now runs in this SDK room, and so does this remote. Set the game's own handlers on it at once. */
+  moved: { room: Room };
 }
 
 /** `list` gives tapes and every other command a status. Text known only at run time may be either. */
@@ -55,6 +70,9 @@ interface Pending {
 
 /** Long enough for a slice to prepare, or a slow store to save. */
 const TIMEOUT_MS = 60_000;
+
+/** The close codes of a connection that neither side meant to end. */
+const LOST_CODES: unknown[] = [1001, 1005, 1006];
 
 // Every remote on a room hears every reply. They share this counter, and its random start keeps
 // two bundled copies of this file apart as well.
@@ -98,14 +116,15 @@ function idleStatus(): Status {
 }
 
 /** One client's view of a match's rewind, and its way to command it. Made by `connect`. */
-export class Remote {
-  readonly #room: RoomLike;
-  readonly #prediction: Prediction;
+export class Remote<Room extends RoomLike = RoomLike> {
+  readonly #options: ConnectOptions<Room>;
+  #room!: RoomLike;
+  #prediction!: Prediction;
   readonly #pending = new Map<number, Pending>();
-  readonly #events = new Emitter<RemoteEvents>((error, name) =>
+  readonly #events = new Emitter<RemoteEvents<RoomLike>>((error, name) =>
     console.error(`A DoOver "${name}" listener failed:`, error),
   );
-  readonly #unsubscribes: unknown[];
+  #unsubscribes: unknown[] = [];
   #last: StatusMessage = { status: idleStatus(), you: "", can: [], nowMs: Date.now() };
   #heardAt = performance.now();
   /** Set while the server sends markers apart from the status. */
@@ -114,22 +133,13 @@ export class Remote {
   #announcesJumps = false;
   #link: "open" | "dropped" | "closed" = "open";
 
-  constructor(room: RoomLike) {
-    this.#room = room;
-    this.#prediction = Prediction.of(room);
-    this.#unsubscribes = [
-      this.#listen<StatusMessage>(MESSAGE.status, (message) => this.#update(message)),
-      this.#listen<ReplyMessage>(MESSAGE.reply, (reply) => this.#settle(reply)),
-      this.#listen<ErrorMessage>(MESSAGE.error, (error) => this.#events.emit("error", error)),
-      this.#listen<ClipMessage>(MESSAGE.clip, (clip) => this.#events.emit("clip", clip)),
-      this.#listen<JumpMessage>(MESSAGE.jump, (jump) => this.#events.emit("jump", jump)),
-      this.#listen<MarkersMessage>(MESSAGE.markers, (change) => this.#changeMarkers(change)),
-    ];
-    room.onLeave?.(() => this.close());
-    room.onDrop?.(() => this.#lose("dropped"));
-    // The SDK finishes its handshake just after this callback, and the hello must follow that.
-    room.onReconnect?.(() => queueMicrotask(() => this.#hello()));
-    this.#hello();
+  #ticket: TicketMessage | undefined;
+  /** Set while it looks for the match's new room. */
+  #search: AbortController | undefined;
+
+  constructor(room: RoomLike, options: ConnectOptions<Room> = {}) {
+    this.#options = options;
+    this.#attach(room);
   }
 
   /** The latest status heard: idle until the first. */
@@ -167,7 +177,7 @@ export class Remote {
     return this.#link === "open";
   }
 
-  /** True while the connection is down and the SDK is trying to get it back. */
+  /** True while the connection is down and the SDK is trying to get it back, or the match is being followed. */
   get reconnecting(): boolean {
     return this.#link === "dropped";
   }
@@ -212,15 +222,77 @@ export class Remote {
   /** Listens for an event, until the returned function is called. */
   on<Name extends keyof RemoteEvents>(
     name: Name,
-    listener: (value: RemoteEvents[Name]) => void,
+    listener: (value: RemoteEvents<Room>[Name]) => void,
   ): () => void {
-    return this.#events.on(name, (value) => listener(value));
+    return this.#events.on(name, (value) => listener(value as RemoteEvents<Room>[Name]));
   }
 
-  /** Stops listening to the room, without leaving it. Pending commands reject. */
+  /** Stops listening to the room, without leaving it, and following its match. Pending commands reject. */
   close(): void {
     this.#lose("closed");
     this.#events.clear();
+    this.#search?.abort();
+    this.#detach();
+  }
+
+  #attach(room: RoomLike): void {
+    this.#room = room;
+    this.#prediction = Prediction.of(room);
+    this.#markers = this.#ticket = undefined;
+    this.#unsubscribes = [
+      this.#listen<StatusMessage>(MESSAGE.status, (message) => this.#update(message)),
+      this.#listen<ReplyMessage>(MESSAGE.reply, (reply) => this.#settle(reply)),
+      this.#listen<ErrorMessage>(MESSAGE.error, (error) => this.#events.emit("error", error)),
+      this.#listen<ClipMessage>(MESSAGE.clip, (clip) => this.#events.emit("clip", clip)),
+      this.#listen<JumpMessage>(MESSAGE.jump, (jump) => this.#events.emit("jump", jump)),
+      this.#listen<MarkersMessage>(MESSAGE.markers, (change) => this.#changeMarkers(change)),
+      this.#listen<TicketMessage>(MESSAGE.ticket, (ticket) => (this.#ticket = ticket)),
+      this.#listen<MoveMessage>(MESSAGE.move, (move) =>
+        "error" in move ? this.#fail(move.error) : (this.#ticket = move),
+      ),
+    ];
+    room.onLeave?.((code) => void this.#left(code));
+    room.onDrop?.(() => this.#lose("dropped"));
+    // The SDK finishes its handshake just after this callback, and the hello must follow that.
+    room.onReconnect?.(() => queueMicrotask(() => this.#hello()));
+    this.#hello();
+  }
+
+  /** Follows the match if it has moved, or may have while this client's connection was down. */
+  async #left(code: number | undefined): Promise<void> {
+    const { client, rootSchema } = this.#options;
+    const ticket = this.#ticket;
+    const isMoving = this.status.handOver === "moving";
+    const isLost = this.reconnecting || LOST_CODES.includes(code);
+    if (!client || !ticket || this.#link === "closed" || !(isMoving || isLost)) return this.close();
+    const { signal } = (this.#search = new AbortController());
+    const giveUp = (): void => (isMoving ? this.#fail(HAND_OVER_FAILED) : this.close());
+    const timer = setTimeout(giveUp, ticket.waitMs);
+    signal.addEventListener("abort", () => clearTimeout(timer));
+    this.#lose("dropped");
+    const onWait = (): void => void (isMoving && this.#setStage("waiting"));
+    const room = await follow(ticket, { client, rootSchema, onWait, signal });
+    clearTimeout(timer);
+    if (signal.aborted) return void (room as { leave?(): unknown } | undefined)?.leave?.();
+    if (!room) return giveUp();
+    this.#detach();
+    this.#attach(room);
+    this.#events.emit("moved", { room });
+  }
+
+  #setStage(handOver: HandOverStage): void {
+    if (this.status.handOver === handOver) return;
+    this.#last = { ...this.#last, status: { ...this.status, handOver } };
+    this.#events.emit("status", this.status);
+  }
+
+  #fail(error: ErrorMessage): void {
+    this.#setStage("failed");
+    this.#events.emit("error", error);
+    this.close();
+  }
+
+  #detach(): void {
     this.#prediction.setFrozen(false);
     for (const unsubscribe of this.#unsubscribes.splice(0)) {
       if (typeof unsubscribe === "function") unsubscribe();
@@ -236,7 +308,8 @@ export class Remote {
   #hello(): void {
     if (this.#link === "closed") return;
     this.#link = "open";
-    this.#room.send(MESSAGE.hello, { markersOnce: true } satisfies HelloMessage);
+    const follows = this.#options.client && { follows: true };
+    this.#room.send(MESSAGE.hello, { markersOnce: true, ...follows } satisfies HelloMessage);
   }
 
   #lose(link: "dropped" | "closed"): void {
@@ -292,10 +365,18 @@ export class Remote {
 }
 
 /** Connects to the rewind of a room that has been joined. */
-export function connect(room: RoomLike): Remote {
+export function connect<Room extends RoomLike>(
+  room: Room,
+  options: ConnectOptions<RoomLike> = {},
+): Remote<Room> {
   if (typeof room?.send !== "function" || typeof room.onMessage !== "function") {
     const message = "connect() needs a joined room, or { send, onMessage }. Await the join first.";
     throw new DoOverError("bad_argument", message);
   }
-  return new Remote(room);
+  const client = Object(options).client as ConnectOptions["client"];
+  if (client !== undefined && typeof client?.consumeSeatReservation !== "function") {
+    const message = "connect(room, { client }) needs the SDK's Client that joined the room.";
+    throw new DoOverError("bad_argument", message);
+  }
+  return new Remote(room, { ...options } as ConnectOptions<Room>);
 }

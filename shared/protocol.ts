@@ -44,6 +44,12 @@ export interface Vote {
   endsInMs: number;
 }
 
+/**
+ * How far a match has got on its way to another server. The server says `moving`, and then `gathering` while the
+ * new room waits for its players. A `Remote` adds `waiting`, while no server has the match, and `failed`.
+ */
+export type HandOverStage = "moving" | "waiting" | "gathering" | "failed";
+
 /** Where a match stands. Every client is sent the same, apart from `warnings`. */
 export interface Status {
   state: State;
@@ -88,6 +94,8 @@ export interface Status {
   referee?: string;
   /** The last match's tape, which was saved before anyone named it. A client's `save NAME` names this one. */
   unnamedTapeId?: string;
+  /** Set from a server's shutdown until the players are in the match's new room. */
+  handOver?: HandOverStage;
   /** Only in the answer to a command that could be read two ways: which was taken. */
   note?: string;
 }
@@ -172,11 +180,15 @@ export const MESSAGE = {
   clip: "__doover:clip",
   jump: "__doover:jump",
   markers: "__doover:markers",
+  ticket: "__doover:ticket",
+  move: "__doover:move",
 } as const;
 
 export interface HelloMessage {
   /** Asks for `markers` messages. Statuses and replies then come with an empty `markers`. */
   markersOnce?: boolean;
+  /** Asks for a `ticket` message, and for a `move` message if the match is handed over. */
+  follows?: boolean;
 }
 
 /** The markers are now `old.slice(from, to)`, then `added`, then the last `tail` of the old ones. */
@@ -227,3 +239,25 @@ export interface ClipMessage {
   label: string;
   bytes: Uint8Array;
 }
+
+/** With `handOver`, the answer to a hello: how this client finds its seat if the match moves. It is a secret. */
+export interface TicketMessage {
+  roomName: string;
+  ticket: string;
+  /** How long to go on asking for the match. */
+  waitMs: number;
+}
+
+/** The last message of a room that is handed over. Without a `reservation`, no server has the match yet. */
+export type MoveMessage = (TicketMessage & { reservation?: object }) | { error: ErrorMessage };
+
+/** The join option that holds a ticket: `client.joinById(roomName, { [TICKET_OPTION]: ticket })`. */
+export const TICKET_OPTION = "__dooverTicket";
+
+/** The message of the one matchmaking error after which it is no use asking again with that ticket. */
+export const TICKET_REFUSED = "No match is waiting for this ticket.";
+
+export const HAND_OVER_FAILED: ErrorMessage = {
+  code: "no_room",
+  message: "The server has restarted, and the match could not go on. Its tape is kept.",
+};
