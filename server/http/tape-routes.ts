@@ -7,20 +7,27 @@ import type { TapeSummary } from "../../shared/protocol.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
 import { TapeFile } from "../../shared/tape/file.js";
 import { summaryOf } from "../../shared/tape/info.js";
+import { matcherOf, queryFromParams } from "../../shared/tape/query.js";
 import { bytesSource } from "../../shared/tape/sources.js";
 import { sendJson } from "../http-reply.js";
+import { keepTape, listOnly, listTapes } from "../stores/queries.js";
 import type { TapeStore } from "../stores/store.js";
 import { TAPE_SUFFIX, idOfName, noTape } from "../stores/tape-id.js";
 import { CopyCache } from "./copy-cache.js";
 import { isOver, sendBytes, sendChunks } from "./ranges.js";
 
-/** Refused, the public copy, one player's copy, or the whole tape with its secrets. */
-export type TapeAccess = boolean | { player: string } | "full";
+/**
+ * Refused, the public copy, one player's copy, or the whole tape with its secrets.
+ * `{ summary: "full" }` is the public copy, listed with its players and metadata.
+ */
+export type TapeAccess = boolean | { player: string } | { summary: "full" } | "full";
 
 export interface TapeRoutesOptions<Request extends IncomingMessage = IncomingMessage> {
   store: TapeStore;
   /** What a caller may have of a tape. With no tape: whether they may ask for the list. */
   authorize(request: Request, tape?: TapeSummary): TapeAccess | Promise<TapeAccess>;
+  /** Whether a caller may keep a tape, or stop keeping it. By default nobody may. */
+  mayKeep?(request: Request, tape: TapeSummary): boolean | Promise<boolean>;
   /** Memory for public copies; 64 MiB unless told. A larger copy is made anew for each download. */
   cacheBytes?: number;
   /** Told of failures of the store or of `authorize`, whose details no caller sees. */
@@ -28,29 +35,53 @@ export interface TapeRoutesOptions<Request extends IncomingMessage = IncomingMes
 }
 
 const STATUS: Partial<Record<ErrorCode, number>> = {
+  bad_argument: 400,
   unauthorized: 403,
   unsupported: 403,
   no_tape: 404,
   rate_limited: 503,
 };
 const UNREADABLE: ErrorCode[] = ["damaged", "not_a_tape", "newer_format"];
+const KEEP_PATH = ".keep";
 const MOST_SUMMARIES = 256;
 /** A tape's last bytes hold a checksum that is chained from its first. */
 const TAIL_BYTES = 16;
 
 type Granted = Exclude<TapeAccess, false>;
 
-/** Anything but one of the three grants is a refusal, so a slip in `authorize` gives nothing away. */
+/** Anything but one of the grants is a refusal, so a slip in `authorize` gives nothing away. */
 function grantOf(access: unknown): Granted | undefined {
   if (access === true || access === "full") return access;
-  const player = (access as { player?: unknown } | null)?.player;
-  return typeof player === "string" ? { player } : undefined;
+  const { player, summary } = (access ?? {}) as { player?: unknown; summary?: unknown };
+  if (typeof player === "string") return { player };
+  return summary === "full" ? { summary } : undefined;
 }
 
+const playerOf = (granted: Granted): string | undefined =>
+  typeof granted === "object" && "player" in granted ? granted.player : undefined;
+
+function urlOf({ url = "/" }: IncomingMessage): { name: string; params: URLSearchParams } {
+  const [path, ...search] = url.split("?");
+  return { name: path.split("/").at(-1) ?? "", params: new URLSearchParams(search.join("?")) };
+}
+
+const isKeeping = (request: IncomingMessage): boolean =>
+  ["PUT", "DELETE"].includes(request.method ?? "") && urlOf(request).name.endsWith(KEEP_PATH);
+
 function publicSummary(tape: TapeSummary): TapeSummary {
-  const { id, name, createdAt, headTick, durationMs, complete, roomName } = tape;
+  const { id, name, createdAt, headTick, durationMs, complete, roomName, kept } = tape;
   const hidden = { bytes: 0, roomId: null, players: [], metadata: null };
-  return { id, name, createdAt, headTick, durationMs, complete, roomName, ...hidden };
+  return {
+    id,
+    name,
+    createdAt,
+    headTick,
+    durationMs,
+    complete,
+    roomName,
+    ...hidden,
+    ...(kept && { kept }),
+  };
 }
 
 function idIn(name: string): string | undefined {
@@ -73,10 +104,13 @@ class TapeRoutes<Request extends IncomingMessage> {
   async handle(request: Request, response: ServerResponse): Promise<void> {
     response.setHeader("Cache-Control", "private, no-store");
     response.setHeader("X-Content-Type-Options", "nosniff");
-    const name = (request.url ?? "/").split("?")[0].split("/").at(-1) ?? "";
+    const { name, params } = urlOf(request);
     try {
-      if (name.endsWith(TAPE_SUFFIX)) await this.download(request, response, idIn(name));
-      else sendJson(response, 200, await this.list(request));
+      if (isKeeping(request)) {
+        const id = idIn(name.slice(0, -KEEP_PATH.length) + TAPE_SUFFIX);
+        sendJson(response, 200, await this.keep(request, id, request.method === "PUT"));
+      } else if (name.endsWith(TAPE_SUFFIX)) await this.download(request, response, idIn(name));
+      else sendJson(response, 200, await this.list(request, params));
     } catch (error) {
       this.fail(response, error);
     }
@@ -88,17 +122,37 @@ class TapeRoutes<Request extends IncomingMessage> {
     throw new DoOverError("unauthorized", "You may not have this.");
   }
 
-  private async list(request: Request): Promise<TapeSummary[]> {
+  private async list(request: Request, params: URLSearchParams): Promise<TapeSummary[]> {
     await this.allow(request);
-    const shown: TapeSummary[] = [];
-    for (const tape of await this.options.store.list()) {
+    const query = queryFromParams(params);
+    const matches = matcherOf(query);
+    return listTapes(this.options.store, query, async (tape) => {
       const granted = grantOf(await this.options.authorize(request, tape));
+      if (granted === "full") return tape;
       // Only the tape of a room has a public part.
-      const ofRoom = tape.roomName !== null || tape.roomId !== null;
-      if (granted === "full") shown.push(tape);
-      else if (granted && ofRoom) shown.push(publicSummary(tape));
+      if (!granted || (tape.roomName === null && tape.roomId === null)) return undefined;
+      if (granted !== true && "summary" in granted) return tape;
+      // A search must not give away what the summary hides. Players may look for themselves.
+      const shown = publicSummary(tape);
+      const players = tape.players.filter((player) => player === playerOf(granted));
+      return matches({ ...shown, players }) ? shown : undefined;
+    });
+  }
+
+  private async keep(
+    request: Request,
+    id: string | undefined,
+    kept: boolean,
+  ): Promise<{ id: string; kept: boolean }> {
+    const { store, mayKeep } = this.options;
+    await this.allow(request);
+    const [tape] = mayKeep && id !== undefined ? await listOnly(store, [id]) : [];
+    if (mayKeep && !tape) throw noTape(id ?? "");
+    if (!tape || (await mayKeep?.(request, tape)) !== true) {
+      throw new DoOverError("unauthorized", "You may not choose whether this tape is kept.");
     }
-    return shown;
+    await keepTape(store, tape.id, kept);
+    return { id: tape.id, kept };
   }
 
   private async open(id: string | undefined): Promise<Opened> {
@@ -137,7 +191,8 @@ class TapeRoutes<Request extends IncomingMessage> {
       return sendBytes(request, response, source, { etag: `"${version}"`, ranges: true });
     }
     checkHasPublicPart({ kind });
-    const audience = granted === true ? { public: true } : granted;
+    const player = playerOf(granted);
+    const audience = player === undefined ? { public: true } : { player };
     async function* write(): AsyncGenerator<Uint8Array> {
       yield* copyOf(await TapeFile.open(source), audience);
     }
@@ -179,8 +234,8 @@ interface Opened {
 
 /**
  * A handler for Node's http or for Express, under any prefix. A path that ends in `ID.tape` downloads
- * that tape, with Range; any other lists the tapes. Callers get public copies unless `authorize`
- * grants more.
+ * that tape, with Range. PUT and DELETE on `ID.keep` say whether it is kept. Any other path lists the
+ * tapes, by the query in its parameters. Callers get public copies unless `authorize` grants more.
  */
 export function tapeRoutes<Request extends IncomingMessage = IncomingMessage>(
   options: TapeRoutesOptions<Request>,
@@ -197,9 +252,12 @@ export function tapeRoutes<Request extends IncomingMessage = IncomingMessage>(
   if (!((options.cacheBytes ?? 0) >= 0)) {
     refuse(`cacheBytes is a number of 0 or more, not ${options.cacheBytes}.`);
   }
+  if (options.mayKeep !== undefined && typeof options.mayKeep !== "function") {
+    refuse(`mayKeep is a function of (request, tape), not ${String(options.mayKeep)}.`);
+  }
   const routes = new TapeRoutes(options);
   return async (request, response, next) => {
-    if (request.method === "GET" || request.method === "HEAD") {
+    if (request.method === "GET" || request.method === "HEAD" || isKeeping(request)) {
       return routes.handle(request, response);
     }
     if (next) return next();

@@ -1,4 +1,6 @@
 import * as fs from "node:fs/promises";
+import type { Stats } from "node:fs";
+import { asDoOverError } from "../../shared/errors.js";
 
 /** The part of an open file that writing a tape uses. */
 export interface DiskFile {
@@ -8,6 +10,12 @@ export interface DiskFile {
     length: number,
     position: number,
   ): Promise<{ bytesWritten: number }>;
+  read(
+    bytes: Uint8Array,
+    start: number,
+    length: number,
+    position: number,
+  ): Promise<{ bytesRead: number }>;
   stat(): Promise<{ size: number }>;
   sync(): Promise<void>;
   close(): Promise<void>;
@@ -17,6 +25,7 @@ export interface DiskFile {
 export interface Disk {
   mkdir(path: string, options: { recursive: true; mode: number }): Promise<string | undefined>;
   open(path: string, flags: string, mode?: number): Promise<DiskFile>;
+  stat(path: string): Promise<Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "isFile">>;
   statfs(path: string): Promise<{ bavail: number; bsize: number; blocks: number }>;
   utimes(path: string, accessed: Date, modified: Date): Promise<void>;
   unlink(path: string): Promise<void>;
@@ -33,6 +42,13 @@ export function ignoring(...codes: string[]): (error: unknown) => undefined {
     return undefined;
   };
 }
+
+/** A handler for `catch` that says what was being done. */
+export const failing =
+  (doing: string) =>
+  (error: unknown): never => {
+    throw asDoOverError(error, "store_failed", doing);
+  };
 
 export async function withFile<T>(
   opening: Promise<DiskFile>,

@@ -1,27 +1,40 @@
-import { readdir, stat, writeFile } from "node:fs/promises";
+import { readdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { DoOverError, asDoOverError } from "../../shared/errors.js";
+import { DoOverError } from "../../shared/errors.js";
 import type { ByteSource } from "../../shared/platform.js";
 import type { TapeSummary } from "../../shared/protocol.js";
+import type { TapeQuery } from "../../shared/tape/query.js";
 import { fileSource } from "../platform.js";
-import { Catalog, type Stored } from "./catalog.js";
+import { Catalog } from "./catalog/catalog.js";
+import { diskIndexFolder } from "./catalog/disk-index-folder.js";
+import { memoryIndexFolder } from "./catalog/index-folder.js";
+import type { CatalogOptions, Found, Shelf, Stored } from "./catalog/shelf.js";
 import {
   MIN_FREE_BYTES,
   checkSpace,
+  failing,
   ignoring,
   realDisk,
   syncFolder,
   withFile,
-  writeWhole,
   type Disk,
+  type DiskFile,
 } from "./disk.js";
-import { mapPooled } from "./pool.js";
-import { HEARTBEAT_MS, ORPHANED_AFTER_MS, Pruner, type Retention } from "./retention.js";
+import { FileSink, sinkAt } from "./file-sink.js";
+import { Pruner, type Retention } from "./retention.js";
 import type { TapeSink, TapeStore } from "./store.js";
-import { TAPE_SUFFIX, checkTapeId, idOfName, noTape, tapeExists } from "./tape-id.js";
+import {
+  KEEP_SUFFIX,
+  TAPE_SUFFIX,
+  checkTapeId,
+  faultOfName,
+  idOfName,
+  noTape,
+  tapeExists,
+} from "./tape-id.js";
 
-export interface FileTapeStoreOptions {
+export interface FileTapeStoreOptions extends CatalogOptions {
   /** Writing stops, with an error, rather than leave the disk less than this. Default: 128 MiB. */
   minFreeBytes?: number;
   /** When to delete old tapes. By default, never. */
@@ -32,20 +45,19 @@ export interface FileTapeStoreOptions {
 
 const GITIGNORE = "# DoOver made this folder. Tapes hold a match's secrets.\n*\n";
 
-const failing =
-  (doing: string) =>
-  (error: unknown): never => {
-    throw asDoOverError(error, "store_failed", doing);
-  };
+/** Reading fails with these for want of something that the process or the mount lacks, not the file. */
+const OUTAGES = ["EMFILE", "ENFILE", "ENOMEM", "ENOTCONN", "ETIMEDOUT"];
 
 /** Keeps each tape as `<dir>/<id>.tape`, readable only by its owner. Processes may share a folder. */
 export class FileTapeStore implements TapeStore {
   /** The folder, as an absolute path. It is made with the first tape. */
   readonly dir: string;
+  /** @internal */
+  readonly catalog: Catalog;
   private readonly isDefault: boolean;
   private readonly disk: Disk;
   private readonly minFreeBytes: number;
-  private readonly catalog = new Catalog();
+
   private readonly pruner: Pruner;
   /** The folders in which this store made a folder, until they are synced. */
   private readonly unsynced = new Set<string>();
@@ -67,25 +79,38 @@ export class FileTapeStore implements TapeStore {
     this.disk = disk;
     this.minFreeBytes = minFreeBytes;
     this.closed = retention && new Set();
-    this.pruner = new Pruner(retention, {
-      catalog: this.catalog,
-      find: () => this.find(),
-      remove: (id) => this.remove(id),
-    });
+    const shelf: Shelf = {
+      index: disk === realDisk ? diskIndexFolder(this.dir) : memoryIndexFolder(),
+      find: (ids) => (ids ? this.findOnly(ids) : this.findAll()),
+      mark: (id, kept) => this.mark(id, kept).catch(failing(`Cannot keep "${this.pathOf(id)}"`)),
+      isOutage: ({ cause }) => OUTAGES.includes((cause as NodeJS.ErrnoException)?.code ?? ""),
+    };
+    this.catalog = new Catalog(shelf, options);
+    this.pruner = new Pruner(retention, this);
   }
 
   async create(id: string): Promise<TapeSink> {
+    const { disk, dir, minFreeBytes } = this;
     const path = this.pathOf(id);
     const failed = failing(`Cannot create "${path}"`);
+    const create = async (): Promise<DiskFile> => {
+      await this.makeFolder().catch(failed);
+      await checkSpace(disk, dir, 0, minFreeBytes).catch(failed);
+      // Nothing after this can fail, so a second attempt never meets the first one's file.
+      return disk.open(path, "wx+", 0o600).catch((error: NodeJS.ErrnoException) => {
+        throw error.code === "EEXIST" ? tapeExists(id) : failed(error);
+      });
+    };
+    const onClosed = (): void => {
+      this.closed?.add(id);
+      this.pruner.soon();
+    };
+    const syncFolders = (): Promise<void> => this.syncFolders();
     this.pruner.soon();
-    await this.makeFolder().catch(failed);
-    await checkSpace(this.disk, this.dir, 0, this.minFreeBytes).catch(failed);
-    // Nothing after this can fail, so a second attempt never meets the first one's file.
-    await withFile(this.disk.open(path, "wx", 0o600), async () => undefined).catch((error) => {
-      throw (error as NodeJS.ErrnoException).code === "EEXIST" ? tapeExists(id) : failed(error);
-    });
+    const options = { disk, dir, path, minFreeBytes, create, syncFolders, onClosed };
+    const sink = new FileSink(await create(), options);
     this.closed?.delete(id);
-    return this.sink(id, path);
+    return this.catalog.follow(id, sink);
   }
 
   async open(id: string): Promise<ByteSource> {
@@ -94,17 +119,28 @@ export class FileTapeStore implements TapeStore {
     });
   }
 
-  async list(): Promise<TapeSummary[]> {
-    return this.catalog.list(await this.find());
+  /** Newest first. */
+  list(query?: TapeQuery): Promise<TapeSummary[]> {
+    return this.catalog.list(query);
+  }
+
+  /** Exempts a tape from `retention`, or with `false` ends that. */
+  keep(id: string, kept = true): Promise<void> {
+    return this.catalog.keep(id, kept);
   }
 
   async remove(id: string): Promise<void> {
     const path = this.pathOf(id);
-    await this.disk
-      .unlink(path)
-      .catch(ignoring("ENOENT", "ENOTDIR"))
-      .catch(failing(`Cannot delete "${path}"`));
+    const sink = sinkAt(path);
+    if (sink) sink.removed = true;
+    for (const file of [path, this.markOf(id)]) {
+      await this.disk
+        .unlink(file)
+        .catch(ignoring("ENOENT", "ENOTDIR"))
+        .catch(failing(`Cannot delete "${file}"`));
+    }
     this.closed?.delete(id);
+    await this.catalog.forget(id);
   }
 
   /** Applies `retention` now, and resolves with the ids that it deleted. */
@@ -114,6 +150,17 @@ export class FileTapeStore implements TapeStore {
 
   private pathOf(id: string): string {
     return join(this.dir, checkTapeId(id) + TAPE_SUFFIX);
+  }
+
+  private markOf(id: string): string {
+    return join(this.dir, id + KEEP_SUFFIX);
+  }
+
+  private async mark(id: string, kept: boolean): Promise<void> {
+    const { disk } = this;
+    if (kept) await withFile(disk.open(this.markOf(id), "a", 0o600), (file) => file.sync());
+    else await disk.unlink(this.markOf(id)).catch(ignoring("ENOENT"));
+    await syncFolder(disk, this.dir);
   }
 
   private async makeFolder(): Promise<void> {
@@ -133,53 +180,46 @@ export class FileTapeStore implements TapeStore {
     }
   }
 
-  /** Each write opens the file anew: an open handle would go on writing to a deleted one. */
-  private sink(id: string, path: string): TapeSink {
-    const { disk } = this;
-    let furthest = 0;
-    const write = async (offset: number, bytes: Uint8Array): Promise<void> => {
-      await checkSpace(disk, this.dir, bytes.length, this.minFreeBytes);
-      await withFile(disk.open(path, "r+"), async (file) => {
-        const { size } = await file.stat();
-        if (size < offset || size > furthest) {
-          throw new Error(`something else has changed its length from ${offset} to ${size}`);
-        }
-        furthest = Math.max(furthest, offset + bytes.length);
-        await writeWhole(file, bytes, offset);
-        await file.sync();
-      });
-      if (offset === 0) await this.syncFolders();
-    };
-    const touch = (): void => void disk.utimes(path, new Date(), new Date()).catch(() => undefined);
-    const heartbeat = setInterval(touch, HEARTBEAT_MS).unref();
-    return {
-      write: (offset, bytes) => write(offset, bytes).catch(failing(`Cannot write "${path}"`)),
-      close: async () => {
-        clearInterval(heartbeat);
-        this.closed?.add(id);
-        this.pruner.soon();
-      },
-      abandon: () => clearInterval(heartbeat),
-    };
+  private async findAll(): Promise<Found[]> {
+    const listing = readdir(this.dir).catch(ignoring("ENOENT"));
+    const names = new Set(await listing.catch(failing(`Cannot list "${this.dir}"`)));
+    const found: Found[] = [];
+    for (const name of names) {
+      const id = idOfName(name);
+      const fault = id === undefined && faultOfName(name);
+      if (fault) this.catalog.skip(name, fault);
+      if (id) found.push({ id, stat: () => this.stat(id, names.has(id + KEEP_SUFFIX)) });
+    }
+    return found;
   }
 
-  private async find(): Promise<Stored[]> {
-    const names = await readdir(this.dir)
-      .catch(ignoring("ENOENT"))
+  private async findOnly(ids: readonly string[]): Promise<Found[]> {
+    const isKept = async (id: string): Promise<boolean> =>
+      (await this.statsOf(this.markOf(id))) !== undefined;
+    return ids.map((id) => ({ id, stat: async () => this.stat(id, await isKept(id)) }));
+  }
+
+  private statsOf(path: string): Promise<Awaited<ReturnType<Disk["stat"]>> | undefined> {
+    return this.disk
+      .stat(path)
+      .catch(ignoring("ENOENT", "ELOOP", "EACCES"))
       .catch(failing(`Cannot list "${this.dir}"`));
-    const ids = (names ?? []).flatMap((name) => idOfName(name) ?? []);
-    const found = await mapPooled(ids, async (id): Promise<Stored[]> => {
-      const stats = await stat(this.pathOf(id))
-        .catch(ignoring("ENOENT", "ELOOP", "EACCES"))
-        .catch(failing(`Cannot list "${this.dir}"`));
-      if (!stats?.isFile()) return [];
-      const { size, mtimeMs, ctimeMs, ino } = stats;
-      const inProgress = !this.closed?.has(id) && Date.now() - mtimeMs < ORPHANED_AFTER_MS;
-      const version = `${ino} ${size} ${ctimeMs}`;
-      return [
-        { id, bytes: size, writtenAt: mtimeMs, version, inProgress, open: () => this.open(id) },
-      ];
-    });
-    return found.flat();
+  }
+
+  private async stat(id: string, kept: boolean): Promise<Stored | undefined> {
+    const path = this.pathOf(id);
+    const stats = await this.statsOf(path);
+    if (!stats?.isFile()) return undefined;
+    const { size, mtimeMs, ctimeMs } = stats;
+    return {
+      id,
+      name: id + TAPE_SUFFIX,
+      bytes: size,
+      writtenAt: mtimeMs,
+      version: `${size} ${ctimeMs}`,
+      writer: sinkAt(path) ? "here" : this.closed?.has(id) ? "none" : "unknown",
+      kept,
+      open: () => this.open(id),
+    };
   }
 }

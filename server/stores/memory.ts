@@ -1,12 +1,15 @@
 import type { ByteSource } from "../../shared/platform.js";
 import type { TapeSummary } from "../../shared/protocol.js";
+import type { TapeQuery } from "../../shared/tape/query.js";
 import { bytesSource } from "../../shared/tape/sources.js";
-import { Catalog, type Stored } from "./catalog.js";
+import { Catalog } from "./catalog/catalog.js";
+import { memoryIndexFolder } from "./catalog/index-folder.js";
+import type { CatalogOptions, Found, Shelf, Stored } from "./catalog/shelf.js";
 import { Pruner, type Retention } from "./retention.js";
 import type { TapeSink, TapeStore } from "./store.js";
-import { checkTapeId, noTape, tapeExists } from "./tape-id.js";
+import { LostTapeError, TAPE_SUFFIX, checkTapeId, noTape, tapeExists } from "./tape-id.js";
 
-export interface MemoryTapeStoreOptions {
+export interface MemoryTapeStoreOptions extends CatalogOptions {
   /** When to delete old tapes. By default, never. */
   retention?: Retention;
 }
@@ -18,21 +21,27 @@ interface Held {
   writtenAt: number;
   version: number;
   inProgress: boolean;
+  kept: boolean;
 }
 
 /** Keeps tapes in this process's memory: for tests, and for matches that need not outlive it. */
 export class MemoryTapeStore implements TapeStore {
+  /** @internal */
+  readonly catalog: Catalog;
   private readonly tapes = new Map<string, Held>();
-  private readonly catalog = new Catalog();
+
   private readonly pruner: Pruner;
   private writes = 0;
 
-  constructor({ retention }: MemoryTapeStoreOptions = {}) {
-    this.pruner = new Pruner(retention, {
-      catalog: this.catalog,
-      find: async () => this.find(),
-      remove: (id) => this.remove(id),
-    });
+  constructor(options: MemoryTapeStoreOptions = {}) {
+    const shelf: Shelf = {
+      index: memoryIndexFolder(),
+      find: async (ids = [...this.tapes.keys()]) => ids.flatMap((id) => this.found(id) ?? []),
+      mark: async (id, kept) => void Object.assign(this.tapes.get(id) ?? {}, { kept }),
+      isOutage: () => false,
+    };
+    this.catalog = new Catalog(shelf, options);
+    this.pruner = new Pruner(options.retention, this);
   }
 
   async create(id: string): Promise<TapeSink> {
@@ -43,12 +52,14 @@ export class MemoryTapeStore implements TapeStore {
       writtenAt: Date.now(),
       version: 0,
       inProgress: true,
+      kept: false,
     };
     this.tapes.set(id, tape);
     this.pruner.soon();
-    return {
+    return this.catalog.follow(id, {
       write: async (offset, bytes) => {
-        if (this.tapes.get(id) !== tape) throw noTape(id);
+        if (this.tapes.get(id) !== tape)
+          throw new LostTapeError(`Cannot write tape ${id}: it has been deleted`);
         this.put(tape, offset, bytes);
       },
       close: async () => {
@@ -57,7 +68,7 @@ export class MemoryTapeStore implements TapeStore {
         this.pruner.soon();
       },
       abandon: () => void (tape.inProgress = false),
-    };
+    });
   }
 
   async open(id: string): Promise<ByteSource> {
@@ -68,12 +79,19 @@ export class MemoryTapeStore implements TapeStore {
     return { size, read: async (offset, length) => (await read(offset, length)).slice() };
   }
 
-  list(): Promise<TapeSummary[]> {
-    return this.catalog.list(this.find());
+  /** Newest first. */
+  list(query?: TapeQuery): Promise<TapeSummary[]> {
+    return this.catalog.list(query);
+  }
+
+  /** Exempts a tape from `retention`, or with `false` ends that. */
+  keep(id: string, kept = true): Promise<void> {
+    return this.catalog.keep(id, kept);
   }
 
   async remove(id: string): Promise<void> {
     this.tapes.delete(checkTapeId(id));
+    await this.catalog.forget(id);
   }
 
   /** Applies `retention` now, and resolves with the ids that it deleted. */
@@ -92,14 +110,22 @@ export class MemoryTapeStore implements TapeStore {
     Object.assign(tape, { size, writtenAt: Date.now(), version: ++this.writes });
   }
 
-  private find(): Stored[] {
-    return [...this.tapes].map(([id, { size, writtenAt, version, inProgress }]) => ({
-      id,
-      bytes: size,
-      writtenAt,
-      version: String(version),
-      inProgress,
-      open: () => this.open(id),
-    }));
+  private found(id: string): Found | undefined {
+    const stat = async (): Promise<Stored | undefined> => {
+      const tape = this.tapes.get(id);
+      if (!tape) return undefined;
+      const { size, writtenAt, version, inProgress, kept } = tape;
+      return {
+        id,
+        name: id + TAPE_SUFFIX,
+        bytes: size,
+        writtenAt,
+        version: String(version),
+        writer: inProgress ? "here" : "none",
+        kept,
+        open: () => this.open(id),
+      };
+    };
+    return this.tapes.has(id) ? { id, stat } : undefined;
   }
 }

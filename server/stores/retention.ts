@@ -1,18 +1,14 @@
 import { DoOverError, messageOf } from "../../shared/errors.js";
-import type { Catalog, Stored } from "./catalog.js";
+import type { Catalog } from "./catalog/catalog.js";
+import { isNoteId } from "./tape-id.js";
 
-/** When a store deletes old tapes. A tape in progress is never deleted. */
+/** When a store deletes old tapes. A tape that is in progress, or kept, is never deleted. */
 export interface Retention {
   /** Delete a tape this many days after its last write. */
   maxAgeDays?: number;
   /** Delete the oldest tapes until the rest take no more than this. */
   maxBytes?: number;
 }
-
-/** A writer touches its tape this often, so that other processes can tell a pause from a crash. */
-export const HEARTBEAT_MS = 60_000;
-/** A tape that nothing has touched for this long has no writer. */
-export const ORPHANED_AFTER_MS = 10 * HEARTBEAT_MS;
 
 const DAY_MS = 86_400_000;
 
@@ -35,7 +31,7 @@ function checkRetention(retention: Retention): void {
 
 interface Prunable {
   catalog: Catalog;
-  find(): Promise<Stored[]>;
+
   remove(id: string): Promise<void>;
 }
 
@@ -71,18 +67,23 @@ export class Pruner {
   private async pass(): Promise<string[]> {
     if (!this.retention) return [];
     const { maxAgeDays = Infinity, maxBytes = Infinity } = this.retention;
-    const found = await this.store.find();
-    const ids = new Set((await this.store.catalog.list(found)).map((tape) => tape.id));
-    const tapes = found.filter(({ id }) => ids.has(id)).sort((a, b) => a.writtenAt - b.writtenAt);
+    const { catalog } = this.store;
+    const tapes = (await catalog.inventory()).sort((a, b) => a.writtenAt - b.writtenAt);
     let bytes = tapes.reduce((sum, tape) => sum + tape.bytes, 0);
-    const removed: string[] = [];
-    for (const tape of tapes) {
-      const expired = Date.now() - tape.writtenAt > maxAgeDays * DAY_MS;
-      if (tape.inProgress || !(expired || bytes > maxBytes)) continue;
-      await this.store.remove(tape.id);
-      bytes -= tape.bytes;
-      removed.push(tape.id);
-    }
-    return removed;
+    return catalog.removing(async () => {
+      const removed: string[] = [];
+      for (const tape of tapes) {
+        const expired = Date.now() - tape.writtenAt > maxAgeDays * DAY_MS;
+        const crowded = bytes > maxBytes && !isNoteId(tape.id);
+        if (tape.inProgress || tape.kept || !(expired || crowded)) continue;
+        // A pass can be long, and meanwhile the tape may have been kept, replaced or removed.
+        const now = await catalog.stat(tape.id);
+        if (now && (now.kept || now.version !== tape.version)) continue;
+        if (now) await this.store.remove(tape.id);
+        if (now) removed.push(tape.id);
+        bytes -= tape.bytes;
+      }
+      return removed;
+    });
   }
 }

@@ -2,16 +2,29 @@ import { randomBytes } from "node:crypto";
 import { DoOverError } from "../../shared/errors.js";
 import type { ByteSource } from "../../shared/platform.js";
 import type { TapeSummary } from "../../shared/protocol.js";
-import { Catalog, type Stored } from "./catalog.js";
-import { ORPHANED_AFTER_MS, Pruner } from "./retention.js";
-import { Bucket, statusOf, type Listed } from "./s3/bucket.js";
+import type { TapeQuery } from "../../shared/tape/query.js";
+import { Catalog } from "./catalog/catalog.js";
+import { RunningSummary } from "./catalog/running-summary.js";
+import type { Found, Shelf, Stored } from "./catalog/shelf.js";
+import { mapPooled } from "./pool.js";
+import { Pruner } from "./retention.js";
+import { Bucket, isOutage, type Listed } from "./s3/bucket.js";
+import { bucketIndexFolder } from "./s3/index-folder.js";
 import type { S3TapeStoreOptions } from "./s3/options.js";
 import { cover, endOf } from "./s3/pieces.js";
 import { RemoteTape, idOfObject, isClaim, piecesOf } from "./s3/remote-tape.js";
 import { S3Sink } from "./s3/sink.js";
 import { Spool, spoolRoot } from "./s3/spool.js";
 import type { TapeSink, TapeStore } from "./store.js";
-import { checkTapeId, noTape, tapeExists } from "./tape-id.js";
+import {
+  KEEP_SUFFIX,
+  TAPE_SUFFIX,
+  checkTapeId,
+  faultOfName,
+  idOfName,
+  noTape,
+  tapeExists,
+} from "./tape-id.js";
 
 export type { S3TapeStoreOptions };
 
@@ -22,9 +35,11 @@ const isCode = (error: unknown, code: string): boolean => (error as DoOverError)
  * read it within seconds. It needs the package `@aws-sdk/client-s3`.
  */
 export class S3TapeStore implements TapeStore {
+  /** @internal */
+  readonly catalog: Catalog;
   private readonly bucket: Bucket;
   private readonly spoolRoot: string | undefined;
-  private readonly catalog = new Catalog();
+
   private readonly pruner: Pruner;
   private readonly sinks = new Map<string, S3Sink>();
   /** The token of each tape whose claim went unanswered, and so may or may not be in the bucket. */
@@ -43,11 +58,16 @@ export class S3TapeStore implements TapeStore {
     const { spoolDir = "tapes/.spool", endpoint = "", retention } = options;
     this.bucket = new Bucket(options);
     this.spoolRoot = spoolDir ? spoolRoot(spoolDir, `${endpoint} ${this.bucket.url}`) : undefined;
-    this.pruner = new Pruner(retention, {
-      catalog: this.catalog,
-      find: () => this.find(),
-      remove: (id) => this.remove(id),
-    });
+    const shelf: Shelf = {
+      index: bucketIndexFolder(this.bucket),
+      carriesProgress: true,
+      prepare: () => this.drain(),
+      find: (ids) => (ids ? this.findOnly(ids) : this.findAll()),
+      mark: (id, kept) => this.tape(id).mark(kept),
+      isOutage,
+    };
+    this.catalog = new Catalog(shelf, options);
+    this.pruner = new Pruner(retention, this);
   }
 
   async create(id: string): Promise<TapeSink> {
@@ -60,9 +80,8 @@ export class S3TapeStore implements TapeStore {
     await tape.claim(token).catch((error: unknown) => {
       if (!isCode(error, "store_failed")) throw error;
       this.inDoubt.set(id, token);
-      // In an outage a match begins on the spool. A refusal, such as a wrong key, is no outage.
-      const status = statusOf(error) ?? 500;
-      if (!spool || (status >= 300 && status < 500 && status !== 429)) throw error;
+      // In an outage a match begins on the spool.
+      if (!spool || !isOutage(error)) throw error;
       claimed = false;
     });
     const onEnd = (): void => {
@@ -70,10 +89,18 @@ export class S3TapeStore implements TapeStore {
       this.sinks.delete(id);
       this.pruner.soon();
     };
-    const sink: S3Sink = new S3Sink({ tape, token, spool, claimed, onEnd });
+    const running = new RunningSummary();
+    const sink: S3Sink = new S3Sink({
+      tape,
+      token,
+      spool,
+      claimed,
+      progress: () => running.summary,
+      onEnd,
+    });
     this.sinks.set(id, sink);
     if (claimed) void this.drain();
-    return sink;
+    return this.catalog.follow(id, sink, running);
   }
 
   async open(id: string): Promise<ByteSource> {
@@ -84,9 +111,14 @@ export class S3TapeStore implements TapeStore {
     return tape.source(cover(piecesOf(objects)));
   }
 
-  async list(): Promise<TapeSummary[]> {
-    await this.drain();
-    return this.catalog.list(await this.find());
+  /** Newest first. */
+  list(query?: TapeQuery): Promise<TapeSummary[]> {
+    return this.catalog.list(query);
+  }
+
+  /** Exempts a tape from `retention`, or with `false` ends that. */
+  keep(id: string, kept = true): Promise<void> {
+    return this.catalog.keep(id, kept);
   }
 
   async remove(id: string): Promise<void> {
@@ -102,6 +134,7 @@ export class S3TapeStore implements TapeStore {
       if (!isCode(error, "tape_exists")) throw error;
     }
     this.inDoubt.delete(id);
+    await this.catalog.forget(id);
   }
 
   /** Applies `retention` now, and resolves with the ids that it deleted. */
@@ -126,6 +159,8 @@ export class S3TapeStore implements TapeStore {
         try {
           await tape.claim(spool.token, (await spool.pieces())[0]?.start === 0);
           await spool.uploadTo(tape);
+          // What its writer published no longer tells how far it goes.
+          await this.catalog.forget(spool.id);
         } catch (error) {
           if (isCode(error, "store_failed")) return;
         }
@@ -134,27 +169,50 @@ export class S3TapeStore implements TapeStore {
     return (this.draining ??= upload().finally(() => (this.draining = undefined)));
   }
 
-  private async find(): Promise<Stored[]> {
+  private async findAll(): Promise<Found[]> {
+    const listing = await this.bucket.list();
+    for (const { name } of listing) {
+      const fault = idOfName(name) === undefined && faultOfName(name);
+      if (fault) this.catalog.skip(name, fault);
+    }
+    return this.tapesIn(listing);
+  }
+
+  private async findOnly(ids: readonly string[]): Promise<Found[]> {
+    const found = await mapPooled(ids, async (id) =>
+      this.tapesIn(await this.tape(id).listing()).filter((tape) => tape.id === id),
+    );
+    return found.flat();
+  }
+
+  private tapesIn(listing: readonly Listed[]): Found[] {
+    const names = new Set(listing.map(({ name }) => name));
     const tapes = new Map<string, Listed[]>();
-    for (const object of await this.bucket.list()) {
+    for (const object of listing) {
       const id = idOfObject(object);
       if (id === undefined) continue;
       if (!tapes.has(id)) tapes.set(id, []);
       tapes.get(id)?.push(object);
     }
-    return [...tapes].map(([id, objects]) => {
-      const pieces = cover(piecesOf(objects));
-      const writtenAt = objects.reduce((latest, object) => Math.max(latest, object.writtenAt), 0);
-      const touched = objects.some(isClaim) && Date.now() - writtenAt < ORPHANED_AFTER_MS;
-      const tape = this.tape(id);
-      return {
-        id,
-        bytes: endOf(pieces),
-        writtenAt,
-        version: `${endOf(pieces)} ${objects.find(({ name }) => name === pieces[0]?.name)?.etag}`,
-        inProgress: touched || this.sinks.has(id),
-        open: async () => tape.source(pieces.length > 0 ? pieces : await tape.pieces()),
-      };
-    });
+    return [...tapes].map(([id, objects]) => ({
+      id,
+      stat: async () => this.stored(id, objects, names.has(id + KEEP_SUFFIX)),
+    }));
+  }
+
+  private stored(id: string, objects: Listed[], kept: boolean): Stored {
+    const tape = this.tape(id);
+    const pieces = cover(piecesOf(objects));
+    return {
+      id,
+      name: id + TAPE_SUFFIX,
+      bytes: endOf(pieces),
+      writtenAt: objects.reduce((latest, object) => Math.max(latest, object.writtenAt), 0),
+      version: `${endOf(pieces)} ${objects.find(({ name }) => name === pieces[0]?.name)?.etag}`,
+      writer: this.sinks.has(id) ? "here" : objects.some(isClaim) ? "unknown" : "none",
+      kept,
+      open: async () => tape.source(pieces.length > 0 ? pieces : await tape.pieces()),
+      progress: () => tape.progress(pieces).catch(() => undefined),
+    };
   }
 }

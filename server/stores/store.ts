@@ -29,4 +29,6 @@ export interface TapeStore {
   list(): Promise<TapeSummary[]>;
   /** Deletes a tape, if it is there. */
   remove(id: string): Promise<void>;
+  /** Exempts a tape from retention, or ends that. Its summary then has `kept`. It rejects with `no_tape`. */
+  keep?(id: string, kept?: boolean): Promise<void>;
 }

@@ -61,6 +61,8 @@ export type Fact =
   /** What the `role` and `team` options last said of someone. */
   | { kind: "member"; identity: string; role: string; side: string }
   | { kind: "player"; identity: string }
+  /** Keys that replace those of the header's `metadata`, or add to them. */
+  | { kind: "metadata"; data: Record<string, unknown> }
   | ({ kind: "audit" } & AuditEntry);
 
 const PLACED = { take: "number", tick: "number", timeMs: "number" };
@@ -72,6 +74,7 @@ const FIELDS: Record<string, Record<string, string>> = {
   pause: { side: "string" },
   member: { identity: "string", role: "string", side: "string" },
   player: { identity: "string" },
+  metadata: { data: "object" },
   audit: { at: "number", by: "string", command: "string", fromTick: "number", toTick: "number" },
 };
 

@@ -84,6 +84,30 @@ function takesOf(file: TapeFile): Take[] {
   });
 }
 
+/** The kinds of fact that `summaryOf` depends on. */
+export const SUMMARIZED_FACTS: readonly string[] = ["take", "name", "player", "member", "metadata"];
+
+function metadataOf(file: TapeFile): unknown {
+  const { metadata = null } = file.contents.header;
+  const added = factsOf(file, "metadata").map((fact) => fact.data);
+  if (added.length === 0) return metadata;
+  const isTable = (value: unknown): value is object =>
+    value instanceof Object && Object.getPrototypeOf(value) === Object.prototype;
+  return Object.fromEntries([metadata, ...added].filter(isTable).flatMap(Object.entries));
+}
+
+/** A spectator is someone who never had any other role. */
+function peopleOf(file: TapeFile): Pick<TapeSummary, "players" | "spectators"> {
+  const watched = new Map<string, boolean>();
+  for (const { identity, role } of factsOf(file, "member")) {
+    watched.set(identity, role === "spectator" && watched.get(identity) !== false);
+  }
+  const joined = [...new Set(factsOf(file, "player").map((fact) => fact.identity))];
+  const spectators = joined.filter((identity) => watched.get(identity));
+  const players = joined.filter((identity) => !watched.get(identity));
+  return { players, ...(spectators.length > 0 && { spectators }) };
+}
+
 export function summaryOf(file: TapeFile): TapeSummary {
   const { header, complete } = file.contents;
   const { parts, last } = file.timeline();
@@ -97,8 +121,8 @@ export function summaryOf(file: TapeFile): TapeSummary {
     bytes: file.source.size,
     roomId: header.roomId ?? null,
     roomName: header.roomName ?? null,
-    players: [...new Set(factsOf(file, "player").map((fact) => fact.identity))],
-    metadata: header.metadata ?? null,
+    ...peopleOf(file),
+    metadata: metadataOf(file),
     ...(file.branches.length > 1 && { takeCount: file.branches.length }),
   };
 }

@@ -26,6 +26,24 @@ export function statusOf(error: unknown): number | undefined {
   return cause?.$metadata?.httpStatusCode;
 }
 
+/** S3 gave no answer, or one that asks for patience. Any other failure is a refusal, such as of a wrong key. */
+export function isOutage(error: unknown): boolean {
+  const status = statusOf(error) ?? 500;
+  return status < 300 || status >= 500 || status === 429;
+}
+
+/** A handler for `catch` that passes over a missing object. */
+function ifMissing(error: unknown): undefined {
+  if (statusOf(error) !== 404) throw error;
+  return undefined;
+}
+
+interface PutOptions {
+  /** S3 then refuses with status 412 or 409, rather than replace an object. */
+  onlyNew?: boolean;
+  metadata?: Record<string, string>;
+}
+
 async function loadSdk(): Promise<Sdk> {
   try {
     return await import("@aws-sdk/client-s3");
@@ -38,6 +56,9 @@ async function loadSdk(): Promise<Sdk> {
 /** The requests that the store makes. The SDK is an optional peer, and is loaded by the first. */
 export class Bucket {
   readonly url: string;
+  /** False once the server has said that it does not implement `If-None-Match`. */
+  putsOnlyNew = true;
+  private deletesVersions = true;
   private readonly Bucket: string;
   private readonly prefix: string;
   private client: S3Client | undefined;
@@ -52,14 +73,17 @@ export class Bucket {
   /** Every object whose name starts so, page by page, without those in deeper folders. */
   async list(start = ""): Promise<Listed[]> {
     const { Bucket, prefix } = this;
+    // A directory bucket, which Amazon names so, lists only whole folders.
+    const asked = Bucket.endsWith("--x-s3") ? start.replace(/[^/]*$/, "") : start;
     const found: Listed[] = [];
     let ContinuationToken: string | undefined;
     do {
-      const input = { Bucket, Prefix: prefix + start, Delimiter: "/", ContinuationToken };
+      const input = { Bucket, Prefix: prefix + asked, Delimiter: "/", ContinuationToken };
       const page = await this.request("list", start, 1e6, (sdk, client, options) =>
         client.send(new sdk.ListObjectsV2Command(input), options),
       );
       for (const { Key = "", Size = 0, LastModified, ETag = "" } of page.Contents ?? []) {
+        if (!Key.startsWith(prefix + start)) continue;
         const writtenAt = LastModified?.getTime() ?? Date.now();
         found.push({ name: Key.slice(prefix.length), size: Size, writtenAt, etag: ETag });
       }
@@ -79,18 +103,40 @@ export class Bucket {
     });
   }
 
-  /** With `onlyNew`, S3 refuses with status 412 or 409 rather than replace an object. */
-  async put(name: string, Body: Uint8Array, onlyNew = false): Promise<void> {
-    const input = { ...this.place(name), Body, IfNoneMatch: onlyNew ? "*" : undefined };
-    await this.request("write", name, Body.length, (sdk, client, options) =>
+  /** A small object, or undefined if it is not there. */
+  getWhole(name: string): Promise<Uint8Array | undefined> {
+    return this.request("read", name, 1e6, async (sdk, client, options) => {
+      const { Body } = await client.send(new sdk.GetObjectCommand(this.place(name)), options);
+      return Body?.transformToByteArray();
+    }).catch(ifMissing);
+  }
+
+  /** Undefined if the object is not there. */
+  metadata(name: string): Promise<Record<string, string> | undefined> {
+    return this.request("read", name, 0, async (sdk, client, options) => {
+      const head = await client.send(new sdk.HeadObjectCommand(this.place(name)), options);
+      return head.Metadata ?? {};
+    }).catch(ifMissing);
+  }
+
+  /** Resolves with the version that it made, in a bucket that keeps versions. */
+  async put(
+    name: string,
+    Body: Uint8Array,
+    { onlyNew, metadata }: PutOptions = {},
+  ): Promise<string | undefined> {
+    const IfNoneMatch = onlyNew ? "*" : undefined;
+    const input = { ...this.place(name), Body, IfNoneMatch, Metadata: metadata };
+    const put = await this.request("write", name, Body.length, (sdk, client, options) =>
       client.send(new sdk.PutObjectCommand(input), options),
     );
+    return put?.VersionId;
   }
 
   /** Writes an object of any size in bounded memory. It appears whole or not at all. */
   async upload(name: string, source: ByteSource): Promise<void> {
     const { size } = source;
-    if (size <= UPLOAD_BYTES) return this.put(name, await source.read(0, size));
+    if (size <= UPLOAD_BYTES) return void (await this.put(name, await source.read(0, size)));
     const { UploadId } = await this.request("write", name, 0, (sdk, client, options) =>
       client.send(new sdk.CreateMultipartUploadCommand(this.place(name)), options),
     );
@@ -117,10 +163,18 @@ export class Bucket {
     }
   }
 
-  async delete(name: string): Promise<void> {
-    await this.request("delete", name, 0, (sdk, client, options) =>
-      client.send(new sdk.DeleteObjectCommand(this.place(name)), options),
-    );
+  /** With a version, it is deleted for good if that is allowed. Otherwise a bucket with versions only hides it. */
+  async delete(name: string, version?: string): Promise<void> {
+    const VersionId = this.deletesVersions ? version : undefined;
+    try {
+      await this.request("delete", name, 0, (sdk, client, options) =>
+        client.send(new sdk.DeleteObjectCommand({ ...this.place(name), VersionId }), options),
+      );
+    } catch (error) {
+      if (VersionId === undefined || isOutage(error)) throw error;
+      this.deletesVersions = false;
+      await this.delete(name);
+    }
   }
 
   private place(name: string): { Bucket: string; Key: string } {

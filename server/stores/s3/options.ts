@@ -1,6 +1,7 @@
+import type { CatalogOptions } from "../catalog/shelf.js";
 import type { Retention } from "../retention.js";
 
-export interface S3TapeStoreOptions {
+export interface S3TapeStoreOptions extends CatalogOptions {
   bucket: string;
   /** The folder within the bucket, such as `"tapes/eu"`. */
   prefix?: string;

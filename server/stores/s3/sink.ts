@@ -1,5 +1,6 @@
 import { asDoOverError } from "../../../shared/errors.js";
-import { HEARTBEAT_MS } from "../retention.js";
+import type { Progress } from "../catalog/shelf.js";
+import { HEARTBEAT_MS } from "../heartbeat.js";
 import type { TapeSink } from "../store.js";
 import { endOf, type Piece } from "./pieces.js";
 import type { RemoteTape } from "./remote-tape.js";
@@ -23,6 +24,8 @@ interface SinkOptions {
   spool: Spool | undefined;
   /** False for a tape that began during an outage. */
   claimed: boolean;
+  /** How far the bytes so far reach. */
+  progress(): Progress | undefined;
   onEnd(): void;
 }
 
@@ -41,13 +44,14 @@ export class S3Sink implements TapeSink {
 
   async write(offset: number, bytes: Uint8Array): Promise<void> {
     const { tape } = this.options;
+    const progress = this.options.progress();
     await this.catchUp(offset).catch(this.failed);
-    if (bytes.length > 0) this.parts.push(await tape.putPart(offset, bytes));
+    if (bytes.length > 0) this.parts.push(await tape.putPart(offset, bytes, progress));
     this.size = offset + bytes.length;
     const run = lastRun(this.parts);
     if (run.length < JOIN_COUNT || this.ended) return;
     // The bytes are safe either way. After a failure, the next write looks at what the bucket holds.
-    const joined = await tape.join(run).catch(() => undefined);
+    const joined = await tape.join(run, progress).catch(() => undefined);
     if (joined) this.parts.splice(-run.length, run.length, joined);
     else this.parts = [];
   }
@@ -89,7 +93,7 @@ export class S3Sink implements TapeSink {
     await spool?.uploadTo(tape);
     this.parts = await tape.pieces();
     const end = endOf(this.parts);
-    if (end < offset) throw new Error(`its bytes from ${end} on are missing`);
+    if (end < offset) throw tape.lost(end);
   }
 
   private touch(): void {

@@ -22,7 +22,8 @@ describe.each([
     (options) =>
       new S3TapeStore({ bucket: "b", client: new FakeS3(), spoolDir: false, ...options }),
   ],
-])("%s", (_, make: (options?) => any) => {
+])("%s", (_, makeStore: (options?) => any) => {
+  const make = (options?) => makeStore({ onSkipped: () => undefined, ...options });
   for (const { name, run } of storeContract(make)) test(name, run);
 
   const { bytes } = new Sample().play().end();

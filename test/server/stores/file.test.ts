@@ -72,11 +72,17 @@ test("P3 writing stops before the disk's last 128 MiB, and goes on when there is
   expect(fs.readdirSync(full.dir)).toEqual([]);
 });
 
-test("P5 a tape is one file, for its owner only", async () => {
+test("P5 a tape is one file, and it and its summary are for their owner only", async () => {
   const dir = tempDir();
-  await saveBytes(new FileTapeStore(dir), "a", straight().end().bytes);
-  expect(fs.readdirSync(dir)).toEqual(["a.tape"]);
-  expect(fs.statSync(join(dir, "a.tape")).mode & 0o777).toBe(0o600);
+  const store = new FileTapeStore(dir);
+  await saveBytes(store, "a", straight().end().bytes);
+  expect(fs.readdirSync(dir)).toEqual([".doover-index", "a.tape"]);
+  const modes = fs
+    .readdirSync(dir, { recursive: true })
+    .map((name) => fs.statSync(join(dir, name)).mode & 0o777);
+  expect(modes.sort()).toEqual([0o600, 0o600, 0o700]);
+  await store.remove("a");
+  expect(fs.readdirSync(dir)).toEqual([]);
 });
 
 test("P3 a tape that is deleted or replaced while it is written is not called safe", async () => {
@@ -100,14 +106,19 @@ test("lists what a crash left as incomplete, changes nothing, and passes over ot
   fs.writeFileSync(join(dir, "notes.txt"), cut);
   fs.mkdirSync(join(dir, "folder.tape"));
   fs.symlinkSync(join(dir, "gone"), join(dir, "link.tape"));
-  const store = new FileTapeStore(dir);
+  const onSkipped = vi.fn();
+  const store = new FileTapeStore(dir, { onSkipped });
   expect(await store.list()).toMatchObject([{ id: "crashed copy", complete: false, headTick: 50 }]);
+  expect(onSkipped.mock.calls).toEqual([
+    ["song.tape", expect.stringContaining("not a DoOver tape")],
+  ]);
   expect(await bytesIn(store, "crashed copy")).toEqual(cut);
 });
 
 test("a second list opens only the tapes that changed", async () => {
   const store = new FileTapeStore(tempDir());
-  for (const id of ["a", "b", "c"]) await saveBytes(store, id, straight().bytes);
+  for (const id of ["a", "b", "c"])
+    fs.writeFileSync(join(store.dir, `${id}.tape`), straight().bytes);
   const open = vi.spyOn(TapeFile, "open");
   await store.list();
   await store.list();

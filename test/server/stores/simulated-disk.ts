@@ -41,6 +41,11 @@ export class SimulatedDisk {
     return { bavail: this.freeBytes, bsize: 1, blocks: 2 ** 41 };
   }
 
+  async stat(path) {
+    if (!this.files.has(path)) throw failure("ENOENT");
+    return { size: this.files.get(path).seen.length, mtimeMs: 0, ctimeMs: 0, isFile: () => true };
+  }
+
   async utimes() {
     this.touches++;
   }
@@ -51,7 +56,7 @@ export class SimulatedDisk {
 
   async open(path, flags) {
     this.step();
-    if (flags === "wx") {
+    if (flags === "wx+") {
       if (this.files.has(path)) throw failure("EEXIST");
       this.files.set(path, { seen: Buffer.alloc(0), safe: Buffer.alloc(0), dirty: new Set() });
       this.names.add(path);
@@ -59,6 +64,9 @@ export class SimulatedDisk {
     const file = this.files.get(path);
     this.openFiles++;
     return {
+      read: async (bytes, start, length, position) => ({
+        bytesRead: file.seen.copy(bytes, start, position, position + length),
+      }),
       stat: async () => (this.step(), { size: file.seen.length }),
       write: async (bytes, start, length, position) => {
         const fault = this.faultAt(++this.operations);
