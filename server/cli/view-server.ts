@@ -3,14 +3,15 @@ import { existsSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join, resolve } from "node:path";
 import { DoOverError } from "../../shared/errors.js";
-import { summaryOf } from "../../shared/tape/info.js";
 import { openTape } from "../../shared/playback/tape.js";
-import { choosePort, LOOPBACK, serveStatic, WEB_DIR } from "../http/static.js";
+import { summaryOf } from "../../shared/tape/info.js";
+import { LOOPBACK, WEB_DIR, choosePort, serveStatic } from "../http/static.js";
 import { tapeRoutes } from "../http/tape-routes.js";
 import { fileSource } from "../platform.js";
 import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
 import { idOfName, isTapeId, noTape } from "../stores/tape-id.js";
+import { skipped } from "./list.js";
 
 const DEFAULT_PORT = 2568;
 const PAGE = "view/index.html";
@@ -42,13 +43,15 @@ async function storeOfFile(given: string): Promise<TapeStore> {
   };
 }
 
-async function storeAt(path: string | undefined): Promise<TapeStore> {
-  if (path === undefined) return new FileTapeStore("tapes");
+async function storeAt({ path, onError }: ViewerOptions): Promise<TapeStore> {
+  const onSkipped =
+    onError && ((name: string, reason: string): void => onError(skipped(name, reason)));
+  if (path === undefined) return new FileTapeStore("tapes", { onSkipped });
   if (!existsSync(path)) {
     const message = `There is nothing at "${path}". Give a tape, or the folder that holds the tapes.`;
     throw new DoOverError("no_tape", message);
   }
-  return statSync(path).isDirectory() ? new FileTapeStore(path) : storeOfFile(path);
+  return statSync(path).isDirectory() ? new FileTapeStore(path, { onSkipped }) : storeOfFile(path);
 }
 
 /** Serves the viewer's page and whole tapes, secrets included, to this machine only. */
@@ -56,7 +59,7 @@ export async function startViewer(
   options: ViewerOptions = {},
 ): Promise<{ url: string; close(): Promise<void> }> {
   const { webDir = WEB_DIR, onError } = options;
-  const store = await storeAt(options.path);
+  const store = await storeAt(options);
   if (!existsSync(join(webDir, PAGE))) {
     throw new DoOverError("no_path", `The viewer's page is not in ${webDir}. Run: npm run build`);
   }

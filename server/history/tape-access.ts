@@ -1,18 +1,28 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { TapeSummary } from "../../shared/protocol.js";
-import { foldLabel } from "../../shared/suggest.js";
 import { TapeFile } from "../../shared/tape/file.js";
 import { summaryOf } from "../../shared/tape/info.js";
+import { matcherOf, type TapeQuery } from "../../shared/tape/query.js";
 import type { Awaitable } from "../scheduling/task.js";
+import { listOnly, listTapes } from "../stores/queries.js";
 import type { TapeStore } from "../stores/store.js";
 
 /** Whether whoever asks may list and load a tape. */
-export type MayRead = (tape: TapeSummary) => Awaitable<boolean>;
+export interface MayRead {
+  (tape: TapeSummary): Awaitable<boolean>;
+  /** Set if the answer is yes for just these ids, so that no other tape need be looked at. */
+  only?: ReadonlySet<string>;
+}
 
-export async function readableTapes(store: TapeStore, mayRead: MayRead): Promise<TapeSummary[]> {
-  const readable: TapeSummary[] = [];
-  for (const tape of await store.list()) if (await mayRead(tape)) readable.push(tape);
-  return readable;
+export async function readableTapes(
+  store: TapeStore,
+  mayRead: MayRead,
+  query: Pick<TapeQuery, "name" | "limit"> = {},
+): Promise<TapeSummary[]> {
+  if (!mayRead.only)
+    return listTapes(store, query, async (tape) => ((await mayRead(tape)) ? tape : undefined));
+  const own = await listOnly(store, [...mayRead.only]);
+  return own.filter(matcherOf(query)).slice(0, query.limit);
 }
 
 /** Opens a tape by its id or, failing that, the newest with that name. */
@@ -22,9 +32,7 @@ async function openReadable(store: TapeStore, id: string, mayRead: MayRead): Pro
     source = await store.open(id);
   } catch (error) {
     if (!(error instanceof DoOverError) || error.code === "store_failed") throw error;
-    const isNamed = ({ name }: TapeSummary): boolean =>
-      name !== null && foldLabel(name) === foldLabel(id);
-    const named = (await readableTapes(store, mayRead)).find(isNamed);
+    const [named] = await readableTapes(store, mayRead, { name: id, limit: 1 });
     if (!named)
       throw new DoOverError(
         "no_tape",

@@ -1,6 +1,8 @@
 import { concatBytes } from "../../shared/bytes.js";
 import { DoOverError, messageOf } from "../../shared/errors.js";
+import { Backlog } from "./backlog.js";
 import type { TapeSink, TapeStore } from "./store.js";
+import { LostTapeError } from "./tape-id.js";
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
@@ -38,6 +40,7 @@ export class TapeWriter {
   /** Where the queue starts. It is past `safeBytes` by what the sink has spooled. */
   private takenBytes = 0;
   private safeBytes = 0;
+  private readonly backlog = new Backlog();
   private spoolRefused = false;
   private checkpoints: { bytes: number; tick: number }[] = [];
   private waiters: Waiter[] = [];
@@ -65,6 +68,7 @@ export class TapeWriter {
     this.givenBytes += bytes.length;
     if (this.state === "closed") return;
     this.queue.push(bytes);
+    this.backlog.given(this.givenBytes);
     this.run();
   }
 
@@ -135,6 +139,7 @@ export class TapeWriter {
     this.state = "dropped";
     this.queue = [];
     this.checkpoints = [];
+    this.backlog.clear();
     for (const timer of [this.retryTimer, this.stallTimer, this.closeTimer]) clearTimeout(timer);
     for (const waiter of this.waiters.splice(0)) waiter.reject(this.ended());
     this.guard(() => this.sink?.abandon?.());
@@ -226,6 +231,7 @@ export class TapeWriter {
   private async writeBatch(sink: TapeSink): Promise<void> {
     await this.offer((offset, bytes) => sink.write(offset, bytes));
     this.safeBytes = this.takenBytes;
+    this.backlog.confirmed(this.safeBytes);
   }
 
   private canSpool(): boolean {
@@ -243,6 +249,7 @@ export class TapeWriter {
     await sink.close();
     if (this.state !== "dropped") this.state = "closed";
     this.queue = [];
+    this.backlog.clear();
     clearTimeout(this.closeTimer);
   }
 
@@ -266,8 +273,12 @@ export class TapeWriter {
     if (this.state === "dropped") return;
     const taken = cause instanceof DoOverError && cause.code === "tape_exists";
     const reason = messageOf(cause).replace(/\.$/, "");
-    const message = `Tape ${this.options.id} is not being saved: ${reason}. Writing is retried.`;
-    const error = taken ? cause : new DoOverError("store_failed", message, { cause });
+    const problem = `Tape ${this.options.id} is not being saved: ${reason}.`;
+    const failure =
+      cause instanceof LostTapeError
+        ? new LostTapeError(`${problem} It cannot be finished. The next match is not affected.`)
+        : new DoOverError("store_failed", `${problem} Writing is retried.`, { cause });
+    const error = taken ? cause : failure;
     const isNews = !this.inOutage;
     this.inOutage = true;
     for (const waiter of this.waiters) if (waiter.attempts < attempt) waiter.reject(error);

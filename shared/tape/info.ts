@@ -87,12 +87,16 @@ function takesOf(file: TapeFile): Take[] {
 /** The kinds of fact that `summaryOf` depends on. */
 export const SUMMARIZED_FACTS: readonly string[] = ["take", "name", "player", "member", "metadata"];
 
+/** Whether a value is a plain object. */
+export const isTable = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" &&
+  value !== null &&
+  [Object.prototype, null].includes(Object.getPrototypeOf(value));
+
 function metadataOf(file: TapeFile): unknown {
   const { metadata = null } = file.contents.header;
   const added = factsOf(file, "metadata").map((fact) => fact.data);
   if (added.length === 0) return metadata;
-  const isTable = (value: unknown): value is object =>
-    value instanceof Object && Object.getPrototypeOf(value) === Object.prototype;
   return Object.fromEntries([metadata, ...added].filter(isTable).flatMap(Object.entries));
 }
 

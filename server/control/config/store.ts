@@ -58,3 +58,6 @@ export function storeFrom(config: StoreConfig, base: string): TapeStore {
   stores.set(key, store);
   return store;
 }
+
+/** Rooms share it, and so what it has read of its index. */
+export const defaultStore = (): TapeStore => storeFrom({ dir: "tapes" }, process.cwd());
