@@ -11,6 +11,13 @@ export const membersOf = (client: unknown): Members | undefined => homes.get(cli
 /** How many of those who have left keep their place in the order of joining. */
 const MOST_REMEMBERED = 4096;
 
+/** Someone as a tape last knew them. */
+export interface Standing {
+  identity: string;
+  role: Role;
+  side: string;
+}
+
 /** Who is in a match now, in what role and on which side. A person is known by their identity, not their socket. */
 export class Members {
   /** Whether clients are told their roles. */
@@ -24,7 +31,9 @@ export class Members {
   private readonly clientPlaces = new WeakMap<object, number>();
   private nextPlace = 0;
   /** Those who dropped and still count, because the match stands still. */
-  private readonly away = new Map<string, { member: Member; timer: NodeJS.Timeout }>();
+  private readonly away = new Map<string, { member: Member; timer?: NodeJS.Timeout }>();
+  /** These stand in place of a client for those who are expected, whom `role` and `team` cannot be asked about. */
+  private readonly standings = new WeakSet<object>();
   private ordered: Member[] | undefined;
 
   constructor(private readonly context: MatchContext) {
@@ -82,6 +91,29 @@ export class Members {
     this.ordered = undefined;
   }
 
+  /** Counts these people, in this order, until each comes or play goes on. */
+  expect(standings: readonly Standing[]): void {
+    this.places.clear();
+    for (const client of standings) {
+      this.standings.add(client);
+      this.away.set(client.identity, { member: { client, identity: client.identity } });
+    }
+    this.changed();
+  }
+
+  /** Nothing if `role` or `team` cannot say now, as while someone is joining. */
+  standingOf({ identity, client }: Member): Standing | undefined {
+    const { role, team } = this.context.settings;
+    if (!this.identities.has(client as object)) return undefined;
+    try {
+      const given = role?.(client as never) ?? "player";
+      const side = given === "host" || given === "player" ? team?.(client as never) : undefined;
+      return { identity, role: given, side: String(side ?? identity) };
+    } catch {
+      return undefined;
+    }
+  }
+
   /** For one person or, with none given, for all. */
   stopWaiting(identity?: string): void {
     const ended = [...this.away].filter(([one]) => identity === undefined || one === identity);
@@ -116,6 +148,7 @@ export class Members {
   }
 
   sideOf({ client, identity }: Member): string {
+    if (this.standings.has(client as object)) return (client as Standing).side;
     try {
       return String(this.context.settings.team?.(client as never) ?? identity);
     } catch (error) {
@@ -133,6 +166,7 @@ export class Members {
   }
 
   private givenRole(client: unknown): Role {
+    if (this.standings.has(client as object)) return (client as Standing).role;
     try {
       const role = this.context.settings.role?.(client as never) ?? "player";
       if (ROLES.includes(role)) return role;

@@ -16,6 +16,8 @@ interface Pause {
   timer?: NodeJS.Timeout;
   /** Set when a drop caused it: who has yet to come back. */
   awaited?: Set<string>;
+  /** It is the one that a resumed match begins in, which has no limit. */
+  isOpenEnded?: boolean;
 }
 
 /** Counts pauses against the quota, and ends those that have a time limit. */
@@ -50,7 +52,7 @@ export class Pauses {
     const quota = this.control.context.settings.pauseQuota;
     if (!quota || this.members.hasAuthority(member)) return undefined;
     if (!this.members.plays(member)) return 0;
-    return quota.count - (this.spent.get(this.members.sideOf(member)) ?? 0);
+    return Math.max(0, quota.count - (this.spent.get(this.members.sideOf(member)) ?? 0));
   }
 
   /** Play, or a countdown to it, is about to be stopped. Throws if the quota does not allow that. */
@@ -68,13 +70,25 @@ export class Pauses {
       const message = `You have no pauses left: each side has ${pauseQuota.count} in a match.`;
       throw new DoOverError("quota", message);
     }
-    this.spent.set(this.members.sideOf(member), pauseQuota.count - left + 1);
+    const side = this.members.sideOf(member);
+    this.spend(side);
+    this.control.live?.segmenter.fact({ kind: "pause", side });
     this.start(pauseQuota.seconds);
+  }
+
+  spend(side: string): void {
+    this.spent.set(side, (this.spent.get(side) ?? 0) + 1);
+  }
+
+  /** The match has been resumed from a tape, and waits for its players for as long as that takes. */
+  liftLimit(): void {
+    this.clear();
+    this.current = { beganAt: performance.now(), endsAt: Infinity, isOpenEnded: true };
   }
 
   /** A referee has stepped in, so only the longest pause still applies. */
   takeOver(): void {
-    if (this.current) this.start(undefined, this.current.beganAt);
+    if (this.current && !this.current.isOpenEnded) this.start(undefined, this.current.beganAt);
   }
 
   dropped(member: Member, isBack: () => boolean): void {

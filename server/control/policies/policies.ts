@@ -1,5 +1,6 @@
 import { DoOverError } from "../../../shared/errors.js";
 import type { Command, CommandName, Status } from "../../../shared/protocol.js";
+import type { Fact } from "../../../shared/tape/facts.js";
 import type { LiveHistory } from "../../history/live-history.js";
 import { start, wait, type Task } from "../../scheduling/task.js";
 import { memberOf, type Caller, type Enqueue, type Member } from "../caller.js";
@@ -17,6 +18,7 @@ import { Members } from "./members.js";
 import { Pauses } from "./pauses.js";
 import { Readiness } from "./readiness.js";
 import { RefereeHold, SHOW_A_POSITION } from "./referee-hold.js";
+import { StandingsLog, standingsIn } from "./standings.js";
 
 /** What would move the position that is being voted on, or decide the vote. */
 const UPSET_A_VOTE: CommandName[] = [...SEEKS, "play", "commit", "cancel", "stop"];
@@ -28,6 +30,7 @@ export class Policies implements CommandRules {
   readonly ballot: Ballot;
   readonly readiness: Readiness;
   private readonly hold: RefereeHold;
+  private readonly standings: StandingsLog;
 
   constructor(
     private readonly control: ControlState,
@@ -41,6 +44,8 @@ export class Policies implements CommandRules {
     this.readiness = new Readiness(control, members, enqueue);
     this.hold = new RefereeHold(control, members);
     control.watchers.add(() => control.state === "idle" && members.forgetAbsent());
+    this.standings = new StandingsLog(control, members);
+    control.watchers.add(() => this.standings.update());
     const { context } = control;
     context.onAttached = () =>
       warnOfLoopholes(context, (name) => letsHost(context.settings.authorize, name));
@@ -126,8 +131,16 @@ export class Policies implements CommandRules {
     if (SHOW_A_POSITION.includes(command.name) || command.name === "pause") this.pauses.takeOver();
   }
 
+  /** The match has been resumed from a tape with these facts, and is paused until those with seats are back. */
+  carryOn(facts: readonly Fact[], seated: readonly string[]): void {
+    for (const fact of facts) if (fact.kind === "pause") this.pauses.spend(fact.side);
+    this.pauses.liftLimit();
+    this.members.expect(standingsIn(facts, seated));
+  }
+
   /** Someone has joined, come back, dropped or left. */
   membersChanged(): void {
+    this.standings.update();
     this.ballot.count();
     this.readiness.count();
   }
