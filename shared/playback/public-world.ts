@@ -1,167 +1,293 @@
 import { statePath } from "../tape/layout.js";
 import type { Moved } from "../timeline/cursor.js";
-import { NO_KEYS, Ref, isKeyed, nodeOf, valueAt } from "../world/node.js";
-import type { NodeType, Value, World, WorldNode } from "../world/node.js";
+import {
+  HOLE,
+  NO_KEYS,
+  Ref,
+  isKeyed,
+  nodeOf,
+  valueAt,
+  type NodeType,
+  type Value,
+  type World,
+  type WorldNode,
+} from "../world/node.js";
 import { sameValue, sameValues } from "./node-differ.js";
+import { Place, inheritPlaces, type Link } from "./public-places.js";
 import { PlayerGrants } from "./view-grants.js";
+import { carryOf, type Carry } from "./wire-values.js";
 
 const OBJECT: NodeType = { kind: "object", name: "Object" };
-const [ROOT_ID, WORLD_ID, STATE_ID] = [0, 1, 2];
-/** No node has this id, so it reads as redacted. */
-const REDACTED = new Ref(3);
+const MAP: NodeType = { kind: "map", name: "Map" };
+/** No node has `REDACTED_ID`, so a reference to it reads as redacted. */
+const [ROOT_ID, WORLD_ID, STATE_ID, REDACTED_ID, ROOM_ID, SEATS_ID, SEAT_ID] = [
+  0, 1, 2, 3, 4, 5, 6,
+];
+const REDACTED = new Ref(REDACTED_ID);
+const NO_LINKS: readonly Link[] = [];
+
+/** What a copy needs to know of a class, by field. */
+interface Layout {
+  /** Tags stay, so that a public copy of one player's copy holds no more than everyone's. */
+  readonly type: NodeType;
+  readonly carries: (Carry | undefined)[];
+  readonly itemTypes: (string | undefined)[];
+  /** Whether it is tagged or streamed, so that what it holds is sent only to views. */
+  readonly filters: boolean[];
+}
+
+/** An object that is shown, and what its copy was last made from. */
+interface Shown {
+  place: Place;
+  node: WorldNode;
+  /** Some path reaches it without passing a tagged or streamed field. */
+  isOpen: boolean;
+  /** The custom tags that the player has on it, if they see it. */
+  granted: number | undefined;
+}
 
 const isSynced = (node: WorldNode | undefined): node is WorldNode =>
   node?.type.kind.startsWith("schema") === true;
 
-/** Where a node's synced entries start and end. */
-function syncedSpan({ type, values }: WorldNode): [from: number, to: number] {
-  if (type.kind !== "schema") return [type.props ? 1 : 0, values.length];
-  return [0, Math.min(type.fields?.length ?? 0, values.length)];
-}
+const firstSynced = ({ type }: WorldNode): number => (type.kind !== "schema" && type.props ? 1 : 0);
 
-/** The objects that some path reaches without passing a tagged or streamed field. */
-function unfilteredFrom(world: World, state: Ref): Set<number> {
-  const open = new Set([state.id]);
-  for (const id of open) {
-    const node = world.get(id);
-    if (!isSynced(node)) continue;
-    const { tags, streams, fields } = node.type;
-    for (let [i, end] = syncedSpan(node); i < end; i++) {
-      const value = node.values[i];
-      if (!(value instanceof Ref) || tags?.[i] || streams?.includes(fields?.[i] ?? "")) continue;
-      open.add(value.id);
-    }
-  }
-  return open;
-}
+const syncedEnd = ({ type, values }: WorldNode): number =>
+  type.kind === "schema" ? Math.min(type.fields?.length ?? 0, values.length) : values.length;
 
 /** Whether two versions of a node refer to the same objects from the same places. */
 function sameShape(a: WorldNode, b: WorldNode | undefined): b is WorldNode {
   if (a.type !== b?.type || a.values.length !== b.values.length) return false;
-  for (let [i, end] = syncedSpan(a); i < end; i++) {
-    const [x, y]: Value[] = [a.values[i], b.values[i]];
-    if ((x instanceof Ref || y instanceof Ref) && !sameValue(x, y)) return false;
+  for (let i = firstSynced(a), end = syncedEnd(a); i < end; i++) {
+    const x: Value = a.values[i];
+    const y: Value = b.values[i];
+    if ((typeof x === "object" || typeof y === "object") && !sameValue(x, y)) return false;
   }
   return sameValues(a.keys, b.keys);
 }
 
-/** A place in the public state. It keeps its id for as long as something is there. */
-interface Place {
-  readonly ref: Ref;
-  children?: Map<Value, Place>;
-}
+const holding = (entries: Record<string, Value>, type = OBJECT): WorldNode => ({
+  type,
+  keys: Object.keys(entries),
+  values: Object.values(entries),
+});
 
-/**
- * What a room's clients were sent, for everyone or for one player, as a world of its own. Ids belong
- * to places and not to objects, so they tell nothing of where a face-down card came from.
- */
+/** What a room's clients were sent, for everyone or for one player, as a world of its own. */
 export class PublicWorld {
-  private nodes = new Map<number, WorldNode>();
-  /** By recorded id: each object that is shown, as last seen, and its place. */
-  private shown = new Map<number, { node: WorldNode; place: Place }>();
-  private unfiltered = new Set<number>();
+  private readonly nodes = new Map<number, WorldNode>();
+  /** By recorded id. */
+  private shown = new Map<number, Shown>();
+  private readonly origins = new Map<number, number>();
   private state: Value = null;
-  private readonly statePlace: Place = { ref: new Ref(STATE_ID) };
-  private nextId = REDACTED.id + 1;
-  private readonly types = new WeakMap<NodeType, NodeType>();
+  private readonly statePlace = new Place(STATE_ID);
+  private nextId = SEAT_ID + 1;
+  private walks = 0;
+  private readonly layouts = new WeakMap<NodeType, Layout>();
   private readonly grants: PlayerGrants;
+  /** The ids of the nodes that this update has changed. */
+  private moved = new Set<number>();
 
-  constructor(identity?: string) {
+  constructor(private readonly identity?: string) {
     this.grants = new PlayerGrants(identity);
+  }
+
+  /** The recorded id of the object that a node of the copy shows. */
+  originOf(publicId: number): number | undefined {
+    return this.origins.get(publicId);
   }
 
   /** Follows the recorded world to its next tick. */
   update(world: World, moved: Moved): { world: World; moved: Moved } {
+    const isFirst = this.walks === 0;
     const state = valueAt(world, statePath("room"));
-    const regranted = this.grants.update(world);
-    const changed = moved === "all" ? [] : [...moved].filter((id) => this.shown.has(id));
-    const reshaped = (id: number): boolean =>
-      !sameShape(this.shown.get(id)?.node as WorldNode, world.get(id));
-    if (moved === "all" || regranted || !sameValue(state, this.state) || changed.some(reshaped)) {
-      this.rebuild(world, state);
-      return { world: this.nodes, moved: "all" };
+    let isReshaped = this.grants.update(world) || isFirst || !sameValue(state, this.state);
+    this.moved = new Set();
+    const changed: [Shown, WorldNode][] = [];
+    for (const id of isReshaped || moved === "all" ? [] : moved) {
+      const shown = this.shown.get(id);
+      if (!shown) continue;
+      const node = world.get(id);
+      if (sameShape(shown.node, node)) changed.push([shown, node]);
+      else isReshaped = true;
+      if (isReshaped) break;
     }
-    const ids = new Set<number>();
-    for (const id of changed) {
-      const entry = this.shown.get(id) as { node: WorldNode; place: Place };
-      entry.node = world.get(id) as WorldNode;
-      const placed = (child: Ref): Ref => this.shown.get(child.id)?.place.ref ?? REDACTED;
-      this.nodes.set(entry.place.ref.id, this.project(world, id, entry.node, placed));
-      ids.add(entry.place.ref.id);
+    if (isReshaped || moved === "all") this.reshape(world, state);
+    else {
+      for (const [shown, node] of changed) {
+        shown.node = node;
+        this.project(world, shown);
+      }
     }
-    return { world: this.nodes, moved: ids };
+    return { world: this.nodes, moved: isFirst ? "all" : this.moved };
   }
 
-  private rebuild(world: World, state: Value): void {
-    const holder = (key: string, id: number): WorldNode => ({
-      type: OBJECT,
-      keys: [key],
-      values: [new Ref(id)],
-    });
+  private reshape(world: World, state: Value): void {
+    const before = this.shown;
     this.state = state;
     this.shown = new Map();
-    this.nodes = new Map([
-      [ROOT_ID, holder("world", WORLD_ID)],
-      [WORLD_ID, holder("state", STATE_ID)],
-      [STATE_ID, { type: OBJECT, keys: NO_KEYS, values: [] }],
-    ]);
-    const root = nodeOf(world, state);
+    this.walks++;
+    this.putFrame();
     // Colyseus sends nothing of a state that is not a Schema.
-    if (!(state instanceof Ref) || !isSynced(root)) return;
-    this.unfiltered = unfilteredFrom(world, state);
-    this.shown.set(state.id, { node: root, place: this.statePlace });
-    for (const [id, { node, place }] of this.shown) {
-      const before = place.children;
-      place.children = undefined;
-      const placed = (child: Ref, key: Value): Ref => {
-        const met = this.shown.get(child.id);
-        if (met) return met.place.ref;
-        const its = before?.get(key) ?? { ref: new Ref(this.nextId++) };
-        (place.children ??= new Map()).set(key, its);
-        this.shown.set(child.id, { node: world.get(child.id) as WorldNode, place: its });
-        return its.ref;
-      };
-      this.nodes.set(place.ref.id, this.project(world, id, node, placed));
+    if (state instanceof Ref && isSynced(nodeOf(world, state))) this.walk(world, state);
+    else this.put(STATE_ID, holding({}));
+    for (const [id, shown] of this.shown) {
+      const was = before.get(id);
+      const { place, node, isOpen, granted } = shown;
+      const isSame =
+        was?.node === node &&
+        was.place === place &&
+        was.isOpen === isOpen &&
+        was.granted === granted &&
+        !node.values.some((value) => value instanceof Ref);
+      if (!isSame) this.project(world, shown);
+      if (was?.place !== place) this.origins.set(place.ref.id, id);
+    }
+    for (const { place } of before.values()) {
+      if (place.walk === this.walks) continue;
+      this.origins.delete(place.ref.id);
+      if (place !== this.statePlace) this.put(place.ref.id, undefined);
     }
   }
 
-  private project(
-    world: World,
-    id: number,
-    node: WorldNode,
-    placed: (child: Ref, key: Value) => Ref,
-  ): WorldNode {
-    const { kind, tags } = node.type;
-    const open = this.unfiltered.has(id);
-    const granted = this.grants.tagsOn(id);
-    const keyed = isKeyed(kind);
-    const keys: Value[] = [];
-    const values: Value[] = [];
-    for (let [i, end] = syncedSpan(node); i < end; i++) {
-      let value: Value = node.values[i];
-      const key = keyed ? node.keys[i] : values.length;
-      const tag = kind === "schema" ? (tags?.[i] ?? 0) : 0;
-      let sent =
-        (open && tag === 0) || (granted !== undefined && (tag <= 0 || (granted & tag) !== 0));
-      if (sent && value instanceof Ref) {
-        const child = world.get(value.id);
-        if (kind !== "schema" && !open) sent = this.grants.tagsOn(value.id) !== undefined;
-        if (child && !isSynced(child)) sent = false;
-        if (sent) value = child ? placed(value, key) : REDACTED;
+  /** The nodes above the state. A player's copy says which session was theirs, and no more of the room. */
+  private putFrame(): void {
+    const { sessionId } = this.grants;
+    const hasSeat = sessionId !== undefined;
+    const room = hasSeat && { room: new Ref(ROOM_ID) };
+    this.put(ROOT_ID, holding({ world: new Ref(WORLD_ID), ...room }));
+    this.put(WORLD_ID, holding({ state: this.statePlace.ref }));
+    this.put(ROOM_ID, hasSeat ? holding({ seats: new Ref(SEATS_ID) }) : undefined);
+    this.put(SEATS_ID, hasSeat ? holding({ [sessionId]: new Ref(SEAT_ID) }, MAP) : undefined);
+    this.put(SEAT_ID, hasSeat ? holding({ identity: this.identity }) : undefined);
+  }
+
+  /** Finds what is shown, and where. Objects that stay where they were have first claim on their places. */
+  private walk(world: World, state: Ref): void {
+    const open = this.unfilteredFrom(world, state);
+    const stayed: Link[] = [
+      { key: "state", origin: state.id, itemType: undefined, place: this.statePlace },
+    ];
+    const came: Link[] = [];
+    for (let [i, j] = [0, 0]; i < stayed.length || j < came.length;) {
+      const link = i < stayed.length ? stayed[i++] : came[j++];
+      const { origin } = link;
+      const met = this.shown.get(origin)?.place;
+      const offered = link.place?.walk === this.walks ? undefined : link.place;
+      const place = (link.place = met ?? offered ?? new Place(this.nextId++));
+      if (met) continue;
+      place.isTakenOver = place.origin !== origin;
+      place.origin = origin;
+      place.itemType = link.itemType;
+      place.walk = this.walks;
+      const node = world.get(origin) as WorldNode;
+      const shown = { place, node, isOpen: open.has(origin), granted: this.grants.tagsOn(origin) };
+      this.shown.set(origin, shown);
+      const links = this.linksOf(world, shown);
+      const isOwn = links.length === 0 || inheritPlaces(place, links, !isKeyed(node.type.kind));
+      place.links = links;
+      for (const next of links) (isOwn && next.place ? stayed : came).push(next);
+    }
+  }
+
+  /** The objects that some path reaches without passing a tagged or streamed field. */
+  private unfilteredFrom(world: World, state: Ref): Set<number> {
+    const open = new Set([state.id]);
+    for (const id of open) {
+      const node = world.get(id);
+      if (!isSynced(node)) continue;
+      for (let i = firstSynced(node), end = syncedEnd(node); i < end; i++) {
+        const value = node.values[i];
+        if (!(value instanceof Ref)) continue;
+        const { filters, carries } = this.layoutOf(node.type);
+        if (!filters[i] && !carries[i]) open.add(value.id);
       }
-      // A Schema keeps the place of a hidden field, and a collection closes up.
-      if (key instanceof Ref || (!sent && kind !== "schema")) continue;
-      if (keyed) keys.push(key);
-      values.push(sent ? value : undefined);
     }
-    return { type: this.typeOf(node.type), keys, values };
+    return open;
   }
 
-  /** Tags stay, so that a public copy of one player's copy holds no more than everyone's. */
-  private typeOf(type: NodeType): NodeType {
-    let kept = this.types.get(type);
-    const { kind, name, fields, types, tags, streams } = type;
-    if (!kept) this.types.set(type, (kept = { kind, name, fields, types, tags, streams }));
-    return kept;
+  private linksOf(world: World, shown: Shown): readonly Link[] {
+    const { node, place } = shown;
+    let links: Link[] | undefined;
+    for (let i = firstSynced(node), end = syncedEnd(node); i < end; i++) {
+      const value = node.values[i];
+      if (!(value instanceof Ref) || !isSynced(world.get(value.id))) continue;
+      const { carries, itemTypes } = this.layoutOf(node.type);
+      if (carries[i] || carryOf(place.itemType) || !this.isSent(shown, i)) continue;
+      links ??= [];
+      const key = isKeyed(node.type.kind) ? node.keys[i] : links.length;
+      links.push({ key, origin: value.id, itemType: itemTypes[i] });
+    }
+    return links ?? NO_LINKS;
+  }
+
+  private isSent({ node, isOpen, granted }: Shown, i: number): boolean {
+    const { kind, tags } = node.type;
+    if (kind === "schema") {
+      const tag = tags?.[i] ?? 0;
+      return (
+        (isOpen && tag === 0) || (granted !== undefined && (tag <= 0 || (granted & tag) !== 0))
+      );
+    }
+    const value = node.values[i];
+    if (value === HOLE || node.keys[i] instanceof Ref) return false;
+    return isOpen || (value instanceof Ref ? this.grants.tagsOn(value.id) : granted) !== undefined;
+  }
+
+  private project(world: World, shown: Shown): void {
+    const { node, place } = shown;
+    const { type, carries } = this.layoutOf(node.type);
+    const isSchema = type.kind === "schema";
+    const itemCarry = isSchema ? undefined : carryOf(place.itemType);
+    const keys: Value[] | undefined = type.kind === "schemaMap" ? [] : undefined;
+    const values: Value[] = [];
+    const end = syncedEnd(node);
+    for (let i = firstSynced(node); i < end; i++) {
+      let value: Value = node.values[i];
+      let isSent = this.isSent(shown, i);
+      const carry = itemCarry ?? carries[i];
+      if (!isSent || value === null || value === undefined) value = undefined;
+      else if (value instanceof Ref && !world.has(value.id)) value = REDACTED;
+      else if (carry) value = carry(value);
+      else if (value instanceof Ref)
+        isSent = (value = this.shown.get(value.id)?.place.ref) !== undefined;
+      // A Schema keeps the place of a hidden field, and a collection closes up.
+      if (!isSent && !isSchema) continue;
+      keys?.push(node.keys[i]);
+      values.push(value);
+    }
+    const fields = isSchema ? (type.fields ?? NO_KEYS) : NO_KEYS;
+    this.put(place.ref.id, {
+      type,
+      keys: keys ?? (fields.length > end ? fields.slice(0, end) : fields),
+      values,
+    });
+  }
+
+  private put(id: number, node: WorldNode | undefined): void {
+    const was = this.nodes.get(id);
+    const isSame =
+      was && node
+        ? was.type === node.type &&
+          sameValues(was.values as Value[], node.values as Value[]) &&
+          sameValues(was.keys, node.keys)
+        : was === node;
+    if (isSame) return;
+    if (node) this.nodes.set(id, node);
+    else this.nodes.delete(id);
+    this.moved.add(id);
+  }
+
+  private layoutOf(recorded: NodeType): Layout {
+    let layout = this.layouts.get(recorded);
+    if (layout) return layout;
+    const { kind, name, fields, types, tags, streams } = recorded;
+    const declared = kind === "schema" ? (types ?? []) : [];
+    layout = {
+      type: { kind, name, fields, types, tags, streams },
+      carries: declared.map(carryOf),
+      itemTypes: declared.map((type) => /:(.*)/.exec(type)?.[1]),
+      filters: (fields ?? []).map((field, i) => Boolean(tags?.[i] || streams?.includes(field))),
+    };
+    this.layouts.set(recorded, layout);
+    return layout;
   }
 }

@@ -4,6 +4,8 @@ import { makeKillcam } from "../../../shared/playback/killcam.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
 import { bytesSource } from "../../../shared/tape/sources.js";
 import { verifyTape } from "../../../shared/tape/verify.js";
+import { valueAt } from "../../../shared/world/node.js";
+import { toPlain } from "../../../shared/world/plain.js";
 import { cardGame, list, map, roomRoot, schema } from "./cards.js";
 import { inflated, race, record } from "./tapes.js";
 
@@ -67,6 +69,75 @@ describe("public copies", () => {
       return tape.copy({ player: "ana" });
     };
     expect(await play([2, 0, 1], 2)).toEqual(await play([0, 1, 2], 0));
+  });
+
+  test("what stays in a list keeps its id, and a new object gets a new one", async () => {
+    const Card = schema("Card", { face: 0 });
+    const [a, b, c, d] = [..."abcd"].map((face) => Card({ face }));
+    const state = schema("S", { best: 0, row: 0, byName: 0 })({
+      best: undefined as object | undefined,
+      row: list([a, b, c]),
+      byName: map({ one: Card({ face: "one" }) }),
+    });
+    const step = (tick: number) => {
+      if (tick === 1) state.row.shift();
+      if (tick === 2) state.row.splice(1, 0, d);
+      if (tick === 3) state.byName.set("one", Card({ face: "uno" }));
+      if (tick === 4) state.best = c;
+      if (tick === 5) state.row.pop();
+    };
+    const copy = await seenBy(roomRoot(state), undefined, step, 5);
+    const idsAt = (tick: number) =>
+      copy.read(tick, undefined, (world) =>
+        Object.fromEntries(
+          [...world].flatMap(([id, node]) =>
+            node.type.name === "Card" ? [[node.values[0], id]] : [],
+          ),
+        ),
+      );
+    const [first, last] = [await idsAt(0), await idsAt(5)];
+    expect(last).toEqual({
+      b: first.b,
+      c: first.c,
+      d: (await idsAt(2)).d,
+      uno: expect.any(Number),
+    });
+    for (const id of [last.d, last.uno]) expect(Object.values(first)).not.toContain(id);
+  });
+
+  test("S17 a shuffle shows in no id, not even of a card's parts", async () => {
+    const [Card, Back] = [schema("Card", { back: 0, face: -1 }), schema("Back", { hue: 0 })];
+    const play = async (order: number[]) => {
+      const cards = [..."AKQ"].map((face) => Card({ back: Back({ hue: 1 }), face }));
+      const state = schema("S", { row: 0, slots: 0 })({
+        row: list([...cards]),
+        slots: map({ x: Back({ hue: 2 }), y: Back({ hue: 2 }), z: Back({ hue: 2 }) }),
+      });
+      const step = () => {
+        const held = [...state.slots.values()];
+        state.row.splice(0, 3, ...order.map((i) => cards[i]));
+        [..."xyz"].forEach((key, i) => state.slots.set(key, held[order[i]]));
+      };
+      const tape = await openTape(await record({ ticks: 2, root: roomRoot(state), step, header }));
+      return tape.copy({ public: true });
+    };
+    for (const order of [
+      [2, 0, 1],
+      [0, 2, 1],
+    ])
+      expect(await play(order)).toEqual(await play([0, 1, 2]));
+  });
+
+  test("a player's copy says which session was theirs, and no other", async () => {
+    const tape = await openTape(await cardGame(3));
+    const roomOf = async (options: object) =>
+      (await openTape(await tape.copy(options))).read(1, undefined, (world) =>
+        toPlain(world, valueAt(world, ["room"])),
+      );
+    expect(await roomOf({ player: "bo" })).toEqual({
+      seats: new Map([["s2", { identity: "bo" }]]),
+    });
+    expect(await roomOf({ public: true })).toBeUndefined();
   });
 
   test("a custom tag needs its bit, and the default tag needs the object to be seen", async () => {
