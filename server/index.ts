@@ -2,11 +2,12 @@ import "./platform.js";
 
 export { DoOverError, type ErrorCode } from "../shared/errors.js";
 export type { Command, Marker, Status, TapeSummary } from "../shared/protocol.js";
+export type { TapeQuery } from "../shared/tape/query.js";
 export { loadConfig } from "./control/config/file.js";
 export { allOf, anyOf, league, roles } from "./control/policies/authorize.js";
 export type { Role } from "./control/config/policy-options.js";
 export { Recording, type RecordingOptions } from "./api/recording.js";
-export { recordings } from "./api/recordings.js";
+export { recordings, type RecordingsStats } from "./api/recordings.js";
 export type { Slice } from "./graph/slices.js";
 export { tapeRoutes, type TapeAccess, type TapeRoutesOptions } from "./http/tape-routes.js";
 export type { MatchOptions, MatchPhase } from "./rounds/options.js";

@@ -1,3 +1,4 @@
+import { Annotations } from "../control/annotations.js";
 import { CommandRunner } from "../control/command-runner.js";
 import type { Settings } from "../control/config/options.js";
 import { ControlState } from "../control/control-state.js";
@@ -15,6 +16,7 @@ export interface MatchParts<Client = unknown> {
   readonly context: MatchContext;
   readonly control: ControlState;
   readonly lifecycle: RecordingLifecycle;
+  readonly annotations: Annotations;
   readonly runner: CommandRunner;
   readonly match: MatchPort;
   readonly gateway: Gateway<Client>;
@@ -42,5 +44,13 @@ export function assemble<Client>(settings: Settings<Client>): MatchParts<Client>
   watchShutdown(control);
   const permissions = new Permissions(match, policies, control.tapeIds, settings);
   const gateway = new Gateway(runner, control, policies, permissions);
-  return { context, control, lifecycle, runner, match, gateway };
+  return {
+    context,
+    control,
+    lifecycle,
+    annotations: new Annotations(control),
+    runner,
+    match,
+    gateway,
+  };
 }

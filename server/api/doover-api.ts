@@ -182,6 +182,11 @@ export class DoOverApi {
     onWallClock(() => live?.note("event", name, data));
   }
 
+  /** Merges keys into the tape's metadata, such as the result. `data` is copied, and no rewind undoes this. */
+  annotate(data: Record<string, unknown>): void {
+    onWallClock(() => this.parts.annotations.add(data));
+  }
+
   /** Runs `work`, and puts how long it took on the tape. */
   span<T>(name: string, work: () => T): T {
     const began = onWallClock(() => performance.now());

@@ -5,11 +5,11 @@ import { Slices } from "../graph/slices.js";
 import type { HistoryContext } from "../history/context.js";
 import { Origins } from "../rebuild/origins.js";
 import { schemaModel } from "../schema/model.js";
-import { FileTapeStore } from "../stores/file.js";
 import type { TapeStore } from "../stores/store.js";
 import { MatchClock } from "../time/clock.js";
 import { newSeed, seedFrom } from "../time/random.js";
 import type { Settings } from "./config/options.js";
+import { defaultStore } from "./config/store.js";
 import { Reporter, defaultLogger } from "./reporter.js";
 import type { RunMode } from "./run-mode.js";
 import type { Runtime } from "./runtime.js";
@@ -51,7 +51,7 @@ export class MatchContext implements HistoryContext {
       root: () => (this.runtime.beforeCapture?.(), this.newRoot()),
     });
     this.reporter = new Reporter(settings.logger ?? defaultLogger());
-    this.store = settings.store ?? new FileTapeStore("tapes");
+    this.store = settings.store ?? defaultStore();
   }
 
   /** Says, once, where and how the match runs. The runtime is made with the mode's settings in force. */

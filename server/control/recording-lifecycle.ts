@@ -2,6 +2,7 @@ import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import type { Status } from "../../shared/protocol.js";
 import type { LiveHistory } from "../history/live-history.js";
 import type { TapeOutput } from "../history/tape-output.js";
+import { LostTapeError } from "../stores/tape-id.js";
 import type { ControlState } from "./control-state.js";
 import type { CaptureKind } from "./run-mode.js";
 import { nameSavedTape } from "./tape-naming.js";
@@ -214,8 +215,14 @@ export class RecordingLifecycle {
         "wrong_state",
         "The tape is already being saved or discarded. Wait for that.",
       );
+    let lost: LostTapeError | undefined;
     try {
       await (stateData.closing = work());
+    } catch (error) {
+      if (!(error instanceof LostTapeError)) throw error;
+      // Saving again cannot help, so the next match need not wait for that.
+      stateData.live.tape?.abandon();
+      lost = error;
     } finally {
       stateData.closing = undefined;
     }
@@ -224,6 +231,7 @@ export class RecordingLifecycle {
       control.enter({ state: "idle" });
     }
     control.announce();
+    if (lost) throw lost;
     if (stateData.live.wanted && stateData.live.tape?.loss) throw stateData.live.tape.loss;
   }
 

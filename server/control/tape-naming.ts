@@ -6,6 +6,7 @@ import { writeIndex } from "../../shared/tape/entries.js";
 import type { Fact } from "../../shared/tape/facts.js";
 import { pack } from "../../shared/tape/pack.js";
 import { CHECKSUM_BYTES, RECORD, frameRecord } from "../../shared/tape/records.js";
+import { listOnly } from "../stores/queries.js";
 import type { TapeStore } from "../stores/store.js";
 
 const CHUNK_BYTES = 4 * 1024 * 1024;
@@ -34,6 +35,7 @@ async function copy(
   store: TapeStore,
   source: ByteSource,
   id: string,
+  kept: boolean,
   tail?: Uint8Array,
 ): Promise<void> {
   const sink = await store.create(id);
@@ -41,6 +43,7 @@ async function copy(
     for (let at = 0; at < source.size; at += CHUNK_BYTES)
       await sink.write(at, await source.read(at, Math.min(CHUNK_BYTES, source.size - at)));
     if (tail) await sink.write(source.size, tail);
+    if (kept) await store.keep?.(id);
     await sink.close();
   } catch (error) {
     sink.abandon?.();
@@ -56,15 +59,16 @@ async function copy(
 export async function nameSavedTape(store: TapeStore, id: string, name: string): Promise<void> {
   const spareId = `${id}-spare`;
   const source = await store.open(id);
+  const kept = (await listOnly(store, [id]))[0]?.kept === true;
   try {
     await store.remove(spareId);
-    await copy(store, source, spareId, await namingRecords(source, name));
+    await copy(store, source, spareId, kept, await namingRecords(source, name));
   } catch (error) {
     throw asDoOverError(error, "store_failed", `Tape ${id} could not be named, and is as it was`);
   }
   try {
     await store.remove(id);
-    await copy(store, await store.open(spareId), id);
+    await copy(store, await store.open(spareId), id, kept);
   } catch (cause) {
     const message = `Tape ${id} could not be written again. It is safe in the store as ${spareId}.`;
     throw new DoOverError("store_failed", message, { cause });
