@@ -140,12 +140,19 @@ export class DoOverBar extends BaseElement {
       rules(factory),
       factory.group("controls", decisions(factory)),
     );
-    const unheard = factory.text("link", ({ remote, say }) =>
-      remote.connected ? this.#sender.stalled && say("stalled") : say("reconnecting"),
+    const unheard = factory.text("link", ({ remote, status, say }) => {
+      const { handOver } = status;
+      if (handOver && handOver !== "gathering") return say(handOver);
+      return remote.connected ? this.#sender.stalled && say("stalled") : say("reconnecting");
+    });
+    const gathering = factory.text(
+      "row",
+      ({ status, say }) => status.handOver === "gathering" && say("gathering"),
     );
+    gathering.setAttribute("role", "status");
     unheard.setAttribute("role", "alert");
     // These are drawn above the controls, which therefore stay where they are when one opens.
-    const rows = [warnings(factory), voting(factory), readiness(factory), unheard];
+    const rows = [warnings(factory), voting(factory), readiness(factory), gathering, unheard];
     const panel = factory.named("bar", factory.group("panel", main, ...rows));
     panel.setAttribute("role", "region");
     panel.setAttribute("part", "panel");
@@ -193,7 +200,8 @@ export class DoOverBar extends BaseElement {
   #render(): void {
     clearTimeout(this.#timer);
     const remote = this.#sender.remote;
-    const present = remote?.connected || remote?.reconnecting;
+    const present =
+      remote?.connected || remote?.reconnecting || remote?.status.handOver === "failed";
     this.#stack.toggleAttribute("hidden", !present);
     if (!remote || !present || !this.isConnected) return;
     const view = makeView(remote, this.#words, this.#names, this.#sender.seeker.heldTick);

@@ -64,6 +64,8 @@ interface PeerState {
 
 /** Speaks the wire protocol to clients: takes their commands, and keeps them told of the status (C7). */
 export class Gateway<Client> implements Audience {
+  /** Is told of each hello, before it is answered. */
+  onHello: ((peer: Peer<Client>, hello: HelloMessage) => void) | undefined;
   private readonly peers = new Map<Peer<Client>, PeerState>();
 
   private lastState: Status["state"] = "idle";
@@ -170,6 +172,7 @@ export class Gateway<Client> implements Audience {
     if (type === MESSAGE.hello && state.commands.take()) {
       const { markersOnce } = Object(payload) as HelloMessage;
       state.markers = markersOnce === true && state.markers !== false && new MarkerFeed();
+      this.onHello?.(peer, Object(payload) as HelloMessage);
       void start(this.probe(peer, state, true));
     }
     if (type !== MESSAGE.command) return;

@@ -38,6 +38,11 @@ export class Ballot {
     return this.open !== undefined;
   }
 
+  /** A vote is open, and play goes on when it is over. */
+  get interruptedPlay(): boolean {
+    return this.open?.interrupted === true;
+  }
+
   status(): Vote | undefined {
     if (!this.open) return undefined;
     const { by, tick, timeMs, endsAt } = this.open;
