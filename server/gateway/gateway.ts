@@ -226,7 +226,7 @@ export class Gateway<Client> implements Audience {
           member: peer,
           permit: (landing) => start(this.permit(peer, state, landing)),
           can: (name) => state.can.includes(name) && !this.policies.holdsBack(name, peer),
-          mayRead: (tape) => this.permissions.mayRead(peer, tape),
+          mayRead: this.permissions.mayReadFor(peer),
         })
         .then(
           (result) => this.reply(peer, ids, result),

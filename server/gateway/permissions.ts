@@ -4,6 +4,7 @@ import type { Command, CommandName, TapeSummary } from "../../shared/protocol.js
 import type { Settings } from "../control/config/options.js";
 import type { MatchPort } from "../control/match-port.js";
 import type { Policies } from "../control/policies/policies.js";
+import type { MayRead } from "../history/tape-access.js";
 import { isPromise, start, wait, type Task } from "../scheduling/task.js";
 import { TIMED_OUT, within } from "../scheduling/timeout.js";
 
@@ -59,9 +60,11 @@ export class Permissions<Client> {
       : offered;
   }
 
-  async mayRead(peer: Asker<Client>, tape: TapeSummary): Promise<boolean> {
-    const { canRead } = this.settings;
-    return canRead ? (await canRead(peer.client, tape)) === true : this.tapeIds.has(tape.id);
+  mayReadFor(peer: Asker<Client>): MayRead {
+    const { settings, tapeIds } = this;
+    const { canRead } = settings;
+    if (canRead) return async (tape) => (await canRead(peer.client, tape)) === true;
+    return Object.assign((tape: TapeSummary) => tapeIds.has(tape.id), { only: tapeIds });
   }
 
   /** Throws a DoOverError of `authorize`'s own, and takes any other failure as a no. */
