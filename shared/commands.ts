@@ -63,6 +63,13 @@ function checkText(value: unknown, most: number): string | undefined {
 
 const checkLabel = (value: unknown): string | undefined => checkText(value, limits.labelLength);
 
+/** A referee's reason for a command, cleaned as a label is. Blank text is no reason. */
+export function checkReason(value: unknown): string | undefined {
+  if (value === undefined || value === null) return undefined;
+  if (typeof value === "string") return checkText(value, limits.commandLength);
+  throw new DoOverError("bad_argument", `A reason is text, not ${show(value)}.`);
+}
+
 /** Adding zero turns -0 into 0. */
 const checkNumber =
   (fits: (value: number) => boolean) =>
@@ -204,6 +211,20 @@ const ARGUMENTS: Record<CommandName, Argument | null> = {
       check: checkLabel,
     },
   },
+  call: {
+    needs: "a reason in text, or none",
+    usage: "call or call late hit",
+    optional: true,
+    read: unquote,
+    check: checkLabel,
+  },
+  dismiss: {
+    needs: "a call's number, or nothing for all of them",
+    usage: "dismiss or dismiss 2",
+    optional: true,
+    read: readCount,
+    check: checkCount,
+  },
 };
 
 export const COMMAND_NAMES = Object.keys(ARGUMENTS) as readonly CommandName[];
@@ -222,6 +243,9 @@ const SYNONYMS = new Map<string, CommandName>([
   ["start", "arm"],
   ["end", "stop"],
   ["forward", "step"],
+  ["ref", "call"],
+  ["referee", "call"],
+  ["admin", "call"],
   ["yes", "vote"],
   ["no", "vote"],
 ]);

@@ -6,6 +6,7 @@ export type ErrorCode =
   | "too_long"
   | "unauthorized"
   | "wrong_state"
+  | "stale"
   | "no_marker"
   | "barrier"
   | "quota"

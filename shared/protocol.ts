@@ -50,6 +50,22 @@ export interface Vote {
  */
 export type HandOverStage = "moving" | "waiting" | "gathering" | "failed";
 
+/** A player's call for a referee. */
+export interface Call {
+  /** What `dismiss` takes. */
+  id: number;
+  by: string;
+  /** Empty if none was given. */
+  reason: string;
+  /** Milliseconds since 1970. */
+  at: number;
+  /** The moment that it marks. */
+  tapeId: string | null;
+  take: number;
+  tick: number;
+  timeMs: number;
+}
+
 /** Where a match stands. Every client is sent the same, apart from `warnings`. */
 export interface Status {
   state: State;
@@ -82,6 +98,8 @@ export interface Status {
   /** The pause ends by itself after this long. */
   pauseEndsInMs?: number;
   vote?: Vote;
+  /** The calls for a referee that are still open, oldest first. */
+  calls?: Call[];
   /** The sides that have, and have not, said that they are ready. */
   ready?: { ready: string[]; waiting: string[] };
   /** While a position is shown. Only clients who may commit are sent it. */
@@ -152,6 +170,10 @@ export interface CommandArgs {
   undo: [moves?: number];
   redo: [];
   name: [id: string, name: string];
+  /** Asks for a referee, and marks the tick. */
+  call: [reason?: string];
+  /** Closes one call, or else all. */
+  dismiss: [id?: number];
 }
 
 export type CommandName = keyof CommandArgs;

@@ -30,6 +30,8 @@ const COMMANDS = [
   "list",
   "name",
   "propose",
+  "call",
+  "dismiss",
 ] as const;
 
 /** What the bar compares from one drawing to the next. */

@@ -1,9 +1,9 @@
 import { InvalidArgumentError, type Command } from "commander";
+import type { LiveMatch } from "../../shared/admin.js";
 import { parseCommand } from "../../shared/commands.js";
 import { DoOverError, messageOf } from "../../shared/errors.js";
 import type { ErrorMessage, Status, TapeSummary } from "../../shared/protocol.js";
 import { formatTime } from "../../shared/time.js";
-import type { LiveMatch } from "../colyseus/admin/routes.js";
 import type { Cli } from "./cli.js";
 import { examples, formatDate, table } from "./text.js";
 

@@ -131,7 +131,7 @@ export class RoomRuntime implements Runtime {
       this.world.noteFirstFields();
     };
     wrapLifecycle(room, { match, callbacks, log, settings, onCreated, list });
-    serveAdminCalls(room, match);
+    serveAdminCalls(room, gateway.admin);
     match.reporter.on("rewindCancelled", () => {
       this.afterRewind();
       // Someone may have come or gone while the head could not be restored.

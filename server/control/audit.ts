@@ -12,10 +12,11 @@ import type { StateData } from "./states.js";
 const QUIET_MS = 1000;
 const LONGEST_RUN_MS = 30_000;
 const MOST_RUNS = 256;
+const MOST_REMEMBERED = 100;
 /** Besides seeks and refusals, what a client can repeat without end and to no effect. */
 const REPEATABLE = ["status", "list", "speed", "play", "vote", "ready"];
 
-/** Who gave a command, and why if it was a policy. */
+/** Who gave a command, and why if a policy or a referee says. */
 interface Signer {
   readonly by: string;
   readonly reason?: string;
@@ -61,6 +62,7 @@ export class Audit {
   private current:
     { command: Command; caller: Signer; fromTick: number; warnings?: Warning[] } | undefined;
   private readonly runs = new Map<string, Run>();
+  private readonly remembered: AuditEntry[] = [];
   private runsBeganAt = 0;
   private timer: NodeJS.Timeout | undefined;
   private readonly books = new WeakMap<LiveHistory, Book>();
@@ -105,6 +107,15 @@ export class Audit {
       live.segmenter.fact({ kind: "audit", ...entry });
   }
 
+  /** The latest entries of this room, oldest first, with the runs that are still going on. */
+  latest(): AuditEntry[] {
+    return [...this.remembered, ...[...this.runs.values()].map(summaryOf)].slice(-MOST_REMEMBERED);
+  }
+
+  private remember(entry: AuditEntry): void {
+    if (this.remembered.push(entry) > MOST_REMEMBERED) this.remembered.shift();
+  }
+
   private get tick(): number {
     const { stateData, scrubber } = this.control;
     return scrubber.history
@@ -129,10 +140,13 @@ export class Audit {
     if (warnings) entry.warnings = warnings;
     const seeks = command !== undefined && isSeek(command) && !refused;
     if (seeks || refused || REPEATABLE.includes(name)) {
-      return this.extendRun(`${seeks ? "seek" : `${name} ${refused}`} ${by}`, name, entry);
+      // A run shows only its last command, so each reason has a run of its own.
+      const key = `${seeks ? "seek" : `${name} ${refused}`} ${by} ${reason ?? ""}`;
+      return this.extendRun(key, name, entry);
     }
     this.endRuns();
     this.log(entry);
+    this.remember(entry);
     if (stateData.state !== "idle") this.store(stateData.live, entry);
   }
 
@@ -158,6 +172,7 @@ export class Audit {
     this.timer = undefined;
     for (const run of this.runs.values()) {
       if (run.count > 1) this.log(summaryOf(run));
+      this.remember(summaryOf(run));
       if (stateData.state === "idle") continue;
       const book = this.bookOf(stateData.live);
       if (++book.runs > limits.auditRuns) this.lump(book.rest, run);

@@ -13,7 +13,14 @@ export interface Member {
 
 /** Who gives a command. `by` is their name in the status and the audit log. */
 export type Caller =
-  | { readonly kind: "server"; readonly by: string }
+  | {
+      readonly kind: "server";
+      readonly by: string;
+      /** For the audit log. */
+      readonly reason?: string;
+      /** Called when the command's turn has come. It throws if the match is no longer as the caller saw it. */
+      checkCurrent?(): void;
+    }
   /** A policy or a `Match`, which says why. */
   | { readonly kind: "policy"; readonly by: string; readonly reason: string }
   | {

@@ -29,6 +29,13 @@ export interface CommandRules {
   propose(place: string | number | undefined, caller: Caller): Task<void>;
   vote(yes: boolean, caller: Caller): void;
   ready(caller: Caller): void;
+  /** `mark` labels the position, and gives its tick. */
+  call(
+    reason: string,
+    caller: Caller,
+    mark: (label: string) => Task<number | undefined>,
+  ): Task<void>;
+  dismiss(id: number | undefined): void;
 }
 
 /** Where a seek lands, and the position that it was worked out from. */
@@ -122,6 +129,7 @@ export class CommandRunner {
       if (this.disposed && !["save", "discard", "status", "list", "name"].includes(given.name)) {
         throw new DoOverError("wrong_state", "The room has been disposed.");
       }
+      if (caller.kind === "server") caller.checkCurrent?.();
       const landing = caller.kind === "client" ? yield* this.tryLanding(given) : undefined;
       if (caller.kind === "client")
         yield* wait(caller.permit({ ...given, ...(landing && { targetTick: landing.tick }) }));
@@ -192,7 +200,7 @@ export class CommandRunner {
       case "cancel":
         return yield* transitions.cancel();
       case "mark":
-        return yield* this.mark(command.args[0], caller);
+        return void (yield* this.mark(command.args[0], caller));
       case "status":
         return;
       case "save":
@@ -217,6 +225,12 @@ export class CommandRunner {
         return this.policies.vote(command.args[0], caller);
       case "ready":
         return this.policies.ready(caller);
+      case "call":
+        return yield* this.policies.call(command.args[0] ?? "", caller, (label) =>
+          this.mark(label, caller),
+        );
+      case "dismiss":
+        return this.policies.dismiss(command.args[0]);
     }
   }
 
@@ -249,7 +263,7 @@ export class CommandRunner {
     return lifecycle.save((control.stateData as { live: LiveHistory }).live, name);
   }
 
-  private *mark(label: string, caller: Caller): Task<void> {
+  private *mark(label: string, caller: Caller): Task<number | undefined> {
     const { scrubber } = this.control;
     // A hook that is visiting the head means what it has just done there.
     const isVisitor = caller.kind !== "client" && scrubber.visited;
@@ -258,6 +272,7 @@ export class CommandRunner {
     const { live } = this.control;
     const tick = scrubber.history && !isVisitor ? scrubber.tick : live?.headTick;
     live?.mark(label, tick as number, false, caller.kind === "client" ? caller.by : undefined);
+    return tick;
   }
 
   private *stop(): Task<void> {

@@ -1,4 +1,4 @@
-import { DoOverError, type ErrorCode } from "../../shared/errors.js";
+import { DoOverError } from "../../shared/errors.js";
 import type { Command, State, Status } from "../../shared/protocol.js";
 import { planWrites, type Substitute } from "../graph/restore.js";
 import { clipOf } from "../history/clip.js";
@@ -80,11 +80,6 @@ export class MatchPort {
 
   execute(command: Command, caller?: Caller): Promise<Result> {
     return this.runner.execute(command, caller);
-  }
-
-  /** Puts a command that was refused before it got here in the audit log. */
-  auditRefusal(command: Command | undefined, by: string, code: ErrorCode): void {
-    this.control.audit.refuse(command, { by }, code);
   }
 
   /** Runs game code with no command in the middle of it. */

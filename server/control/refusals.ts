@@ -22,6 +22,8 @@ const ACTIONS: Partial<Record<CommandName, string>> = {
   propose: "propose a do-over",
   ready: "say that you are ready",
   undo: "undo a move",
+  call: "call a referee",
+  dismiss: "dismiss a call",
 };
 
 export const actionOf = (name: CommandName): string => ACTIONS[name] ?? name;

@@ -65,6 +65,8 @@ const WORKS_IN: Record<CommandName, State[]> = {
   undo: LIVE,
   redo: ["paused"],
   name: ANY,
+  call: LIVE,
+  dismiss: ANY,
 };
 
 /** Why a command does not work, then the ways on. Each of those names one command, so that it can be left out. */

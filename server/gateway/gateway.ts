@@ -19,6 +19,7 @@ import { actionOf } from "../control/refusals.js";
 import { isSeek } from "../control/seek-target.js";
 import { isPromise, start, wait, type Task } from "../scheduling/task.js";
 import { TokenBucket } from "../scheduling/token-bucket.js";
+import { AdminGateway } from "./admin-gateway.js";
 import { backgroundError, refusalOf } from "./client-errors.js";
 import { CpuBudget } from "./cpu-budget.js";
 import { MarkerFeed } from "./marker-feed.js";
@@ -66,6 +67,8 @@ interface PeerState {
 export class Gateway<Client> implements Audience {
   /** Is told of each hello, before it is answered. */
   onHello: ((peer: Peer<Client>, hello: HelloMessage) => void) | undefined;
+  /** For referees who are not clients. */
+  readonly admin: AdminGateway;
   private readonly peers = new Map<Peer<Client>, PeerState>();
 
   private lastState: Status["state"] = "idle";
@@ -77,6 +80,9 @@ export class Gateway<Client> implements Audience {
     private readonly permissions: Permissions<Client>,
   ) {
     const { reporter } = control.context;
+    this.admin = new AdminGateway(runner, control, policies, (identity) =>
+      [...this.peers.keys()].some((peer) => peer.identity === identity),
+    );
     reporter.on("status", (status) => {
       const isNewState = status.state !== this.lastState;
       this.lastState = status.state;

@@ -127,6 +127,22 @@ async function press(name: string, answer: object = {}) {
   return [command, ...args];
 }
 
+test("a player calls a referee with a reason, and whoever may dismiss the call reads it as text", async () => {
+  await open();
+  await tell(RECORDING, [...PLAYER, "call"]);
+  await button("Call referee").click();
+  await settle();
+  await page.getByLabel("What happened?").fill("<b>late</b> hit");
+  const calls = [{ id: 7, by: "me", reason: "<b>late</b> hit", ...at(1200) }];
+  expect(await press("Call", { status: { calls } })).toEqual(["call", "<b>late</b> hit"]);
+  expect(await shown()).toContain("Referee called");
+  expect(await page.getByLabel("What happened?").isVisible()).toBe(false);
+  await tell({ ...RECORDING, calls: [{ ...calls[0], by: "ann" }] });
+  expect(await shown()).toContain("Referee called at 1:00.0 by Ann <b>late</b> hit");
+  expect(await button("Call referee").count()).toBe(0);
+  expect(await press("Dismiss")).toEqual(["dismiss", 7]);
+});
+
 test("the bar and its remote are under 15 kB gzipped", () => {
   console.log(`bar and remote: ${gzipSync(script).length} bytes gzipped`);
   expect(gzipSync(script).length).toBeLessThan(15_000);

@@ -1,4 +1,5 @@
 import { limits } from "../../../shared/limits.js";
+import { calling, openCall } from "./calling.js";
 import { make, quote, type ControlFactory, type Toggle } from "./control-factory.js";
 import { proposing } from "./proposing.js";
 import { naming, tapes } from "./tapes.js";
@@ -65,14 +66,18 @@ function stopping(factory: ControlFactory): Toggle {
 export function addControls(factory: ControlFactory, panel: HTMLElement): void {
   const name = naming(factory);
   const [saved, proposal, stop] = [tapes(factory, name), proposing(factory), stopping(factory)];
+  const call = calling(factory);
   const tools = factory.group(
     "tools",
     speedMenu(factory),
     marking(factory),
     saved.opener,
     proposal.opener,
+    call.opener,
   );
   panel.querySelector(".controls")?.prepend(transport(factory), tools);
   panel.querySelector(".decisions")?.prepend(stop.opener);
-  panel.querySelector(".main")?.after(stop.row, saved.row, proposal.row, name.row);
+  panel
+    .querySelector(".main")
+    ?.after(stop.row, saved.row, proposal.row, call.row, name.row, openCall(factory));
 }

@@ -86,6 +86,11 @@ export const WORDS = {
   ready: "Ready",
   readyCount: "Ready: {count} of {total}",
   waitingFor: "Waiting for {names}",
+  call: "Call referee",
+  called: "Referee called",
+  callReason: "What happened?",
+  callSend: "Call",
+  callAt: "Referee called at {time} {by}",
   dismiss: "Dismiss",
 };
 

@@ -54,9 +54,9 @@ export function roles<Client>(grants: Grants = {}): Authorize<Client> {
   );
 }
 
-/** For a competitive match: players, the host too, may only pause, propose, vote and be ready. Referees may do everything. */
+/** For a competitive match: players, the host too, may only pause, propose, vote, be ready and call. Referees may do everything. */
 export function league<Client>(): Authorize<Client> {
-  return roles({ host: false, player: ["pause", "propose", "vote", "ready"] });
+  return roles({ host: false, player: ["pause", "propose", "vote", "ready", "call"] });
 }
 
 /** Asks in order, and stops at the first rule that answers `decisive`. */

@@ -1,9 +1,10 @@
 import { DoOverError } from "../../../shared/errors.js";
+import { limits } from "../../../shared/limits.js";
 import type { Command, CommandName, Status } from "../../../shared/protocol.js";
 import type { Fact } from "../../../shared/tape/facts.js";
 import type { LiveHistory } from "../../history/live-history.js";
 import { start, wait, type Task } from "../../scheduling/task.js";
-import { memberOf, type Caller, type Enqueue, type Member } from "../caller.js";
+import { GAME_CODE, memberOf, type Caller, type Enqueue, type Member } from "../caller.js";
 import type { CommandRules } from "../command-runner.js";
 import type { ControlState } from "../control-state.js";
 import type { RecordingLifecycle } from "../recording-lifecycle.js";
@@ -13,6 +14,7 @@ import { isStopped } from "../states.js";
 import type { Transitions } from "../transitions.js";
 import { letsHost } from "./authorize.js";
 import { Ballot } from "./ballot.js";
+import { Calls } from "./calls.js";
 import { warnOfLoopholes } from "./loopholes.js";
 import { Members } from "./members.js";
 import { Pauses } from "./pauses.js";
@@ -31,6 +33,7 @@ export class Policies implements CommandRules {
   readonly readiness: Readiness;
   private readonly hold: RefereeHold;
   private readonly standings: StandingsLog;
+  private readonly calls = new Calls();
 
   constructor(
     private readonly control: ControlState,
@@ -54,11 +57,16 @@ export class Policies implements CommandRules {
   status(): Partial<Status> {
     const pauseEndsInMs = this.pauses.endsInMs;
     const { referee } = this.hold;
-    const [vote, ready] = [this.ballot.status(), this.readiness.status()];
+    const [vote, ready, calls] = [
+      this.ballot.status(),
+      this.readiness.status(),
+      this.calls.status(),
+    ];
     return {
       ...(pauseEndsInMs !== undefined && { pauseEndsInMs }),
       ...(vote && { vote }),
       ...(ready && { ready }),
+      ...(calls && { calls }),
       ...(referee !== undefined && { referee }),
     };
   }
@@ -97,8 +105,8 @@ export class Policies implements CommandRules {
   }
 
   isOffered(name: CommandName): boolean {
-    // Server code can neither vote nor be ready.
-    return name !== "vote" && name !== "ready" && this.refusalToOffer(name) === undefined;
+    // These are for clients only.
+    return !["vote", "ready", "call"].includes(name) && this.refusalToOffer(name) === undefined;
   }
 
   /** A command that a member is permitted has to wait for a vote or a referee. */
@@ -129,6 +137,9 @@ export class Policies implements CommandRules {
     if (caller.kind === "policy" || !this.members.hasAuthority(memberOf(caller))) return;
     if (UPSET_A_VOTE.includes(command.name)) this.ballot.close();
     if (SHOW_A_POSITION.includes(command.name) || command.name === "pause") this.pauses.takeOver();
+    const { live } = this.control;
+    if (command.name === "commit" && live && caller !== GAME_CODE)
+      this.calls.answerFrom(live.tapeId, live.headTick);
   }
 
   /** The match has been resumed from a tape with these facts, and is paused until those with seats are back. */
@@ -164,6 +175,26 @@ export class Policies implements CommandRules {
 
   ready(caller: Caller): void {
     this.readiness.say(memberOf(caller));
+  }
+
+  *call(
+    reason: string,
+    caller: Caller,
+    mark: (label: string) => Task<number | undefined>,
+  ): Task<void> {
+    this.calls.admit(memberOf(caller));
+    const live = this.control.live as LiveHistory;
+    // The prefix keeps a player from taking over a label of the game's, such as "goal".
+    const label = [...(reason ? `call: ${reason}` : "call")].slice(0, limits.labelLength).join("");
+    // The capture for the marker may fail, and end the recording.
+    const tick = (yield* mark(label.trim())) ?? live.headTick;
+    const { tapeId, take } = live;
+    const timeMs = live.timeAt(tick);
+    this.calls.add({ by: caller.by, reason, tapeId, take, tick, timeMs });
+  }
+
+  dismiss(id: number | undefined): void {
+    this.calls.dismiss(id);
   }
 
   *propose(place: string | number | undefined, caller: Caller): Task<void> {

@@ -14,7 +14,10 @@ describe("referees", () => {
   test("under league(), the host may do only what a player may", async () => {
     const { join } = await table({ role, authorize: league(), vote: true, resumeWhenReady: true });
     const [ann, bob, referee] = [join("ann"), join("bob"), join("ref", REFEREE)];
-    expect([ann.told.role, ann.told.can]).toEqual(["host", ["pause", "propose", "vote", "ready"]]);
+    expect([ann.told.role, ann.told.can]).toEqual([
+      "host",
+      ["pause", "propose", "vote", "ready", "call"],
+    ]);
     expect(bob.told.can).toEqual(ann.told.can);
     expect(referee.told.can).toEqual(expect.arrayContaining(["undo", "commit", "redo", "stop"]));
   });
