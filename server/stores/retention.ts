@@ -72,6 +72,7 @@ export class Pruner {
     let bytes = tapes.reduce((sum, tape) => sum + tape.bytes, 0);
     return catalog.removing(async () => {
       const removed: string[] = [];
+      const refusals: unknown[] = [];
       for (const tape of tapes) {
         const expired = Date.now() - tape.writtenAt > maxAgeDays * DAY_MS;
         const crowded = bytes > maxBytes && !isNoteId(tape.id);
@@ -79,10 +80,18 @@ export class Pruner {
         // A pass can be long, and meanwhile the tape may have been kept, replaced or removed.
         const now = await catalog.stat(tape.id);
         if (now && (now.kept || now.version !== tape.version)) continue;
-        if (now) await this.store.remove(tape.id);
+        try {
+          if (now) await this.store.remove(tape.id);
+        } catch (error) {
+          // One tape that is locked must not keep all later ones in the store.
+          if (catalog.shelf.isOutage(error as DoOverError)) throw error;
+          refusals.push(error);
+          continue;
+        }
         if (now) removed.push(tape.id);
         bytes -= tape.bytes;
       }
+      if (refusals.length > 0) throw refusals[0];
       return removed;
     });
   }

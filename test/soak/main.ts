@@ -168,7 +168,7 @@ async function play() {
 }
 
 async function verifyTapes() {
-  const names = readdirSync(folder);
+  const names = readdirSync(folder).filter((name) => name.endsWith(".tape"));
   // A room has a tape for each game that is played in it.
   const taped = new Set<unknown>();
   let [sound, ticks, bytes] = [0, 0, 0];

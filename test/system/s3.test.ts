@@ -6,6 +6,7 @@ import { openTape } from "doover/tape";
 import { mapPooled } from "../../server/stores/pool.js";
 import { S3TapeStore } from "../../server/stores/s3.js";
 import { storeContract } from "../../server/testing/store-contract.js";
+import { summaryOf } from "../../shared/tape/info.js";
 import { tempDir } from "../server/stores/temp.js";
 import { bytesIn, saveBytes, startWriter } from "../server/stores/writing.js";
 import { Sample, straight } from "../shared/tape/sample.js";
@@ -52,17 +53,34 @@ test("another server follows a match as it is written, and closing leaves one pl
     await writer.flushed();
     const tape = await openTape(await other.open("a"));
     expect(await tape.stateAt(tape.info.headTick)).toEqual(sample.truth.at(-1));
+    expect(await other.list()).toEqual([{ ...summaryOf(tape.file), id: "a" }]);
   }
   for (const bytes of sample.end().writes.slice(-2)) writer.write(bytes);
   await writer.close();
   const { Contents } = await s3.client.send(
-    new ListObjectsV2Command({ Bucket: "tapes", Prefix: "live/" }),
+    new ListObjectsV2Command({ Bucket: "tapes", Prefix: "live/", Delimiter: "/" }),
   );
   expect(Contents.map(({ Key }) => Key)).toEqual(["live/a.tape"]);
   const { Body } = await s3.client.send(
     new GetObjectCommand({ Bucket: "tapes", Key: "live/a.tape" }),
   );
   expect(await Body.transformToByteArray()).toEqual(sample.bytes);
+});
+
+test("a kept tape outlasts another server's retention, and removing leaves no object", async () => {
+  const { bytes } = straight().end();
+  for (const id of ["a", "b"]) await saveBytes(storeIn("keep"), id, bytes);
+  await storeIn("keep").keep("a");
+  const other = storeIn("keep", { retention: { maxBytes: 1 } });
+  expect([await other.prune(), await other.list()]).toMatchObject([
+    ["b"],
+    [{ id: "a", kept: true }],
+  ]);
+  await other.remove("a");
+  const listing = new ListObjectsV2Command({ Bucket: "tapes", Prefix: "keep/" });
+  expect(
+    ((await s3.client.send(listing)).Contents ?? []).filter(({ Key }) => !Key.endsWith("/")),
+  ).toEqual([]);
 });
 
 test("the list goes past a page, and not into deeper folders", async () => {

@@ -34,8 +34,16 @@ const LONGEST_BATCH = 512;
 
 const ignore = (): undefined => undefined;
 
-function warn(name: string, reason: string): void {
-  process.emitWarning(`DoOver leaves ${JSON.stringify(name)} out of its lists. ${reason}`);
+const MOST_WARNINGS = 20;
+
+/** A wrong permission can hide every tape, and must not flood the log. */
+function warner(): (name: string, reason: string) => void {
+  let count = 0;
+  return (name, reason) => {
+    if (++count > MOST_WARNINGS) return;
+    const last = count === MOST_WARNINGS ? " Give the store `onSkipped` to hear of any more." : "";
+    process.emitWarning(`DoOver leaves ${JSON.stringify(name)} out of its lists. ${reason}${last}`);
+  };
 }
 
 /** Lists a store's tapes through an index of their summaries, and keeps that index up to date. */
@@ -51,8 +59,8 @@ export class Catalog {
   private removed: string[] | undefined;
 
   constructor(
-    private readonly shelf: Shelf,
-    { onSkipped = warn }: CatalogOptions,
+    readonly shelf: Shelf,
+    { onSkipped = warner() }: CatalogOptions,
   ) {
     if (typeof onSkipped !== "function") {
       const message = `onSkipped is ${String(onSkipped)}. Give a function of (name, reason).`;
@@ -260,7 +268,10 @@ export class Catalog {
     const inProgress = this.inProgress(stored, survey);
     const live = inProgress && survey.snapshot.live.has(id) ? await this.live(stored) : undefined;
     const known = live ?? (await survey.indexed(id, version));
-    if (known) return known;
+    if (known) {
+      this.unindexed.delete(id);
+      return known;
+    }
     const last = this.unindexed.get(id);
     const read = last?.version === version ? last.read : await this.read(stored);
     if (read instanceof Error) {

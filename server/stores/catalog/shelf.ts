@@ -46,6 +46,6 @@ export interface Shelf {
   find(ids?: readonly string[]): Promise<Found[]>;
   /** Sets whether a tape is kept. That is not in the index, which may be deleted. */
   mark(id: string, kept: boolean): Promise<void>;
-  /** Whether a failure to read one tape would have met any other too. */
+  /** Whether a failure to read or delete one tape would have met any other too. */
   isOutage(error: DoOverError): boolean;
 }

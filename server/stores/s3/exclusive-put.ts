@@ -2,6 +2,8 @@ import { statusOf, type Bucket } from "./bucket.js";
 
 const BID_ROUNDS = 8;
 const BID_WAIT_MS = 25;
+/** A bid this much older than one's own was left by a process that died. */
+const STALE_BID_MS = 5 * 60_000;
 
 /**
  * Where a write cannot be made conditional, each contender writes a bid of its own and then lists.
@@ -13,13 +15,17 @@ async function putByBid(bucket: Bucket, name: string, token: string): Promise<vo
   try {
     for (let round = 1, bidding = false; round <= BID_ROUNDS; round++) {
       if (!bidding) await bucket.put(bid, Buffer.from(token));
-      const others = (await bucket.list(name)).filter((object) => object.name !== bid);
+      const listing = await bucket.list(name);
+      const { writtenAt = 0 } = listing.find((object) => object.name === bid) ?? {};
+      const rivals = listing.filter(
+        (other) =>
+          other.name !== bid &&
+          other.name.startsWith(`${name}-`) &&
+          writtenAt - other.writtenAt < STALE_BID_MS,
+      );
       // That listing may have passed the object's place just before a winner wrote it and withdrew.
-      const rivals =
-        others.length > 0
-          ? others
-          : (await bucket.list(name)).filter((object) => object.name === name);
-      if (rivals.some((object) => object.name === name)) return;
+      const latest = rivals.length > 0 ? listing : await bucket.list(name);
+      if (latest.some((object) => object.name === name)) return;
       if (rivals.length === 0) return void (await bucket.put(name, Buffer.from(token)));
       bidding = rivals.every((rival) => bid < rival.name);
       if (!bidding) await bucket.delete(bid);

@@ -8,6 +8,7 @@ import { tapeRoutes, type TapeRoutesOptions } from "../../../server/http/tape-ro
 import { MemoryTapeStore } from "../../../server/stores/memory.js";
 import { cardGame } from "../../shared/playback/cards.js";
 import { inflated, race } from "../../shared/playback/tapes.js";
+import { match } from "../stores/league.js";
 
 const cards = await cardGame(600);
 const servers: Server[] = [];
@@ -199,5 +200,65 @@ describe("tapeRoutes", () => {
     const state = await (await openTape(`${base}/cards.tape?me=ana`)).stateAt<any>(0);
     expect(state.players.ana.hand).toHaveLength(2);
     expect((await fetch(base, { method: "POST" })).status).toBe(404);
+  });
+});
+
+describe("searching and keeping", () => {
+  const matches = Array.from({ length: 8 }, (_, n) => match(n));
+  const league = async (options = {}) => {
+    const store = await storeOf(Object.fromEntries(matches.map(({ id, bytes }) => [id, bytes])));
+    const { url } = await serve({ store, ...options });
+    const list = (query: string, as: unknown) => fetch(`${url("/", as)}&${query}`);
+    const names = async (query: string, as: unknown) =>
+      ((await (await list(query, as)).json()) as any[]).map(({ name }) => Number(name.at(-1)));
+    const keep = (id: string, method: string, as: unknown = true) =>
+      fetch(url(`/${id}.keep`, as), { method });
+    return { store, url, list, names, keep };
+  };
+
+  test("a page is filled with what the caller may have", async () => {
+    const { names } = await league({ authorize: (_, tape) => tape?.roomName !== "arena" });
+    expect(await names("limit=3", true)).toEqual([7, 5, 3]);
+    expect(await names(`limit=3&before=${matches[3].id}`, true)).toEqual([1]);
+  });
+
+  test("S17 a search finds nothing by what the caller is not shown", async () => {
+    const { names, url } = await league();
+    for (const query of ["player=ann", "search=ann", "roomId=r3", "search=r3"]) {
+      expect(await names(query, "full")).toContain(3);
+      expect(await names(query, { summary: "full" })).toContain(3);
+      expect([await names(query, true), await names(query, { player: "bo" })]).toEqual([[], []]);
+    }
+    expect(await names("player=ann", { player: "ann" })).toEqual([6, 3, 0]);
+    const cardsAs = async (as) => bytesOf(await (await serve()).get("/cards.tape", as));
+    expect(await cardsAs({ summary: "full" })).toEqual(await cardsAs(true));
+    expect((await fetch(url("/", { summary: true }))).status).toBe(403);
+  });
+
+  test("a wrong query is named, but only to those who may list", async () => {
+    const { list } = await league();
+    const response = await list("limit=many", true);
+    expect([response.status, await response.json()]).toEqual([
+      400,
+      { code: "bad_argument", message: 'limit is "many". Give a whole number above 0.' },
+    ]);
+    expect((await list("limit=many", false)).status).toBe(403);
+  });
+
+  test("only mayKeep lets a caller keep a tape", async () => {
+    const [{ id: even }, { id: odd }] = matches;
+    expect((await (await league()).keep(odd, "PUT", "full")).status).toBe(403);
+    const { keep, names } = await league({ mayKeep: (_, tape) => tape.roomName === "duel" });
+    const refused = [
+      keep(even, "PUT"),
+      keep(odd, "PUT", false),
+      keep("absent", "PUT"),
+      keep(odd, "POST"),
+    ];
+    expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([403, 403, 404, 405]);
+    expect(await (await keep(odd, "PUT")).json()).toEqual({ id: odd, kept: true });
+    expect(await names("kept=true", true)).toEqual([1]);
+    await keep(odd, "DELETE");
+    expect(await names("kept=true", true)).toEqual([]);
   });
 });

@@ -170,3 +170,13 @@ test("the default folder keeps itself out of git, unless it was there already", 
   expect(await ignoreFileOf("tapes", true)).toBe(false);
   expect(await ignoreFileOf("test/tapes")).toBe(false);
 });
+
+test("a tape whose file is deleted after its last write is put back when it is closed", async () => {
+  const store = new FileTapeStore(tempDir());
+  const { bytes } = straight().end();
+  const sink = await store.create("a");
+  await sink.write(0, bytes);
+  fs.rmSync(join(store.dir, "a.tape"));
+  await sink.close();
+  expect(await bytesIn(store)).toEqual(bytes);
+});

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { S3TapeStore } from "../../../server/stores/s3.js";
 import { straight } from "../../shared/tape/sample.js";
+import { seeded } from "../../support/random.js";
 import { FakeS3 } from "./fake-s3.js";
 import { tempDir } from "./temp.js";
 import { bytesIn, saveBytes, startWriter } from "./writing.js";
@@ -154,4 +155,104 @@ test("retention on another machine spares a paused match, but not a crashed one"
   sink.abandon();
   await vi.advanceTimersByTimeAsync(3_600_000);
   expect([await other.prune(), s3.objects.size]).toEqual([["a"], 0]);
+});
+
+/** As Backblaze B2. Requests take a seeded while, so that those of several processes interleave. */
+function withoutConditionalWrites(seed = 1) {
+  const [s3, random] = [new FakeS3(), seeded(seed)];
+  s3.fault = (_count, _name, input) => (input.IfNoneMatch ? 501 : undefined);
+  const send = async (command) => {
+    for (let turns = random.below(30); turns > 0; turns--) await undefined;
+    return s3.send(command);
+  };
+  return { s3, client: { send } };
+}
+
+test("a server that refuses If-None-Match still saves, and one id still gets one writer", async () => {
+  const rounds = Array.from({ length: 30 }, async (_, seed) => {
+    const { s3, client } = withoutConditionalWrites(seed + 1);
+    const creating = [1, 2, 3, 4].map(() =>
+      storeOn(client)
+        .create("a")
+        .catch(({ code }) => code),
+    );
+    const results = await Promise.all(creating);
+    const sinks = results.filter((result) => result !== "tape_exists");
+    expect(sinks).toHaveLength(1);
+    await sinks[0].write(0, counting(4));
+    await sinks[0].close();
+    expect([...s3.objects.keys()]).toEqual(["eu/a.tape"]);
+  });
+  await Promise.all(rounds);
+});
+
+test("without If-None-Match, a process that died while claiming an id does not block it for good", async () => {
+  const { s3, client } = withoutConditionalWrites();
+  s3.objects.set("eu/a.tape.claim-0", { bytes: Buffer.from("0"), at: new Date(0) });
+  await saveBytes(storeOn(client), "a", counting(4));
+  expect(await bytesIn(storeOn(client))).toEqual(counting(4));
+});
+
+test("an archived tape is reported, and the rest are listed and pruned", async () => {
+  const s3 = new FakeS3();
+  for (const id of "abc") s3.PutObject({ Key: `eu/${id}.tape`, Body: straight().end().bytes });
+  s3.fault = (_, name, { Key }) => (name === "GetObject" && Key === "eu/b.tape" ? 403 : undefined);
+  const onSkipped = vi.fn();
+  const store = storeOn(s3, { onSkipped, retention: { maxBytes: 1 } });
+  expect(await store.list()).toMatchObject([{ id: "c" }, { id: "a" }]);
+  expect((await store.prune()).sort()).toEqual(["a", "c"]);
+  expect(onSkipped.mock.calls).toEqual([["b.tape", "Cannot read s3://b/eu/b.tape: Access Denied"]]);
+  s3.fault = (_, name) => (name === "GetObject" ? 503 : undefined);
+  await expect(store.list()).rejects.toMatchObject({ code: "store_failed" });
+  s3.fault = () => undefined;
+  expect(await store.list()).toMatchObject([{ id: "b" }]);
+});
+
+test("a tape that may not be deleted is reported, and retention deletes the rest", async () => {
+  const s3 = new FakeS3();
+  for (const id of "abc") await saveBytes(storeOn(s3), id, straight().end().bytes);
+  s3.fault = (_, name, { Key }) =>
+    name === "DeleteObject" && Key === "eu/a.tape" ? 403 : undefined;
+  const store = storeOn(s3, { retention: { maxBytes: 1 } });
+  await expect(store.prune()).rejects.toThrow("Cannot delete s3://b/eu/a.tape");
+  expect(await store.list()).toMatchObject([{ id: "a" }]);
+});
+
+test.each([true, false])(
+  "a bucket with versions keeps no parts of a closed tape, if they may be deleted (%s)",
+  async (allowed) => {
+    const versions = new Map();
+    const s3 = new (class extends FakeS3 {
+      override PutObject(input) {
+        super.PutObject(input);
+        const VersionId = String(this.log.length);
+        versions.set(VersionId, input.Key);
+        return { VersionId };
+      }
+      override DeleteObject(input) {
+        super.DeleteObject(input);
+        versions.delete(input.VersionId);
+      }
+    })();
+    s3.fault = (_count, _name, input) => (input.VersionId && !allowed ? 403 : undefined);
+    const sink = await storeOn(s3).create("a");
+    for (let i = 0; i < 40; i++) await sink.write(i, Uint8Array.of(i));
+    await sink.close();
+    expect([[...s3.objects.keys()], await bytesIn(storeOn(s3))]).toEqual([
+      ["eu/a.tape"],
+      counting(40),
+    ]);
+    expect([...versions.values()].some((key) => key.includes(".part-"))).toBe(!allowed);
+  },
+);
+
+test("a directory bucket, which lists only whole folders and in no order, works", async () => {
+  const s3 = Object.assign(new FakeS3(), { pageSize: 1000 });
+  s3.fault = (_count, _name, { Prefix }) => (Prefix?.endsWith("/") === false ? 400 : undefined);
+  const list = s3.ListObjectsV2.bind(s3);
+  s3.ListObjectsV2 = (input) => ({ ...list(input), Contents: list(input).Contents.reverse() });
+  const store = storeOn(s3, { bucket: "tapes--usw2-az1--x-s3" });
+  for (const id of ["a", "ab"]) await saveBytes(store, id, straight().end().bytes);
+  await store.remove("a");
+  expect(await store.list()).toMatchObject([{ id: "ab", complete: true }]);
 });
