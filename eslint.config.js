@@ -18,7 +18,9 @@ const inner = {
 
 /** From the bottom up. A folder imports only those before it, type imports included. */
 const LAYERS = [
-  ...["world", "timeline", "tape", "playback", "ghost"].map((name) => `shared/${name}`),
+  ...["world", "timeline", "tape", "playback", "ghost", "wire", "watch"].map(
+    (name) => `shared/${name}`,
+  ),
   ...["scheduling", "time", "stores", "graph", "rebuild", "schema", "history"].map(
     (name) => `server/${name}`,
   ),
@@ -74,7 +76,7 @@ export default tseslint.config(
   { files: ["client/demo/**/*.ts"], rules: forbid(node, server, inner) },
   { files: ["server/**/*.ts"], rules: forbid(colyseus, client) },
   {
-    files: ["server/{colyseus,replay,resume,hand-over}/**/*.ts", "server/schema/*/patch-writer.ts"],
+    files: ["server/{colyseus,replay,resume,hand-over}/**/*.ts"],
     rules: forbid(client),
   },
   // These name a room in their types, but must load without Colyseus.

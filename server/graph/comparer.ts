@@ -1,5 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
+import { editsBetween, type Edit } from "../../shared/splices.js";
 import type { SegmentBuilder } from "../../shared/timeline/builder.js";
 import { hashCell, hashNode } from "../../shared/world/checksum.js";
 import { isKeyed, type Value } from "../../shared/world/node.js";
@@ -8,7 +9,6 @@ import { shadowTyped } from "./adapters/typed.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
 import type { ScanSet } from "./scan-set.js";
 import type { Slabs } from "./slabs.js";
-import { editsBetween, type Edit } from "./splices.js";
 import { ROW_NUMBERS, ShapeGroup } from "./tracker-list.js";
 import { isReference } from "./tracker-table.js";
 import {

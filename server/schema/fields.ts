@@ -46,14 +46,6 @@ export function collectionType(type: DeclaredType): [string, DeclaredType] | und
 export const holdsChild = ({ type }: FieldInfo): boolean =>
   typeof type === "function" || (typeof type === "object" && !("quantized" in type));
 
-/** The value that a generated class starts a number or a boolean with. Nothing for other types. */
-export function zeroOf({ type }: FieldInfo): number | bigint | undefined {
-  if (typeof type !== "string")
-    return typeof type === "object" && "quantized" in type ? 0 : undefined;
-  if (/^bigu?int64$/.test(type)) return 0n;
-  return /^(number|boolean|u?int\d+|float\d+)$/.test(type) ? 0 : undefined;
-}
-
 /** A type as a tape spells it. */
 export function describeType(type: DeclaredType): string {
   if (typeof type === "string") return type;

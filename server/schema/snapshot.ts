@@ -1,37 +1,25 @@
-import { DEFAULT_VIEW_TAG, fieldsOf, type DeclaredType, type FieldInfo } from "./fields.js";
+import type * as wire from "../../shared/wire/nodes.js";
+import type { Audience } from "../../shared/wire/nodes.js";
+import { DEFAULT_VIEW_TAG, fieldsOf, type FieldInfo } from "./fields.js";
 import { EVERY_VIEW, type SchemaVersion, type Tree, type ViewAccess } from "./version.js";
 import { NO_BITS, viewersOf, type View } from "./views.js";
 
-/** Some of a room's clients: a bit for each, by its place in the list that a snapshot is taken for. */
-export type Audience = bigint;
-
-/** One field, or one entry of a collection, as the wire addresses it. */
-export interface Slot {
-  readonly index: number;
-  readonly key: string | undefined;
+export interface Slot extends wire.WireSlot {
   readonly field: FieldInfo | undefined;
   /** The live value. For a child, `child` is its node. */
   readonly value: unknown;
   child: WireNode | undefined;
-  /** Who has it. */
   audience: Audience;
 }
 
-/** One Schema object as clients know it. */
-export interface WireNode {
+/** An object of a live state. */
+export interface WireNode extends wire.WireNode {
   readonly tree: Tree;
-  readonly id: number;
-  readonly kind: "schema" | "array" | "map" | "set";
-  readonly childType: DeclaredType | undefined;
-  /** By rising index, unless it is a map. */
   readonly slots: Slot[];
   /** The first index that no entry has had. */
   readonly nextIndex: number;
-  /** Only views are sent it. */
-  readonly filtered: boolean;
   /** Whose view sees it, whether or not they are sent the way to it. */
   readonly viewers: Audience;
-  /** Who has it. */
   audience: Audience;
 }
 
@@ -39,6 +27,8 @@ export interface WireNode {
 export type Snapshot = Map<number, WireNode>;
 
 const KINDS = { ArraySchema: "array", MapSchema: "map" } as Record<string, WireNode["kind"]>;
+
+const NO_FIELDS: readonly FieldInfo[] = [];
 
 const newSlot = (index: number, value: unknown, key?: string, field?: FieldInfo): Slot => ({
   index,
@@ -162,6 +152,7 @@ export function takeSnapshot(
       tree,
       id: version.idOf(tree) as number,
       kind,
+      fields: kind === "schema" ? fieldsOf(ref.constructor) : NO_FIELDS,
       childType: kind === "schema" ? undefined : version.childTypeOf(ref),
       slots: slotsOf(version, ref, kind),
       nextIndex: kind === "map" || kind === "set" ? version.nextIndexOf(ref) : 0,

@@ -1,10 +1,11 @@
+import { writeDiff } from "../../shared/wire/diff.js";
+import { zeroOf } from "../../shared/wire/nodes.js";
+import { PatchWriter, type Primitives } from "../../shared/wire/patch-writer.js";
 import type { Write } from "../graph/restore.js";
-import { writeDiff } from "./diff.js";
-import { fieldsOf, zeroOf, type FieldInfo } from "./fields.js";
-import { PatchWriter, type Primitives } from "./patch-writer.js";
+import { fieldsOf, type FieldInfo } from "./fields.js";
 import { needsRelink, relink } from "./relink.js";
 import { reuseRefIds } from "./reuse-ref-ids.js";
-import { takeSnapshot, type Snapshot } from "./snapshot.js";
+import { takeSnapshot, type Snapshot, type WireNode } from "./snapshot.js";
 import type { Encoder, SchemaVersion, ViewAccess } from "./version.js";
 import { treeOf, versionOf } from "./versions.js";
 import { ViewGrants, type ViewHolder } from "./view-grants.js";
@@ -80,7 +81,12 @@ export class StateSync {
     { encode, code }: { encode: Primitives; code: number },
   ): (Uint8Array | undefined)[] {
     const { version } = this.partsFor(encoder);
-    const out = new PatchWriter(version, encoder, encode);
+    const out = new PatchWriter({
+      encode,
+      encoderOf: ({ tree }: WireNode, field: FieldInfo) => version.encoderOf?.(tree.ref, field),
+      writeClass: (bytes, declared, { tree }: WireNode, at) =>
+        encoder.tryEncodeTypeId(bytes, declared, tree.ref.constructor, at),
+    });
     writeDiff(out, version, told, this.snapshot(encoder, views));
     return out.finish(views.length, code);
   }

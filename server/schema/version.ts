@@ -2,22 +2,13 @@
  * What differs between versions of `@colyseus/schema`. The types are structural and nothing here imports
  * the package, so a game's own copy is the only one, and a `Recording` needs none.
  */
+import type { Decoders } from "../../shared/wire/nodes.js";
+import type { ValueEncoder } from "../../shared/wire/patch-writer.js";
 import type { Scan } from "../graph/tracker.js";
 import type { DeclaredType, FieldInfo, SchemaClass } from "./fields.js";
 import type { View } from "./views.js";
 
-export const OPERATION = {
-  replace: 0,
-  clear: 10,
-  deleteByRefId: 33,
-  delete: 64,
-  add: 128,
-  addByRefId: 129,
-  deleteAndAdd: 192,
-  switchTo: 255,
-} as const;
-
-export type ValueEncoder = (bytes: Uint8Array, value: unknown, at: { offset: number }) => void;
+export { OPERATION } from "../../shared/wire/nodes.js";
 
 export type CollectionName =
   "MapSchema" | "ArraySchema" | "SetSchema" | "CollectionSchema" | "StreamSchema";
@@ -89,15 +80,7 @@ export interface ViewAccess {
 /** The operation that each of a state's own fields is sent with, by its index. */
 export type Resend = ReadonlyMap<number, number>;
 
-export interface SchemaVersion {
-  /** Whether its decoders can add an item in the middle of an array. */
-  readonly insertsItems: boolean;
-  /** Whether its decoders keep the index that a set's entry is sent with. Older ones count their own. */
-  readonly keepsSetIndexes: boolean;
-  /** Whether its decoders drop an object that is deleted by its id. */
-  readonly releasesById: boolean;
-  /** Whether its decoders are sure to release a child only once when `deleteAndAdd` replaces it. */
-  readonly replacesChildren: boolean;
+export interface SchemaVersion extends Decoders {
   /** Whether `Tree.delete` gets an unset field to every client that sees it. */
   readonly tracksUnset: boolean;
 

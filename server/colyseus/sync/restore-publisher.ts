@@ -1,7 +1,7 @@
 import { ClientState, Protocol, type Client, type Room } from "@colyseus/core";
 import { encode } from "@colyseus/schema";
+import type { Primitives } from "../../../shared/wire/patch-writer.js";
 import type { Write } from "../../graph/restore.js";
-import type { Primitives } from "../../schema/patch-writer.js";
 import { resetDetached } from "../../schema/relink.js";
 import type { Snapshot } from "../../schema/snapshot.js";
 import { isTrackable, type StateSync, type Views } from "../../schema/state-sync.js";

@@ -1,5 +1,6 @@
 /** The private members of `@colyseus/schema` 5 that DoOver relies on, and the tables that check them. */
 import type * as common from "../version.js";
+import type { ValueEncoder } from "../../../shared/wire/patch-writer.js";
 import type { DeclaredType } from "../fields.js";
 import type { Members } from "../require-members.js";
 
@@ -77,7 +78,7 @@ export interface Tree extends common.Tree, common.ViewBits {
   isFullStateOnly: boolean;
   isStreamCollection: boolean;
   isVisibilitySharedWithParent: boolean;
-  encDescriptor: { encoders: (common.ValueEncoder | undefined)[] };
+  encDescriptor: { encoders: (ValueEncoder | undefined)[] };
   addParent(parent: Synced, index: number): void;
   recycle(): void;
   endEncode(): void;

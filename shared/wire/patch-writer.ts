@@ -1,8 +1,18 @@
-import type { Audience, Slot, WireNode } from "./snapshot.js";
-import { OPERATION, type Encoder, type SchemaVersion, type ValueEncoder } from "./version.js";
+import { OPERATION, type Audience, type WireField, type WireNode, type WireSlot } from "./nodes.js";
 
-/** The `encode` of the game's copy of `@colyseus/schema`, which also has the game's custom types. */
+export type ValueEncoder = (bytes: Uint8Array, value: unknown, at: { offset: number }) => void;
+
+/** An encoder for each primitive type, as the `encode` of `@colyseus/schema` has. */
 export type Primitives = Record<string, ValueEncoder>;
+
+/** How one state's values and classes are spelled. */
+export interface Codec {
+  readonly encode: Primitives;
+  /** For a field that is not encoded by the name of its type. */
+  encoderOf(node: WireNode, field: WireField): ValueEncoder | undefined;
+  /** Names a child's class, if that is not the declared one. */
+  writeClass(bytes: Uint8Array, declared: unknown, child: WireNode, at: { offset: number }): void;
+}
 
 /** Some bytes that the same clients are sent. */
 interface Run {
@@ -20,11 +30,7 @@ export class PatchWriter {
   /** Whose decoders have been pointed at `current`. */
   private pointed: Audience = 0n;
 
-  constructor(
-    private readonly version: SchemaVersion,
-    private readonly encoder: Encoder,
-    private readonly encode: Primitives,
-  ) {}
+  constructor(private readonly codec: Codec) {}
 
   /** A decoder closes the holes in an array when it is next pointed at an object. */
   closeHoles(): void {
@@ -32,12 +38,19 @@ export class PatchWriter {
   }
 
   /** `slot` is given for the operations that carry a value. */
-  write(audience: Audience, node: WireNode, operation: number, index?: number, slot?: Slot): void {
+  write(
+    audience: Audience,
+    node: WireNode,
+    operation: number,
+    index?: number,
+    slot?: WireSlot,
+  ): void {
     if (audience === 0n) return;
     const text =
       (slot?.key?.length ?? 0) + (typeof slot?.value === "string" ? slot.value.length : 0);
     this.reserve(64 + text * 4);
-    const { bytes, at, encode } = this;
+    const { bytes, at } = this;
+    const { encode } = this.codec;
     if (this.current !== node || audience !== this.pointed) this.point(audience, node);
     bytes[at.offset++] = node.kind === "schema" ? operation | (index as number) : operation;
     if (node.kind !== "schema" && index !== undefined) encode.number(bytes, index, at);
@@ -82,22 +95,26 @@ export class PatchWriter {
     if (others === 0n) return;
     this.pointed |= others;
     this.bytes[this.at.offset++] = OPERATION.switchTo;
-    this.encode.number(this.bytes, node.id, this.at);
+    this.codec.encode.number(this.bytes, node.id, this.at);
     this.endRun(others);
   }
 
-  private writeValue(node: WireNode, operation: number, { key, field, child, value }: Slot): void {
-    const { bytes, at, encode } = this;
+  private writeValue(
+    node: WireNode,
+    operation: number,
+    { key, field, child, value }: WireSlot,
+  ): void {
+    const { bytes, at } = this;
+    const { encode } = this.codec;
     const isAdded = operation !== OPERATION.replace;
     if (key !== undefined && isAdded) encode.string(bytes, key, at);
     const type = field?.type ?? node.childType;
     if (!child) {
-      const own = field && this.version.encoderOf?.(node.tree.ref, field);
+      const own = field && this.codec.encoderOf(node, field);
       return (own ?? encode[type as string])(bytes, value, at);
     }
     encode.number(bytes, child.id, at);
-    if (child.kind === "schema" && isAdded)
-      this.encoder.tryEncodeTypeId(bytes, type, child.tree.ref.constructor, at);
+    if (child.kind === "schema" && isAdded) this.codec.writeClass(bytes, type, child, at);
   }
 
   private endRun(audience: Audience): void {

@@ -1,9 +1,18 @@
 /** The operations that take each client from what it has of one snapshot to what it may see of another. */
-import { editsBetween } from "../graph/splices.js";
-import { fieldsOf, zeroOf } from "./fields.js";
+import { editsBetween } from "../splices.js";
+import {
+  OPERATION,
+  zeroOf,
+  type Audience,
+  type Decoders,
+  type WireNode,
+  type WireSlot as Slot,
+} from "./nodes.js";
 import type { PatchWriter } from "./patch-writer.js";
-import type { Audience, Slot, Snapshot, WireNode } from "./snapshot.js";
-import { OPERATION, type SchemaVersion } from "./version.js";
+
+/** What clients have been told, by id. */
+type Snapshot = ReadonlyMap<number, WireNode>;
+type Slots = readonly Slot[];
 
 /** Writes an operation on one object, for some clients. */
 type Write = (operation: number, index?: number, slot?: Slot) => void;
@@ -23,15 +32,15 @@ function mayLack(child: WireNode, from: Snapshot): Audience {
 /** Fields, and the entries of maps and sets, which all have lasting indexes. */
 function writeIndexed(
   out: PatchWriter,
-  version: SchemaVersion,
+  decoders: Decoders,
   node: WireNode,
-  before: Slot[],
+  before: Slots,
   from: Snapshot,
 ): void {
   const after = node.slots;
   const isAligned =
     before.length === after.length && before.every(({ index }, i) => index === after[i].index);
-  const pair = (slots: Slot[], others: Slot[]): (Slot | undefined)[] => {
+  const pair = (slots: Slots, others: Slots): readonly (Slot | undefined)[] => {
     if (isAligned || others.length === 0) return others;
     const byIndex = new Map(others.map((slot) => [slot.index, slot]));
     return slots.map(({ index }) => byIndex.get(index));
@@ -53,7 +62,7 @@ function writeIndexed(
     const was = stood[i];
     if (!was) return out.write(audience, node, OPERATION.add, index, slot);
     let had = was.audience;
-    if (!same(was, slot) && child && !version.replacesChildren) {
+    if (!same(was, slot) && child && !decoders.replacesChildren) {
       // A field is only overwritten, so that its listeners are not told of a moment with no child.
       if (!field) out.write(audience & had, node, OPERATION.delete, index);
       had = 0n;
@@ -69,7 +78,7 @@ function writeIndexed(
   });
 }
 
-function writeValues(write: Write, before: Slot[], after: Slot[]): void {
+function writeValues(write: Write, before: Slots, after: Slots): void {
   after.forEach((slot, i) => {
     if (i >= before.length) write(OPERATION.add, i, slot);
     else if (!same(before[i], slot)) write(OPERATION.replace, i, slot);
@@ -78,14 +87,14 @@ function writeValues(write: Write, before: Slot[], after: Slot[]): void {
 }
 
 /** For a decoder that numbers a set's entries itself, so that no index is sure to name the right one. */
-function writeCountedSet(write: Write, before: Slot[], after: Slot[]): void {
+function writeCountedSet(write: Write, before: Slots, after: Slots): void {
   const grows = before.every((slot, i) => slot.index === after[i]?.index && same(slot, after[i]));
   if (!grows) write(OPERATION.clear);
   for (const slot of after.slice(grows ? before.length : 0)) write(OPERATION.add, slot.index, slot);
 }
 
 /** Children that stay in order are not touched, so clients are told of no removal for them. */
-function spliceChildren(out: PatchWriter, write: Write, before: Slot[], after: Slot[]): void {
+function spliceChildren(out: PatchWriter, write: Write, before: Slots, after: Slots): void {
   const oldIds = before.map(identityOf);
   const newIds = after.map(identityOf);
   const edits = editsBetween(oldIds, newIds);
@@ -111,8 +120,8 @@ function spliceChildren(out: PatchWriter, write: Write, before: Slot[], after: S
 function appendChildren(
   out: PatchWriter,
   write: Write,
-  before: Slot[],
-  after: Slot[],
+  before: Slots,
+  after: Slots,
   byId: boolean,
 ): void {
   const lacking = new Map<unknown, number>();
@@ -142,7 +151,7 @@ function appendChildren(
 }
 
 /** Splits a list's audience into the groups that have the same slots of it, before and after. */
-function groupsOf(node: WireNode, before: Slot[]): Audience[] {
+function groupsOf(node: WireNode, before: Slots): Audience[] {
   let groups = node.audience === 0n ? [] : [node.audience];
   const clients = node.audience.toString(2).replaceAll("0", "").length;
   for (const audience of new Set([...before, ...node.slots].map((slot) => slot.audience))) {
@@ -153,7 +162,7 @@ function groupsOf(node: WireNode, before: Slot[]): Audience[] {
 }
 
 /** Arrays and counted sets, where what one client is sent depends on all else that it has. */
-function writeList(out: PatchWriter, version: SchemaVersion, node: WireNode, old: Slot[]): void {
+function writeList(out: PatchWriter, decoders: Decoders, node: WireNode, old: Slots): void {
   const { slots } = node;
   const isAsItWas = (slot: Slot, i: number): boolean =>
     slot.audience === old[i].audience && slot.index === old[i].index && same(slot, old[i]);
@@ -163,36 +172,39 @@ function writeList(out: PatchWriter, version: SchemaVersion, node: WireNode, old
     const [before, after] = [old, slots].map((all) => all.filter((slot) => slot.audience & group));
     if (node.kind === "set") writeCountedSet(write, before, after);
     else if (typeof node.childType === "string") writeValues(write, before, after);
-    else if (version.insertsItems) spliceChildren(out, write, before, after);
+    else if (decoders.insertsItems) spliceChildren(out, write, before, after);
     else appendChildren(out, write, before, after, node.filtered);
   }
 }
 
 /** Schema can leave a client with an object that has gone out of its view, as that object then was. */
-function clearStale(out: PatchWriter, version: SchemaVersion, node: WireNode, was: WireNode): void {
+function clearStale(out: PatchWriter, decoders: Decoders, node: WireNode, was: WireNode): void {
   const returning = node.audience & ~was.audience;
   if (returning === 0n) return;
   if (node.kind !== "schema") return out.write(returning, node, OPERATION.clear);
-  if (version.releasesById) return;
-  for (const { index } of fieldsOf(node.tree.ref.constructor)) {
+  if (decoders.releasesById) return;
+  for (const { index } of node.fields) {
     const sent = node.slots.find((slot) => slot.index === index)?.audience ?? 0n;
     out.write(returning & ~sent, node, OPERATION.delete, index);
   }
 }
 
-/** Both snapshots must be of the same list of clients. Nobody is sent more than they may see of `to`. */
+/**
+ * Both snapshots must be of the same list of clients. Nobody is sent more than they may see of `to`,
+ * in which each object comes after a parent that gives it to them. It may leave out what is unchanged.
+ */
 export function writeDiff(
   out: PatchWriter,
-  version: SchemaVersion,
+  decoders: Decoders,
   from: Snapshot,
   to: Snapshot,
 ): void {
   for (const node of to.values()) {
     if (node.audience === 0n) continue;
     const was = from.get(node.id);
-    if (was && node.filtered) clearStale(out, version, node, was);
-    const isList = node.kind === "array" || (node.kind === "set" && !version.keepsSetIndexes);
-    if (isList) writeList(out, version, node, was?.slots ?? []);
-    else writeIndexed(out, version, node, was?.slots ?? [], from);
+    if (was && node.filtered) clearStale(out, decoders, node, was);
+    const isList = node.kind === "array" || (node.kind === "set" && !decoders.keepsSetIndexes);
+    if (isList) writeList(out, decoders, node, was?.slots ?? []);
+    else writeIndexed(out, decoders, node, was?.slots ?? [], from);
   }
 }
