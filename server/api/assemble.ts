@@ -18,6 +18,7 @@ export interface MatchParts<Client = unknown> {
   readonly lifecycle: RecordingLifecycle;
   readonly annotations: Annotations;
   readonly runner: CommandRunner;
+  readonly policies: Policies;
   readonly match: MatchPort;
   readonly gateway: Gateway<Client>;
 }
@@ -50,6 +51,7 @@ export function assemble<Client>(settings: Settings<Client>): MatchParts<Client>
     lifecycle,
     annotations: new Annotations(control),
     runner,
+    policies,
     match,
     gateway,
   };

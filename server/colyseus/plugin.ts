@@ -33,6 +33,9 @@ export function setRunMode(room: Room, mode: RunMode): void {
   modes.set(room, mode);
 }
 
+/** What the layers above this one do to each live room, once DoOver has wrapped it and before its `onCreate`. */
+export const roomExtensions = new Set<(room: Room, parts: MatchParts<Client>) => void>();
+
 const attachedTo = new WeakMap<Room, DoOver>();
 
 /** What `DoOver.attach` gave a room. */
@@ -85,6 +88,8 @@ export class DoOver extends PluginApi {
           () => new RoomRuntime(driverFor(room), match, gateway, settings, list),
         );
         track(this);
+        if (!modes.has(room))
+          for (const extend of roomExtensions) extend(room, this.parts as MatchParts<Client>);
       },
     });
   }

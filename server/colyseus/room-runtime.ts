@@ -67,11 +67,14 @@ export class RoomRuntime implements Runtime {
   readonly clock: RoomClock;
   readonly log: InputLog;
   readonly ask: Ask;
+  /** Only with `rewindListing`. */
+  readonly listing: RoomListing | undefined;
 
   private readonly publisher: RestorePublisher;
   private readonly standIns: TapeStandIns;
   private readonly messages: SentMessages;
-  private readonly listing: RoomListing | undefined;
+  
+
   /** Set during a commit that renames seats. */
   private resumePatches: (() => void) | undefined;
   private isCreated = false;
@@ -92,7 +95,7 @@ export class RoomRuntime implements Runtime {
     }));
     const log = (this.log = new InputLog(room, match, settings.recordInputs, settings.redact));
     const ask = recordingAsk(match, callbacks, log);
-    this.ask = (name, work) => (mode.ask ? mode.ask(name, work, ask) : ask(name, work));
+    this.ask = (name, work) => (match.mode.ask ? match.mode.ask(name, work, ask) : ask(name, work));
     this.clock = new RoomClock(room, match, runtimeState);
     this.loop = new StepLoop(driver, match, callbacks, this.clock, runtimeState, log);
     const { seats } = runtimeState;
@@ -260,13 +263,20 @@ export class RoomRuntime implements Runtime {
     }
   }
 
+  /** The match has been resumed from its tape, with nobody here yet. */
+  afterResume(): void {
+    this.publisher.committed();
+    this.afterRewind();
+    void this.connections.reseater.waitForEveryone();
+  }
+
   private endSuspension(): void {
     const { resumePatches } = this;
     this.resumePatches = undefined;
     resumePatches?.();
   }
 
-  standInsFor(world: World): StandIns {
+  standInsFor(world: World, { keepsSessions }: { keepsSessions: boolean }): StandIns {
     const { timerOwner: room } = this;
     return this.standIns.standInsFor(
       world,
@@ -274,6 +284,7 @@ export class RoomRuntime implements Runtime {
         ["Room", room],
         ["Clock", room.clock],
       ]),
+      keepsSessions,
     );
   }
 

@@ -9,7 +9,6 @@ import type { Slices } from "../graph/slices.js";
 import { isInstance, type Tracker } from "../graph/tracker.js";
 import type { Frame, History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
-import { TapeHistory } from "../history/tape-history.js";
 import { isResolver } from "../time/clock.js";
 
 /** A position that has just been restored. `history` is `live`, or a loaded tape. */
@@ -95,11 +94,11 @@ export const changedSharedObjects: WarningSource = ({ journal }) => {
   };
 };
 
-/** What the plan for a loaded tape's position cannot rebuild, or not exactly. */
+/** What the plan for a position that another room recorded cannot rebuild, or not exactly. */
 export const rebuildFindings: WarningSource =
   () =>
-  ({ history, frame }) =>
-    history instanceof TapeHistory ? history.resolver.warningsAt(frame.world, frame.moved) : [];
+  ({ frame }) =>
+    frame.rebuild?.resolver.warningsAt(frame.world, frame.moved) ?? [];
 
 /** The ticks at which a handler was waiting in an `await`: `fromTick` up to, but not including, `toTick`. */
 interface Wait {

@@ -1,5 +1,5 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { Marker, State, Status } from "../../shared/protocol.js";
+import type { Marker, State, Status, Warning } from "../../shared/protocol.js";
 import { LiveHistory, type LiveHistoryOptions } from "../history/live-history.js";
 import { TapeHistory } from "../history/tape-history.js";
 import { SerialQueue } from "../scheduling/serial-queue.js";
@@ -46,6 +46,8 @@ export class ControlState {
   readonly moves: Moves;
   readonly awaits = new Awaits();
   audience: Audience | undefined;
+  /** What the world that the match is paused in lacks of its tape. They stand until play goes on. */
+  pauseWarnings: Warning[] = [];
   /** The tapes that were recorded here. */
   readonly tapeIds = new Set<string>();
   /** Called after every change of state, before any event. */
@@ -108,13 +110,20 @@ export class ControlState {
   status(): Status {
     const status = statusOf(this.stateData, this.scrubber, this.autoplay, this.by);
     const moves = this.state === "reviewing" ? undefined : this.moves.status(status.tick);
-    return { ...status, ...(moves && { moves }), ...this.moreStatus() };
+    const { pauseWarnings: warnings } = this;
+    return {
+      ...(warnings.length > 0 && { warnings }),
+      ...status,
+      ...(moves && { moves }),
+      ...this.moreStatus(),
+    };
   }
 
   enter(stateData: StateData): void {
     if (this.stateData.state === "paused") clearTimeout(this.stateData.countdown?.timer);
     if (stateData.state !== "scrubbing" && stateData.state !== "reviewing") this.autoplay.halt();
     this.stateData = stateData;
+    if (!this.frozen) this.pauseWarnings = [];
     this.moves.follow(this.live);
     for (const watcher of this.watchers) watcher();
   }

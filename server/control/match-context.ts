@@ -1,8 +1,10 @@
 import { DoOverError } from "../../shared/errors.js";
+import { RESTORE_POINT } from "../../shared/tape/layout.js";
 import { opaqueAdapter, type CustomAdapters } from "../graph/classify.js";
 import { Journal } from "../graph/journal.js";
 import { Slices } from "../graph/slices.js";
-import type { HistoryContext } from "../history/context.js";
+import type { EqualTick, HistoryContext } from "../history/context.js";
+import { idsIn } from "../rebuild/node-ids.js";
 import { Origins } from "../rebuild/origins.js";
 import { schemaModel } from "../schema/model.js";
 import type { TapeStore } from "../stores/store.js";
@@ -66,6 +68,18 @@ export class MatchContext implements HistoryContext {
     return runtime;
   }
 
+  /** Runs a live match in another mode, until the result is called.  */
+  runAs(mode: RunMode): () => void {
+    const before = { mode: this.mode, settings: { ...this.settings } };
+    const keys = Object.keys(mode.settings ?? {}) as (keyof Settings)[];
+    this.mode = mode;
+    Object.assign(this.settings, mode.settings);
+    return () => {
+      this.mode = before.mode;
+      for (const key of keys) Reflect.set(this.settings, key, before.settings[key]);
+    };
+  }
+
   /** Brings the parts of the world that are kept by DoOver up to date. */
   beforeCapture(journal: Journal, whole = true): void {
     if (whole) this.slices.capture(journal);
@@ -73,7 +87,7 @@ export class MatchContext implements HistoryContext {
   }
 
   /** A journal that has read the world as it stands. shared/tape/layout.ts describes the root. */
-  beginJournal(): Journal {
+  beginJournal(equal?: EqualTick): Journal {
     const { settings, origins } = this;
     const root = this.newRoot();
     origins.expectRoot(root);
@@ -95,7 +109,11 @@ export class MatchContext implements HistoryContext {
     });
     try {
       this.beforeCapture(journal);
-      origins.beginJournal(root, () => journal.begin(0));
+      const begin = (): void => origins.beginJournal(root, () => journal.begin(0));
+      if (equal && RESTORE_POINT in root) root[RESTORE_POINT] = equal.tick;
+      if (equal)
+        journal.trackers.withIds(idsIn(equal.world, origins.read(root), equal.firstFreeId), begin);
+      else begin();
     } catch (error) {
       journal.trackers.clear();
       throw error;

@@ -18,6 +18,10 @@ export interface RunMode {
   readonly globals?: MatchClock;
   /** Replaces the wall clock: how much time has passed, or nothing to leave the clock alone. */
   timeSource?(): number | undefined;
+  /** Is handed the call that sets a room's step loop, so that it can keep the loop from running by itself. */
+  setLoop?(set: () => void): void;
+  /** Every client stands in for a player of a tape. This says for whom, in place of `identify`. */
+  identityOf?(sessionId: string): string;
   /** Answers `external`. `live` is what a live match would do. */
   ask?(name: string, work: () => unknown, live: Ask): unknown;
   /** Hears what the game throws, in place of the tape. */

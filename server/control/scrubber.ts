@@ -60,7 +60,8 @@ export class Scrubber {
   /** How long a seek will wait for each. */
   private readonly visitors = new Set<{ patienceMs: number }>();
   private wake: (() => void) | undefined;
-  private substitute: Substitute | undefined;
+  /** What the last restore wrote in place of clients and session ids. */
+  substitute: Substitute | undefined;
   private resumePatches: (() => void) | undefined;
 
   constructor(
@@ -290,8 +291,9 @@ export class Scrubber {
     const isTape = history instanceof TapeHistory;
     const substitute = runtime.substituteFor?.(frame.world, { isTape, isCommit: this.isFinal });
     if (substitute !== this.substitute) moved = "all";
-    const writes = planWrites(frame.world, moved, history.resolver, substitute).concat(
-      moved === "all" ? removed.writesBeside(frame.world, history.resolver) : [],
+    const resolver = frame.rebuild?.resolver ?? history.resolver;
+    const writes = planWrites(frame.world, moved, resolver, substitute).concat(
+      moved === "all" ? removed.writesBeside(frame.world, resolver) : [],
     );
     restoreFrame(this.context, writes, { tickMs: frame.timeMs, pendingMs: 0 }, written);
     removed.note(writes);

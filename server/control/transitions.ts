@@ -1,9 +1,10 @@
 import { DoOverError } from "../../shared/errors.js";
 import type { CommandArgs, Marker, Status } from "../../shared/protocol.js";
-import type { History } from "../history/history.js";
+import type { Frame, History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
 import { openTake, type MayRead } from "../history/tape-access.js";
 import { TapeHistory } from "../history/tape-history.js";
+import type { TapeRebuild } from "../history/tape-rebuild.js";
 import { wait, type Task } from "../scheduling/task.js";
 import { TIMED_OUT, within } from "../scheduling/timeout.js";
 import type { Caller } from "./caller.js";
@@ -241,6 +242,8 @@ export class Transitions {
     const { scrubber, moves, awaits } = this.control;
     const { tick } = scrubber;
     live.checkBarrier(tick);
+    const frame = live.frameAt(tick);
+    if (frame.rebuild) return this.branchInherited(live, frame, frame.rebuild, by);
     const discarded = new DiscardedTake(live, tick);
     const uncuts = [moves.cutAt(tick), awaits.cutAt(live, tick)];
     this.orFail(live, () => live.branch(tick, by));
@@ -249,10 +252,29 @@ export class Transitions {
     return live;
   }
 
+  /** The tick is from before the match was resumed. Its objects have been rebuilt, so a new journal begins. */
+  private branchInherited(
+    live: LiveHistory,
+    frame: Frame,
+    rebuild: TapeRebuild,
+    by: string,
+  ): LiveHistory {
+    const { control } = this;
+    rebuild.checkWhole(frame.world, frame.tick, control.scrubber.substitute);
+    rebuild.goLive();
+    control.audit.flush(live);
+    control.scrubber.endInPlace();
+    const { wanted, wasSaved } = live;
+    const from = live.leaveAt(frame, by);
+    return this.orFail(live, () =>
+      Object.assign(control.newHistory({ taped: true, from }), { wanted, wasSaved }),
+    );
+  }
+
   /** A history that fails half way into a new take cannot be recorded on. */
-  private orFail(live: LiveHistory, work: () => void): void {
+  private orFail<T>(live: LiveHistory, work: () => T): T {
     try {
-      work();
+      return work();
     } catch (error) {
       this.lifecycle.fail(live, error);
       throw error;
@@ -277,13 +299,8 @@ export class Transitions {
         context.settings.maxRewindSeconds,
       );
     scrubber.endInPlace();
-    loaded.resolver.goLive();
+    loaded.rebuild.goLive();
     this.lifecycle.retire(live);
-    const { gaps } = loaded.resolver;
-    if (gaps.length > 0) {
-      const message = `The tape does not hold ${gaps.slice(0, 20).join(", ")}. This room's own values stay there, where it has any.`;
-      context.reporter.fault(new DoOverError("not_rewound", message), "warn");
-    }
     try {
       return control.newHistory({ taped: context.settings.save !== "never", parent });
     } catch (error) {

@@ -23,10 +23,18 @@ export interface RecordedRuntime {
   beforeTick?(): void;
   /** The identities of those who are here. */
   players?(): string[];
-  /** What stands here for the clients and the like on a tape from another room, at some tick. */
-  standInsFor?(world: World): StandIns;
+  /** What stands here for the clients and the like on a tape from another room. Seats pass to those who are here, unless it `keepsSessions`. */
+  standInsFor?(world: World, how: { keepsSessions: boolean }): StandIns;
   /** Classes that a rebuild may need, besides those in the `classes` option. */
   classes?(): object[];
+}
+
+/** A recorded tick that the live world has been made to equal. */
+export interface EqualTick {
+  readonly tick: number;
+  readonly world: World;
+  /** Above the ids of other ticks on its tape. */
+  readonly firstFreeId: number;
 }
 
 /** What a history needs of the match that it belongs to. */
@@ -34,6 +42,7 @@ export interface HistoryContext {
   readonly settings: {
     windowSeconds: number;
     windowBytes: number;
+    restorePointMs: number;
     maxRewindSeconds?: number;
     random: "restore" | "reseed";
     metadata?: unknown;
@@ -48,6 +57,6 @@ export interface HistoryContext {
   readonly runtime: RecordedRuntime;
   /** Brings the parts of the world that are kept by DoOver up to date: slices only for a `whole` scan. */
   beforeCapture(journal: Journal, whole: boolean): void;
-  /** A journal that has read the world as it stands. */
-  beginJournal(): Journal;
+  /** A journal that has read the world as it stands. If that equals a recorded tick, the objects keep their ids. */
+  beginJournal(equal?: EqualTick): Journal;
 }

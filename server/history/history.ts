@@ -4,6 +4,7 @@ import type { Moved } from "../../shared/timeline/cursor.js";
 import type { World } from "../../shared/world/node.js";
 import type { Resolver } from "../graph/restore.js";
 import type { Awaitable } from "../scheduling/task.js";
+import type { TapeRebuild } from "./tape-rebuild.js";
 
 /** A stretch of history that can be shown in the live world: the match's own, or a loaded tape. */
 export interface History {
@@ -36,4 +37,6 @@ export interface Frame {
   readonly world: World;
   /** What differs from the history's last frame. */
   readonly moved: Moved;
+  /** Set if another journal recorded it. It then finds the live objects, in place of the history's resolver. */
+  readonly rebuild?: TapeRebuild | undefined;
 }

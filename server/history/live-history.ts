@@ -2,7 +2,7 @@ import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { noteOf, type SentMessage } from "../../shared/playback/messages.js";
 import type { Marker } from "../../shared/protocol.js";
-import type { TapeHeader } from "../../shared/tape/facts.js";
+import type { Fact, TapeHeader } from "../../shared/tape/facts.js";
 import type { Note } from "../../shared/tape/notes.js";
 import { Cursor } from "../../shared/timeline/cursor.js";
 import type { World } from "../../shared/world/node.js";
@@ -12,19 +12,40 @@ import { newTapeId } from "../stores/tape-id.js";
 import { newSeed } from "../time/random.js";
 import { CaptureMeter } from "./capture-meter.js";
 import type { HistoryContext } from "./context.js";
+import type { Continuation } from "./continuation.js";
 import type { Frame, History } from "./history.js";
 import { MessageWindow } from "./message-window.js";
 import { RewindLimit } from "./rewind-limit.js";
 import type { WindowPart } from "./rewind-window.js";
 import { Segmenter } from "./segmenter.js";
 import { TapeOutput } from "./tape-output.js";
+import { TapeRebuild } from "./tape-rebuild.js";
 import type { WindowCut } from "./window-budget.js";
 
 export interface LiveHistoryOptions {
   /** False when the world is journaled only so that it can be put back after a review. */
   taped: boolean;
   parent?: TapeHeader["parent"];
+  /** Set if the live world has been made to equal a tick of this match that another journal recorded. */
+  from?: Continuation;
   onDurable(): void;
+}
+
+function takeFact(
+  take: number,
+  { tick, timeMs }: { tick: number; timeMs: number },
+  by: string,
+  seed?: number,
+): Fact {
+  return {
+    kind: "take",
+    take,
+    tick,
+    timeMs,
+    by,
+    at: Date.now(),
+    ...(seed !== undefined && { seed }),
+  };
 }
 
 /** One recording, from `arm` to `stop`: its ticks, its markers and its tape. */
@@ -42,7 +63,11 @@ export class LiveHistory implements History {
   wanted = false;
   /** It was saved while it ran, by a command or after a crash. */
   wasSaved = false;
-  private readonly rewindLimit = new RewindLimit();
+  private readonly rewindLimit: RewindLimit;
+  /** The ticks before `tick` are another journal's, and are shown by rebuilding them. */
+  private readonly inherited: Pick<Continuation, "tick" | "start" | "firstFreeId"> | undefined;
+  private rebuild: TapeRebuild | undefined;
+  private wasRebuilt = false;
   /** Its tape has what a replay needs. */
   private readonly keepsInputs: boolean;
   private allMarkers: Marker[] = [];
@@ -52,14 +77,17 @@ export class LiveHistory implements History {
 
   constructor(
     private readonly context: HistoryContext,
-    { taped, parent, onDurable }: LiveHistoryOptions,
+    { taped, parent, from, onDurable }: LiveHistoryOptions,
   ) {
     const { settings, reporter, runtime, clock } = context;
     const described = runtime.describe();
     this.keepsInputs = described.setup !== undefined;
     const onError = (error: unknown): void => reporter.fault(error);
-    clock.restart();
-    this.journal = context.beginJournal();
+    this.rewindLimit = from?.rewindLimit ?? new RewindLimit();
+    if (from) Object.assign(clock, { tickMs: from.timeMs, pendingMs: 0 });
+    else clock.restart();
+    const seed = from?.reseeds ? this.reseed() : undefined;
+    this.journal = context.beginJournal(from);
     try {
       const createdAt = Date.now();
       const header = {
@@ -70,12 +98,20 @@ export class LiveHistory implements History {
         ...(this.journal.restorePointMs > 0 && { restorePointMs: this.journal.restorePointMs }),
         parent,
       };
-      if (taped) this.tape = new TapeOutput(context.store, header, { onError, onDurable });
-      this.segmenter = new Segmenter(this.journal, this.tape, {
-        ...settings,
-        onError,
-        onCut: (cut) => this.warnOfCut(cut),
-      });
+      const listener = { onError, onDurable };
+      if (from) this.tape = from.tape && Object.assign(from.tape, { listener });
+      else if (taped) this.tape = new TapeOutput(context.store, header, listener);
+      if (from) this.tape?.fact(takeFact(from.take, from, from.by, seed));
+      this.segmenter = new Segmenter(
+        this.journal,
+        this.tape,
+        {
+          ...settings,
+          onError,
+          onCut: (cut) => this.warnOfCut(cut),
+        },
+        from,
+      );
     } catch (error) {
       this.journal.close();
       throw error;
@@ -87,6 +123,18 @@ export class LiveHistory implements History {
         () => this.segmenter.oldestTick,
         reporter,
       );
+    if (from) {
+      const { tick, start, firstFreeId } = from;
+      this.inherited = { tick, start, firstFreeId };
+      Object.assign(this, {
+        barrier: from.barrier,
+        name: from.name,
+        allMarkers: [...from.markers],
+      });
+      for (const identity of from.players) this.players.add(identity);
+      for (const message of from.messages) this.messages?.add(message);
+      this.noteSeed(seed);
+    }
     for (const identity of runtime.players?.() ?? []) this.addPlayer(identity);
     const skipped = skippedIn(this.journal);
     if (skipped.length > 0) reporter.log("info", { skipped }, "Held by reference, and not rewound");
@@ -157,10 +205,28 @@ export class LiveHistory implements History {
     this.segmenter.flush();
     this.segmenter.evictionBlocked = true;
     const cursor = (this.cursor ??= new Cursor(window.timeline));
-    const moved = cursor.seek(tick, window.load);
+    let moved = cursor.seek(tick, window.load);
     const replaced = this.journal.trackers.replaced.show(tick);
     if (moved !== "all") for (const id of replaced) moved.add(id);
-    return { tick, timeMs: cursor.timeMs, world: cursor.world, moved };
+    const { world, timeMs } = cursor;
+    const rebuild = this.rebuildFor(tick, world);
+    if (this.wasRebuilt !== (rebuild !== undefined)) moved = "all";
+    this.wasRebuilt = rebuild !== undefined;
+    return { tick, timeMs, world, moved, rebuild };
+  }
+
+  /** What the next take goes on from, if a commit is to an inherited tick. This history ends there. */
+  leaveAt({ tick, timeMs, world }: Frame, by: string): Continuation {
+    const { segmenter, barrier, name, players, rewindLimit, tape } = this;
+    const { start, firstFreeId } = this.inherited as Continuation;
+    const markers = this.markers.filter((marker) => marker.tick <= tick);
+    const parts = segmenter.window.timeline.parts.filter((part) => part.fromTick <= tick);
+    const messages = this.messagesIn(0, tick);
+    const reseeds = this.context.settings.random === "reseed";
+    this.closeFrames();
+    this.journal.close();
+    const match = { start, firstFreeId, barrier, name, players, rewindLimit, tape };
+    return { ...match, take: this.take + 1, tick, timeMs, world, parts, markers, messages, by, reseeds };
   }
 
   messagesIn(fromTick: number, toTick: number): SentMessage[] {
@@ -177,7 +243,8 @@ export class LiveHistory implements History {
 
   /** Frees what scrubbing decoded. */
   closeFrames(): void {
-    this.cursor = undefined;
+    this.cursor = this.rebuild = undefined;
+    this.wasRebuilt = false;
     this.journal.trackers.replaced.show(Infinity);
     this.segmenter.evictionBlocked = false;
     this.segmenter.window.dropDecoded();
@@ -241,6 +308,23 @@ export class LiveHistory implements History {
     this.spans.set(name, (this.spans.get(name) ?? 0) + tookMs);
   }
 
+  private reseed(): number {
+    const seed = newSeed();
+    this.context.clock.reseed(seed);
+    return seed;
+  }
+
+  private noteSeed(seed: number | undefined): void {
+    if (seed !== undefined && this.keepsInputs) this.note("input", "reseed", { seed });
+  }
+
+  private rebuildFor(tick: number, last: World): TapeRebuild | undefined {
+    const { inherited, context, journal, tapeId } = this;
+    if (!inherited || tick >= inherited.tick) return undefined;
+    const tape = { ...inherited.start, last, recordedBy: "continued" } as const;
+    return (this.rebuild ??= new TapeRebuild(context, journal, tape, tapeId ?? "of this match"));
+  }
+
   private warnOfCut({ cause, path }: WindowCut): void {
     const { reporter, settings } = this.context;
     const { windowSeconds, windowBytes } = settings;
@@ -292,22 +376,12 @@ export class LiveHistory implements History {
         `Tick ${tick} is no restore point, and cannot be committed.`,
       );
     const { world, timeMs } = this.frameAt(tick);
-    const seed = context.settings.random === "reseed" ? newSeed() : undefined;
-    if (seed !== undefined) context.clock.reseed(seed);
-    const take = this.take + 1;
-    segmenter.fact({
-      kind: "take",
-      take,
-      tick,
-      timeMs,
-      by,
-      at: Date.now(),
-      ...(seed !== undefined && { seed }),
-    });
+    const seed = context.settings.random === "reseed" ? this.reseed() : undefined;
+    segmenter.fact(takeFact(this.take + 1, { tick, timeMs }, by, seed));
     this.allMarkers = this.allMarkers.filter((marker) => marker.tick <= tick);
     this.messages?.branch(tick);
     segmenter.branch(world, tick);
-    if (seed !== undefined && this.keepsInputs) this.note("input", "reseed", { seed });
+    this.noteSeed(seed);
     this.closeFrames();
   }
 

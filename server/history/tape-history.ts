@@ -3,37 +3,18 @@ import { MessageReader, type SentMessage } from "../../shared/playback/messages.
 import { RestorePoints } from "../../shared/playback/restore-points.js";
 import type { Marker } from "../../shared/protocol.js";
 import type { TapePart } from "../../shared/tape/entries.js";
+import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { TapeFile } from "../../shared/tape/file.js";
 import { markersOf } from "../../shared/tape/info.js";
 import { Cursor, type Moved } from "../../shared/timeline/cursor.js";
 import type { Timeline } from "../../shared/timeline/timeline.js";
-import { ROOT, valueAt } from "../../shared/world/node.js";
+import { ROOT, valueAt, type World } from "../../shared/world/node.js";
 import type { Journal } from "../graph/journal.js";
-import { dataAt } from "../graph/opaque.js";
-import { ClassRegistry } from "../rebuild/class-registry.js";
-import { classOf } from "../rebuild/code.js";
-import type { Origins } from "../rebuild/origins.js";
-import { Rebuilder, type RebuildOptions } from "../rebuild/rebuilder.js";
-import type { StandIns } from "../rebuild/stand-ins.js";
+import type { RebuildOptions, Rebuilder } from "../rebuild/rebuilder.js";
 import type { Awaitable } from "../scheduling/task.js";
-import { MatchTimer } from "../time/timer.js";
 import type { HistoryContext } from "./context.js";
 import type { Frame, History } from "./history.js";
-
-const MOST_LISTED = 20;
-
-const listed = (items: string[]): string =>
-  items.slice(0, MOST_LISTED).join("; ") +
-  (items.length > MOST_LISTED ? `; and ${items.length - MOST_LISTED} more` : "");
-
-/** The classes that the room has instances of, or was created with. */
-function classesIn(journal: Journal, origins: Origins): object[] {
-  const made = [...origins.all()].map(({ held, adapter }) => ({ object: held.deref(), adapter }));
-  return [...journal.trackers.live, ...made]
-    .filter(({ object, adapter }) => object && adapter.type.kind !== "opaque")
-    .map(({ object }) => Object.getPrototypeOf(object)?.constructor as object)
-    .filter(Boolean);
-}
+import { TapeRebuild } from "./tape-rebuild.js";
 
 /** A loaded tape, shown in objects of this room's own. */
 export class TapeHistory implements History {
@@ -41,7 +22,7 @@ export class TapeHistory implements History {
   readonly markers: Marker[];
   private readonly timeline: Timeline<TapePart>;
   private readonly cursor: Cursor<TapePart>;
-  private readonly classes: ClassRegistry;
+  readonly rebuild: TapeRebuild;
   private readonly messages: MessageReader;
   /** Unset if every tick is one. */
   private readonly restorePoints: RestorePoints | undefined;
@@ -51,85 +32,44 @@ export class TapeHistory implements History {
     own: Journal,
     private readonly file: TapeFile,
     readonly take: number,
-    tape: Pick<RebuildOptions, "first" | "last" | "sameIds">,
+    tape: Pick<RebuildOptions, "first" | "last" | "recordedBy">,
   ) {
-    const { runtime, settings, clock, origins, slices, reporter } = context;
     this.timeline = file.timeline(take);
     this.cursor = new Cursor(this.timeline);
     if ("restorePointMs" in file.contents.header)
       this.restorePoints = RestorePoints.of(file, this.take);
     this.markers = markersOf(file, take);
     this.messages = new MessageReader(file, take);
-    this.classes = new ClassRegistry(
-      [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own, origins), MatchTimer],
-      own.classifier.model,
-    );
-    const standInsFor = (world: Frame["world"]): StandIns => {
-      const standIns = runtime.standInsFor?.(world) ?? {
-        renames: new Map(),
-        byId: new Map(),
-        byName: new Map(),
-      };
-      standIns.byName.set("MatchClock", clock);
-      return standIns;
-    };
-    this.resolver = new Rebuilder({
+    this.rebuild = new TapeRebuild(
+      context,
       own,
-      classes: this.classes,
-      standInsFor,
-      target: runtime.timerOwner,
-      origins,
-      beginsWithRoom: this.beginsWithRoom(tape.first),
-      isManaged: (object) => slices.owns(object),
-      isNumbered: (object) =>
-        slices.libraries.size > 0 &&
-        typeof dataAt(object, "id") === "number" &&
-        settings.classes.includes(classOf(object) as object),
-      onInertCall: (path) => {
-        const message = `${path} was called, but it is a closure that the tape did not hold, and it does nothing.`;
-        reporter.fault(new DoOverError("not_rewound", message), "warn");
-      },
-      ...tape,
-    });
+      { ...tape, beginsWithRoom: beginsWithRoom(file, take, tape.first) },
+      this.tapeId,
+    );
+    this.resolver = this.rebuild.resolver;
   }
 
   /**
    * Reads both ends of a tape. What it returns checks them against today's classes, changing nothing.
-   * `sameIds` says that the room's own journal recorded the tape.
+   * `isOwn` says that the room's own journal recorded the tape.
    */
   static async prepare(
     context: HistoryContext,
     file: TapeFile,
     take = file.lastTake,
-  ): Promise<(own: Journal, sameIds?: boolean) => TapeHistory> {
-    const { header } = file.contents;
-    const here = context.runtime.describe();
-    const otherGame =
-      header.roomName !== undefined &&
-      here.roomName !== undefined &&
-      header.roomName !== here.roomName;
-    if (header.kind !== here.kind || otherGame || header.public) {
-      const what = header.public
-        ? "is a public copy, which lacks the private state"
-        : otherGame
-          ? `is of a "${header.roomName}" room, not "${here.roomName}"`
-          : `was not recorded by a ${here.kind === "room" ? "room" : "Recording"}`;
-      throw new DoOverError(
-        "wrong_tape",
-        `Tape ${header.id} ${what}. Open it with \`doover view\`.`,
-      );
-    }
+  ): Promise<(own: Journal, isOwn?: boolean) => TapeHistory> {
+    checkSameKind(file.contents.header, context.runtime.describe());
     const timeline = file.timeline(take);
     const [first, last] = [new Cursor(timeline), new Cursor(timeline)];
     await file.seek(last, timeline.last.toTick);
     await file.seek(first, timeline.parts[0].fromTick);
-    return (own, sameIds = false) => {
+    return (own, isOwn = false) => {
       const loaded = new TapeHistory(context, own, file, take, {
         first: first.world,
         last: last.world,
-        sameIds,
+        recordedBy: isOwn ? "own" : "other",
       });
-      loaded.checkClasses();
+      loaded.rebuild.checkClasses();
       return loaded;
     };
   }
@@ -191,6 +131,7 @@ export class TapeHistory implements History {
       timeMs: cursor.timeMs,
       world: cursor.world,
       moved,
+      rebuild: this.rebuild,
     });
     const moved = file.seekNow(cursor, tick);
     return moved ? frame(moved) : file.seek(cursor, tick).then(frame);
@@ -202,64 +143,57 @@ export class TapeHistory implements History {
 
   /** Throws unless a match can go on from the tick that is shown. */
   checkWhole(tick: number): void {
-    this.checkClasses();
-    this.checkBarriers(tick);
-    const refuse = (why: string): never => {
-      throw new DoOverError(
-        "cannot_rebuild",
-        `A match cannot go on from tick ${tick}, because ${why}`,
-      );
-    };
-    const { problems } = this.resolver;
-    if (problems.length > 0) {
-      const advice = problems.some((problem) => problem.includes("(function"))
-        ? " A tape cannot hold closures: use `after` and `every` for timers, and list other functions in `classes`."
-        : "";
-      refuse(`these cannot be rebuilt: ${listed(problems)}.${advice}`);
-    }
-    const mismatches = this.resolver.mismatches(this.cursor.world);
-    if (mismatches.length > 0)
-      refuse(
-        `the rebuilt world differs from the tape at: ${listed(mismatches)}. Cancel to get the room back as it was.`,
-      );
+    this.rebuild.checkClasses();
+    checkBarriers(this.file, this.take, tick);
+    this.rebuild.checkWhole(this.cursor.world, tick);
   }
+}
 
-  /** Whether the first tick is the world as `onCreate` left it. An older tape does not say so itself. */
-  private beginsWithRoom(first: Frame["world"]): boolean {
-    const { parent, setup } = this.file.contents.header;
-    if (this.oldestTick > 0) return false;
-    if (first.get(ROOT.id)?.type.origins) return true;
-    const isLate = (setup as { late?: unknown } | undefined)?.late === true;
-    return !parent && !isLate && valueAt(first, ["match", "originMs"]) === 0;
-  }
+/** Throws unless a match could go on from a tape in such a room or loop. */
+export function checkSameKind(
+  header: TapeHeader,
+  here: Pick<TapeHeader, "kind" | "roomName">,
+): void {
+  const otherGame =
+    header.roomName !== undefined &&
+    here.roomName !== undefined &&
+    header.roomName !== here.roomName;
+  if (header.kind === here.kind && !otherGame && !header.public) return;
+  const what = header.public
+    ? "is a public copy, which lacks the private state"
+    : otherGame
+      ? `is of a "${header.roomName}" room, not "${here.roomName}"`
+      : `was not recorded by a ${here.kind === "room" ? "room" : "Recording"}`;
+  throw new DoOverError("wrong_tape", `Tape ${header.id} ${what}. Open it with \`doover view\`.`);
+}
 
-  /** Every barrier on the tape must lie behind the position, also one that was set in a later take. */
-  private checkBarriers(tick: number): void {
-    const { file, take } = this;
-    const barriers = file.contents.facts.flatMap((fact) =>
-      fact.kind === "marker" && fact.barrier ? [fact] : [],
-    );
-    // A `redo` copies barriers into its own take, so each is known by its tick.
-    const behind = new Set(
-      barriers
-        .filter((one) => one.tick <= Math.min(tick, file.survivesUntil(one.take, take)))
-        .map((one) => one.tick),
-    );
-    const barrier = barriers.findLast((one) => !behind.has(one.tick));
-    if (!barrier) return;
-    const where = `"${barrier.label}" (tick ${barrier.tick})`;
-    throw new DoOverError(
-      "barrier",
-      barrier.take > take
-        ? `No match can go on from take ${take}, which was discarded before ${where}.`
-        : `No match can go on from before ${where}. Seek to there or later.`,
-    );
-  }
+/** Whether a take's first tick is the world as `onCreate` left it. An older tape does not say so itself. */
+export function beginsWithRoom(file: TapeFile, take: number, first: World): boolean {
+  const { parent, setup } = file.contents.header;
+  if (file.timeline(take).parts[0].fromTick > 0) return false;
+  if (first.get(ROOT.id)?.type.origins) return true;
+  const isLate = (setup as { late?: unknown } | undefined)?.late === true;
+  return !parent && !isLate && valueAt(first, ["match", "originMs"]) === 0;
+}
 
-  private checkClasses(): void {
-    const differences = [...this.classes.differences];
-    if (differences.length === 0) return;
-    const message = `Tape ${this.tapeId} is from game code that differs in more than added or removed fields: ${listed(differences)}.`;
-    throw new DoOverError("wrong_tape", message);
-  }
+/** Every barrier on the tape must lie behind the position, also one that was set in a later take. */
+export function checkBarriers(file: TapeFile, take: number, tick: number): void {
+  const barriers = file.contents.facts.flatMap((fact) =>
+    fact.kind === "marker" && fact.barrier ? [fact] : [],
+  );
+  // A `redo` copies barriers into its own take, so each is known by its tick.
+  const behind = new Set(
+    barriers
+      .filter((one) => one.tick <= Math.min(tick, file.survivesUntil(one.take, take)))
+      .map((one) => one.tick),
+  );
+  const barrier = barriers.findLast((one) => !behind.has(one.tick));
+  if (!barrier) return;
+  const where = `"${barrier.label}" (tick ${barrier.tick})`;
+  throw new DoOverError(
+    "barrier",
+    barrier.take > take
+      ? `No match can go on from take ${take}, which was discarded before ${where}.`
+      : `No match can go on from before ${where}. Seek to there or later.`,
+  );
 }

@@ -3,6 +3,8 @@ import { limits } from "../../shared/limits.js";
 import { TapeEncoder } from "../../shared/tape/encoder.js";
 import type { Extent } from "../../shared/tape/entries.js";
 import type { Fact, TapeHeader } from "../../shared/tape/facts.js";
+import type { TapeFile } from "../../shared/tape/file.js";
+import { TimeSlicer } from "../../shared/time-slicer.js";
 import type { TapeStore } from "../stores/store.js";
 import { TapeWriter } from "../stores/writer.js";
 
@@ -26,7 +28,8 @@ export class TapeOutput {
   constructor(
     store: TapeStore,
     header: TapeHeader,
-    private readonly listener: TapeListener,
+    /** A resumed match makes its tape before its history, which then takes this over. */
+    public listener: TapeListener,
   ) {
     this.id = header.id;
     // Encoded before the tape is created, so that bad metadata leaves no file.
@@ -36,10 +39,10 @@ export class TapeOutput {
     this.writer = new TapeWriter({
       store,
       id: header.id,
-      onError: (error) => listener.onError(error),
+      onError: (error) => this.listener.onError(error),
       onDurable: (tick) => {
         this.durableTick = tick;
-        listener.onDurable();
+        this.listener.onDurable();
       },
     });
     write = (bytes) => this.writer.write(bytes);
@@ -53,6 +56,20 @@ export class TapeOutput {
   /** The store has caught up after ticks were left off, and the tape can go on from a keyframe. */
   get wantsKeyframe(): boolean {
     return this.skipping && this.writer.backlogBytes < limits.backlogBytes / 2;
+  }
+
+  /** Begins the tape with all that another holds. It resolves once that is safe. */
+  async copyFrom(file: TapeFile): Promise<void> {
+    const { entries, facts } = file.contents;
+    const slicer = new TimeSlicer();
+    for (const fact of facts) this.fact(fact);
+    for await (const [entry, body] of file.bodies(entries)) {
+      this.encoder.add(entry, body);
+      if (this.writer.backlogBytes > limits.backlogBytes / 4) await this.flushed();
+      else if (slicer.due) await slicer.rest();
+    }
+    this.writer.checkpoint(file.timeline().last.toTick);
+    await this.flushed();
   }
 
   add(extent: Extent, body: Uint8Array): void {

@@ -1,4 +1,12 @@
-import { ROOT, Ref, type World, type WorldNode } from "../../shared/world/node.js";
+import {
+  ROOT,
+  Ref,
+  nodeOf,
+  valueAt,
+  type Value,
+  type World,
+  type WorldNode,
+} from "../../shared/world/node.js";
 import type { Journal } from "../graph/journal.js";
 import { liveWorld } from "../graph/live-world.js";
 import { Tracker, type Binding } from "../graph/tracker.js";
@@ -14,6 +22,17 @@ export interface CounterpartsOptions {
   first: World;
   /** That tick is the world as `onCreate` left it. */
   beginsWithRoom: boolean;
+}
+
+/** By each session id that a seat used to have, the one that it has in a recorded world. */
+export function heirsIn(world: World): Map<unknown, Value> {
+  const seats = nodeOf(world, valueAt(world, ["room", "seats"]));
+  return new Map(
+    (seats?.keys ?? []).flatMap((heir, i) => {
+      const former = nodeOf(world, valueAt(world, ["formerIds"], seats?.values[i] as Value));
+      return [...(former?.values ?? [])].map((id): [unknown, Value] => [id, heir]);
+    }),
+  );
 }
 
 /** Finds the object that this room made where the recorded room made a node's. */
@@ -63,12 +82,14 @@ export class Counterparts {
   in(world: World, rename: (key: unknown) => unknown): Map<number, Binding> {
     const found = new Map<number, Binding>();
     const taken = new Set<unknown>();
+    const heirs = heirsIn(world);
+    const sessionOf = ({ session }: Origin): unknown => rename(heirs.get(session) ?? session);
     for (const [id, node] of world) {
       const origin = this.originOf(id, node);
       const binding =
         origin &&
         ((!node.type.origin && this.present?.get(origin.place)) ||
-          this.originalAt(origin.place, rename(origin.session) as string | undefined));
+          this.originalAt(origin.place, sessionOf(origin) as string | undefined));
       if (!binding || taken.has(binding.object)) continue;
       taken.add(binding.object);
       found.set(id, binding);

@@ -19,9 +19,9 @@ export class Doubts {
 
   /** Ask about a slot after its parent. */
   *about(at: Slot): Generator<Finding> {
-    const { classes, sameIds } = this.parts;
+    const { classes, recordedBy } = this.parts;
     const { node, binding, use, parent } = at;
-    if (!node || !binding || binding.kept || (sameIds && use === "own" && !at.isCopy)) return;
+    if (!node || !binding || binding.kept || (recordedBy !== "other" && use === "own" && !at.isCopy)) return;
     const object = binding.object as object;
     if (use === "made" && this.mayBeHeldElsewhere(at, node)) {
       at.isCopy = true;

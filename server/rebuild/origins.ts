@@ -215,7 +215,8 @@ export class Origins {
     return constant === undefined ? adapter : marked(adapter, { constant });
   }
 
-  private read(root: object): LiveNodes {
+  /** The world under a recorded root, as a journal would read it. */
+  read(root: object): LiveNodes {
     const nodes = this.newReader();
     nodes.refTo(root, PathRules.from(this.options.settings, ["world"]));
     return nodes;

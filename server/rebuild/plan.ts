@@ -42,8 +42,11 @@ export interface Plan {
 
 export interface PlannerParts {
   own: Journal;
-  /** `own` recorded the tape, so that each of its objects is one node and no other. */
-  sameIds: boolean;
+  /**
+   * `own`: that journal recorded the tape, so each of its objects is one node and no other. `continued`: it went on
+   * from the tape, and so has the ids of the objects that were there by then. `other`: its ids mean nothing there.
+   */
+  recordedBy: "own" | "continued" | "other";
   origins: Origins;
   counterparts: Counterparts;
   ownership: Ownership;

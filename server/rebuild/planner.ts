@@ -17,7 +17,7 @@ import { namesCredential } from "../graph/path-rules.js";
 import type { Binding } from "../graph/tracker.js";
 import { onWallClock } from "../time/globals.js";
 import { classOf, isMinified, type Class } from "./code.js";
-import { asBinding } from "./counterparts.js";
+import { asBinding, heirsIn } from "./counterparts.js";
 import { Doubts } from "./doubts.js";
 import { isGames, pathOf, type Finding } from "./findings.js";
 import { findFunction, findHandle, type Held } from "./held.js";
@@ -58,8 +58,9 @@ export class Planner {
     private readonly standIns: StandIns,
     private readonly previous: Plan | undefined,
   ) {
-    const { counterparts, ownership, rename, sameIds } = parts;
-    this.counterparts = sameIds ? new Map<number, Binding>() : counterparts.in(world, rename);
+    const { counterparts, ownership, rename, recordedBy } = parts;
+    this.counterparts =
+      recordedBy === "own" ? new Map<number, Binding>() : counterparts.in(world, rename);
     counterparts.noteChanges(world, this.counterparts, ownership);
     for (const { object } of this.counterparts.values()) this.taken.add(object);
     for (const [id, { use, binding, isCopy }] of previous?.slots ?? [])
@@ -170,7 +171,7 @@ export class Planner {
   }
 
   private chooseObject(slot: Slot, node: WorldNode): void {
-    const { own, sameIds, ownership, origins } = this.parts;
+    const { own, recordedBy, ownership, origins } = this.parts;
     const { present, parent } = slot;
     const use = (how: Slot["use"], binding?: Binding): void => {
       Object.assign(slot, { use: how, binding });
@@ -193,7 +194,7 @@ export class Planner {
     }
     if (earlier?.use === "own" && !earlier.isCopy && !this.isCounterpart(earlier.binding))
       return use("own", earlier.binding);
-    if (fits(present) && !sameIds) {
+    if (fits(present) && recordedBy === "other") {
       const object = present.object as object;
       const isConstant = origins.constants.nameOf(object) !== undefined;
       const isJoins =
@@ -213,7 +214,8 @@ export class Planner {
 
   /** On the room's own tape, the object that a node was recorded from. A node may have stood for several. */
   private recordedHere({ id }: Slot): Binding | undefined {
-    const tracker = this.parts.sameIds ? this.parts.own.trackers.withId(id) : undefined;
+    const { recordedBy, own } = this.parts;
+    const tracker = recordedBy === "other" ? undefined : own.trackers.withId(id);
     return tracker?.predecessors ? undefined : tracker;
   }
 
@@ -335,7 +337,7 @@ export class Planner {
     const note = (code: Finding["code"], detail: string): void =>
       void this.findings.push({ code, at: slot, detail });
     const found = this.findHeld(slot);
-    const { joined } = type;
+    const joined = (heirsIn(this.world).get(type.joined) as string | undefined) ?? type.joined;
     const isAway =
       joined !== undefined &&
       !this.standIns.renames.has(joined) &&

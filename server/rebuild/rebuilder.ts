@@ -2,7 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { Warning } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import type { World, WorldNode } from "../../shared/world/node.js";
-import { applyWrites, planWrites, type Contents, type Resolver } from "../graph/restore.js";
+import {
+  applyWrites,
+  planWrites,
+  type Contents,
+  type Resolver,
+  type Substitute,
+} from "../graph/restore.js";
 import { isInstance, type Binding } from "../graph/tracker.js";
 import type { ClassRegistry } from "./class-registry.js";
 import { Counterparts, type CounterpartsOptions } from "./counterparts.js";
@@ -14,7 +20,7 @@ import { sessionRenamer } from "./session-renamer.js";
 import type { StandIns } from "./stand-ins.js";
 
 export interface RebuildOptions
-  extends CounterpartsOptions, Pick<PlannerParts, "sameIds" | "target" | "onInertCall"> {
+  extends CounterpartsOptions, Pick<PlannerParts, "recordedBy" | "target" | "onInertCall"> {
   classes: ClassRegistry;
   standInsFor(world: World): StandIns;
   /** A library's helper rewinds it for this room. */
@@ -129,7 +135,7 @@ export class Rebuilder implements Resolver {
     const { type } = node;
     const values = recorded.values.map((value) => this.renamed(value));
     const keys = recorded.keys.map((key) => this.renamed(key));
-    if (!isInstance(type) || this.options.sameIds) return { keys, values };
+    if (!isInstance(type) || this.options.recordedBy === "own") return { keys, values };
     const { fields = [] } = binding.adapter.type;
     const entries = new Map(fields.map((field, i): [unknown, unknown] => [field, live.values[i]]));
     keys.forEach((key, i) => {
@@ -149,14 +155,15 @@ export class Rebuilder implements Resolver {
   }
 
   /** Reads the live objects back, once `world` has been written, and gives the paths at which they differ from it. */
-  mismatches(world: World): string[] {
+  mismatches(world: World, substitute?: Substitute): string[] {
     const writes = new Map(
-      planWrites(world, "all", this.asPlanned).map((write) => [write.binding, write]),
+      planWrites(world, "all", this.asPlanned, substitute).map((write) => [write.binding, write]),
     );
     const differs = (slot: Slot): boolean => {
       const { node, use, binding } = slot;
       if (!node || !binding || use === "held" || binding.kept) return false;
-      if (this.options.sameIds && this.isShared(binding.object as object)) return false;
+      if (this.options.recordedBy !== "other" && this.isShared(binding.object as object))
+        return false;
       const write = writes.get(binding);
       // A slice's `restore` may have put an equal object in the place of one.
       const isEqual =

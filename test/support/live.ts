@@ -40,8 +40,7 @@ export function useLiveRooms() {
     expect(complaints).toEqual([]);
   });
 
-  const create = async (RoomClass: any, options = {}, name?: string) => {
-    const game = await server.create(RoomClass, options, name);
+  const watch = (game: TestRoom) => {
     const errors: any[] = [];
     rooms.push(game);
     game.doover?.on("error", (error: unknown) => errors.push(error));
@@ -59,5 +58,8 @@ export function useLiveRooms() {
       },
     };
   };
-  return Object.assign(create, { server: () => server });
+  const create = async (RoomClass: any, options = {}, name?: string) =>
+    watch(await server.create(RoomClass, options, name));
+  const existing = (roomId: string) => watch(server.existing(roomId));
+  return Object.assign(create, { server: () => server, existing });
 }

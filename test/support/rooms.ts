@@ -57,7 +57,11 @@ export async function startServer(options = {}) {
   /** Makes a room of a class. `room` is the server's own instance. */
   async function create(RoomClass: any, createOptions = {}, name = `room${defined++}`) {
     server.define(name, RoomClass);
-    const { roomId } = await matchMaker.createRoom(name, createOptions);
+    return existing((await matchMaker.createRoom(name, createOptions)).roomId);
+  }
+
+  /** The same for a room that is there already. */
+  function existing(roomId: string) {
     const room: any = matchMaker.getLocalRoomById(roomId);
     const players: Player[] = [];
     const add = async (joining: Promise<unknown>) => {
@@ -70,6 +74,12 @@ export async function startServer(options = {}) {
       doover: room.plugins?.doover ?? room.doover,
       connected,
       join: (joinOptions = {}) => add(sdk.joinById(roomId, joinOptions)),
+      /** Joins under a session id that the server has chosen. */
+      async joinAs(sessionId: string, joinOptions = {}) {
+        await room._reserveSeat(sessionId, joinOptions);
+        const listing = { name: room.roomName, roomId, processId: matchMaker.processId };
+        return add(sdk.consumeSeatReservation({ ...listing, room: listing, sessionId } as any));
+      },
       reconnect: (player: Player) => add(sdk.reconnect(player.room.reconnectionToken)),
       /** Cuts a connection as a network would, and waits for the room to notice. */
       async drop(player: Player) {
@@ -90,7 +100,7 @@ export async function startServer(options = {}) {
   }
 
   type Player = Awaited<ReturnType<typeof seat>>;
-  return { server, url, sdk, create, stop: () => server.gracefullyShutdown(false) };
+  return { server, url, sdk, create, existing, stop: () => server.gracefullyShutdown(false) };
 }
 
 export type TestServer = Awaited<ReturnType<typeof startServer>>;

@@ -84,6 +84,7 @@ export interface ClientInternals {
 
 /** What the matchmaker knows of a room. */
 export interface Listing {
+  roomId?: string;
   private?: boolean;
   metadata?: unknown;
 }
@@ -140,6 +141,7 @@ export abstract class RoomDriver {
   }
 
   abstract get listing(): Listing;
+  abstract set listing(listing: Listing);
 
   abstract get reservedSeats(): Record<string, unknown[]>;
 
@@ -189,8 +191,8 @@ export abstract class RoomDriver {
     return this.room.setMetadata(metadata);
   }
 
-  /** Gives a headless room a listing that no matchmaker knows of. */
-  abstract listNowhere(): void;
+  /** A listing that no matchmaker knows of, for a room whose clients are not real. */
+  abstract unlisted(): Listing;
 
   /** What a transport's client does with a frame, for a headless one. */
   enqueue(client: Client & ClientInternals, frame: Uint8Array, options?: ISendOptions): void {

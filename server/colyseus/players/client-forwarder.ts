@@ -41,8 +41,8 @@ export class ClientForwarder {
       configurable: true,
     });
     wrap<Method>(client, "enqueueRaw", (enqueue) => (...args) => {
-      const next = sessionId() === own ? undefined : roster.get(sessionId())?.client;
-      return next ? (next.enqueueRaw as Method)(...args) : enqueue(...args);
+      const next = callbacks.running ? roster.get(sessionId())?.client : undefined;
+      return next && next !== client ? (next.enqueueRaw as Method)(...args) : enqueue(...args);
     });
   }
 }

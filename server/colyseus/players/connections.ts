@@ -108,7 +108,10 @@ export class Connections {
   private join(client: Client, options: unknown, auth: unknown): unknown {
     const { callbacks, log, seats } = this.parts;
     return callbacks.atHead(() => {
-      const endJoin = onWallClock(() => this.reseater.beginChange());
+      // Only the server can give a joiner the session id of a seat that is waiting.
+      const isExpected = seats.has(client.sessionId) && !this.roster.has(client.sessionId);
+      const endJoin = onWallClock(() => this.reseater.beginChange(isExpected));
+      const identity = isExpected ? seats.get(client.sessionId)?.identity : undefined;
       log.note("join", (clean) => entrantOf(client, options, clean));
       const player: LivePlayer = { client, identity: client.sessionId, options, held: false };
       this.roster.set(client.sessionId, player);
@@ -118,9 +121,11 @@ export class Connections {
       this.parts.messages.watch(client);
       // `identify` and `authorize` may read what the game's hook puts on the client.
       const given = Object.keys(client);
-      const welcome = (): void => onWallClock(() => this.welcome(player, given));
+      const welcome = (): void => onWallClock(() => this.welcome(player, given, identity));
       const run = (): unknown => {
         const hook = (): unknown => this.hooks.onJoin?.(client, options, auth);
+        // A game that turns newcomers away in mid-match does not mean them, and what it does is taken back.
+        if (isExpected) return (async () => hook())().then(welcome, welcome);
         const result = this.parts.match.join(client.sessionId, hook);
         return isPromise(result) ? result.then(welcome) : welcome();
       };
@@ -130,12 +135,15 @@ export class Connections {
     });
   }
 
-  private welcome(player: LivePlayer, givenFields: string[]): void {
+  private welcome(player: LivePlayer, givenFields: string[], known?: string): void {
     const { identify, match, seats } = this.parts;
     const { client } = player;
     if (this.roster.get(client.sessionId) !== player) return;
     try {
-      player.identity = String(identify?.(client) ?? client.sessionId);
+      player.identity =
+        known ??
+        match.mode.identityOf?.(client.sessionId) ??
+        String(identify?.(client) ?? client.sessionId);
     } catch (cause) {
       const message = `\`identify\` threw, so the session id stands in: ${messageOf(cause)}`;
       match.reporter.fault(new DoOverError("listener_failed", message, { cause }));
@@ -152,6 +160,7 @@ export class Connections {
 
   private connect(player: LivePlayer): void {
     const { client, identity } = player;
+    if (this.parts.match.mode.identityOf) return;
     this.disconnect(player);
     const send = (type: string, payload: unknown): void => {
       if (player.listens || !this.parts.driver.sdkWarns)
@@ -209,7 +218,8 @@ export class Connections {
     onWallClock(() => this.parts.gateway.refresh(null));
   }
 
-  private retire(player: LivePlayer): void {
+  /** Ends a session without a word to the game. Its seat stays. */
+  retire(player: LivePlayer): void {
     this.retired.add(player.client);
     this.roster.delete(player.client.sessionId);
     player.repeatedWait = undefined;

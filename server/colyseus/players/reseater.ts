@@ -49,6 +49,8 @@ interface Moment {
 interface Change {
   before: Moment;
   hasEnded: boolean;
+  /** It is the join of a session whose seat was waiting. */
+  isReturn: boolean;
 }
 
 /** Whether a recorded object may know a player in a way that no renaming reaches. */
@@ -64,6 +66,8 @@ function mayKeepSession({ type, keys, values }: WorldNode, sessionIds: Value[]):
 export class Reseater {
   /** From a commit until play goes on, the seats of those who are gone stay in the world for them. */
   private isWaiting = false;
+  /** The match has been resumed from its tape, and play has yet to go on. */
+  private isResuming = false;
   /** Going on from a tape sees off the absent at once. The wait begins, from this tick, when one of them comes. */
   private tapeStart: Moment | undefined;
   /** In the order in which they began. */
@@ -104,15 +108,16 @@ export class Reseater {
   }
 
   /** Replaces those session ids, and each client by the one that its player has now. */
-  substitute(pairs: [string, string][] = [], onRenamed?: (old: Client) => void): Substitute {
+  substitute(pairs: [string, string][] = [], onReplaced?: (old: Client) => void): Substitute {
     const { roster } = this.parts;
     const rename = sessionRenamer(new Map(pairs));
     return (value) => {
       if (rosterOf(value as Client) !== roster) return rename(value);
       const client = value as Client;
       const sessionId = this.forwarder.ownIdOf(client);
-      if (rename(sessionId) !== sessionId) onRenamed?.(client);
-      return roster.get(rename(sessionId) as string)?.client ?? client;
+      const now = roster.get(rename(sessionId) as string)?.client ?? client;
+      if (now !== client) onReplaced?.(client);
+      return now;
     };
   }
 
@@ -121,16 +126,22 @@ export class Reseater {
     // Only a commit in a review begins a first take.
     const isFromTape = match.recording?.take === 1;
     this.tapeStart = knowsPeople && isFromTape ? this.now() : undefined;
-    this.isWaiting = knowsPeople && !isFromTape;
+    this.isWaiting = (knowsPeople || this.isResuming) && !isFromTape;
     this.changes = [];
     return this.reconcile();
+  }
+
+  /** The match has been resumed from its tape, with nobody here yet. */
+  waitForEveryone(): Awaitable<void> {
+    this.isResuming = true;
+    return this.committed();
   }
 
   /** Play goes on, so whoever has not come has left. */
   resumed(): void {
     const { match, callbacks } = this.parts;
     const { isWaiting } = this;
-    this.isWaiting = false;
+    this.isWaiting = this.isResuming = false;
     this.tapeStart = undefined;
     this.changes = [];
     if (!isWaiting || match.closing || this.isUpToDate()) return;
@@ -140,19 +151,19 @@ export class Reseater {
   }
 
   /** Call it before a game's `onJoin` or `onLeave`, and the result once that has finished or failed. */
-  beginChange(): () => Awaitable<void> {
+  beginChange(isReturn = false): () => Awaitable<void> {
     if (this.isWaiting) this.parts.match.capture("thorough");
     const before = this.isWaiting ? this.now() : this.tapeStart;
     if (!before) return () => undefined;
-    const change: Change = { before, hasEnded: false };
+    const change: Change = { before, hasEnded: false, isReturn };
     this.changes.push(change);
     return () => {
       if (change.hasEnded) return;
       change.hasEnded = true;
       // Taking a hook back takes back those that began after it, so they must have ended too.
-      let first: Change | undefined;
-      while (this.changes.at(-1)?.hasEnded) first = this.changes.pop();
-      return first && start(this.takeBack(first.before));
+      const ended = this.changes.splice(this.changes.findLastIndex((one) => !one.hasEnded) + 1);
+      const hasReturn = ended.some((one) => one.isReturn);
+      return ended[0] && start(this.takeBack(ended[0].before, hasReturn));
     };
   }
 
@@ -213,12 +224,13 @@ export class Reseater {
    * Nobody can be identified before `onJoin`, which has by now made a new player of one who is back. And one who has
    * just left may be reloading the page. So the world is put back to just before the hook, with their seat in it.
    */
-  private *takeBack({ take, tick, seats }: Moment): Task<void> {
+  private *takeBack({ take, tick, seats }: Moment, hasReturn: boolean): Task<void> {
     const { match, roster, seats: now } = this.parts;
     const { recording } = match;
     const hasMoved = (sessionId: string): boolean =>
       [...now.values()].some(({ formerIds }) => formerIds?.includes(sessionId));
-    const isBack = renamesIn(matchSeats(seats, roster)).some(([from]) => !hasMoved(from));
+    const isBack =
+      hasReturn || renamesIn(matchSeats(seats, roster)).some(([from]) => !hasMoved(from));
     const hasLeft = seats.some(({ sessionId }) => !now.has(sessionId) && !hasMoved(sessionId));
     if (take !== recording?.take || !(isBack || (hasLeft && this.isWaiting))) return;
     this.isWaiting = true;

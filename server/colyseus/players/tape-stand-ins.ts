@@ -46,9 +46,9 @@ export class TapeStandIns {
     this.made.clear();
   }
 
-  standInsFor(world: World, byName: Map<string, unknown>): StandIns {
+  standInsFor(world: World, byName: Map<string, unknown>, keepsSessions: boolean): StandIns {
     const seats = seatsIn(world);
-    const matched = matchSeats(seats, this.roster);
+    const matched = matchSeats(keepsSessions ? [] : seats, this.roster);
     const clientOf = (sessionId: string): object =>
       matched.get(sessionId)?.client ??
       this.standIn(sessionId, () => enrol(this.roster, absentClient(sessionId)));

@@ -93,13 +93,22 @@ export class StepLoop {
     this.installed = loop && { ...loop };
     this.behindMs = 0;
     this.callbacks.stepping = loop?.callback !== undefined;
-    onWallClock(() => {
+    const { setLoop = onWallClock } = this.match.mode;
+    setLoop(() => {
       if (loop?.fixed) this.setFixedTimestep((context) => this.fixedStep(context), loop.pace, loop);
       else this.setTimestep(loop?.callback && (() => this.variableStep()), loop?.pace);
       // With no interval left, Colyseus goes back to ticking the clock at each patch.
       if (!loop) this.driver.internals._simulationInterval = undefined;
     });
     this.setAlarm();
+  }
+
+  /** Sets the loop again, once the match's mode has changed. No time is owed for what went before. */
+  reinstall(): void {
+    this.installed = undefined;
+    this.wallMs = this.readWall();
+    this.owedMs = 0;
+    this.install();
   }
 
   /** One step of the game, `deltaMs` long. `argument` is what its callback is given. */

@@ -31,6 +31,10 @@ export class Driver016 extends RoomDriver {
     return this.own.listing;
   }
 
+  set listing(listing: Listing) {
+    this.own.listing = listing;
+  }
+
   get reservedSeats(): Record<string, unknown[]> {
     return this.own.reservedSeats;
   }
@@ -52,9 +56,9 @@ export class Driver016 extends RoomDriver {
     return true;
   }
 
-  listNowhere(): void {
+  unlisted(): Listing {
     const driver = new LocalDriver() as unknown as { createInstance(): Listing };
-    this.own.listing = driver.createInstance();
+    return driver.createInstance();
   }
 
   protected ownMembers(): string[] {

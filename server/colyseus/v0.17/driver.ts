@@ -29,6 +29,10 @@ export class Driver017 extends RoomDriver {
     return this.own._listing;
   }
 
+  set listing(listing: Listing) {
+    this.own._listing = listing;
+  }
+
   get reservedSeats(): Record<string, unknown[]> {
     return this.own._reservedSeats;
   }
@@ -39,9 +43,9 @@ export class Driver017 extends RoomDriver {
     return isNewSecond || count < this.room.maxMessagesPerSecond;
   }
 
-  listNowhere(): void {
+  unlisted(): Listing {
     // An id of its own keeps it apart from any real room, should this process also be a server.
-    this.own._listing = core.initializeRoomCache({
+    return core.initializeRoomCache({
       roomId: `headless-${core.generateId()}`,
       unlisted: true,
     });

@@ -84,6 +84,11 @@ export interface RoomOnlyOptions<Client> {
   rewindListing?: boolean;
   /** Keep what the room broadcasts and sends on the tape: `true` for all, or a list of types. Default false. */
   recordMessages?: boolean | (string | number)[];
+  /**
+   * Where a world cannot be rebuilt, `resumeMatch` runs the tape's inputs through the game again. The game's side
+   * effects then run again too, unless `replaying` guards them. Default false.
+   */
+  rerun?: boolean;
 }
 
 /** @internal */
@@ -193,6 +198,7 @@ export const ROOM_SCHEMA = z.object({
   allowWhileFrozen: messageTypes,
   heldInputs: messageTypes,
   rewindListing: z.boolean().default(false),
+  rerun: z.boolean().default(false),
   autoArm: z.boolean().default(true),
   captureGlobals: z.boolean().default(false),
   recordInputs: z.boolean().default(true),

@@ -36,6 +36,8 @@ async function withWebSocket(work: Promise<void>): Promise<void> {
 export class HeadlessPlayer {
   /** The server's end of its present connection. */
   client: HeadlessClient;
+  /** Its latest join or reconnection. */
+  entering: Promise<void> | undefined;
   private decoder: Decoder | undefined;
   private readonly listeners = new Map<MessageType, Set<Listener>>();
 
@@ -115,7 +117,7 @@ export class HeadlessPlayer {
   async enter(how?: { reconnectionToken: string }): Promise<void> {
     const { client } = this;
     const { internals } = this.driver;
-    const joining = internals._onJoin(client, noAuthContext(), how);
+    const joining = (this.entering = internals._onJoin(client, noAuthContext(), how));
     await (how ? withWebSocket(joining) : joining);
     const handshake = this.decodes && internals._serializer.handshake?.();
     if (handshake) this.decoder = Reflection.decode(handshake);

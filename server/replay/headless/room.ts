@@ -6,18 +6,14 @@ import {
   type Room,
 } from "@colyseus/core";
 import { DoOverError } from "../../../shared/errors.js";
-import { limits } from "../../../shared/limits.js";
 import type { MatchParts } from "../../api/assemble.js";
 import { driverFor } from "../../colyseus/choose-driver.js";
-import type { RoomDriver } from "../../colyseus/driver/room-driver.js";
 import { DoOver, attachedPlugin, setRunMode, type DoOverOptions } from "../../colyseus/plugin.js";
-import type { RoomRuntime } from "../../colyseus/room-runtime.js";
 import { ROOM_SCHEMA, checkOptions } from "../../control/config/options.js";
 import type { RunMode } from "../../control/run-mode.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
-import { within } from "../../scheduling/timeout.js";
-import { isResolver } from "../../time/clock.js";
-import { HeadlessPlayer, settleConnections } from "./player.js";
+import { DrivenRoom, NUDGE_MS } from "./driven-room.js";
+import { settleConnections, type HeadlessPlayer } from "./player.js";
 import { HeadlessTime, catchInterval } from "./time.js";
 
 export interface HeadlessOptions {
@@ -35,10 +31,6 @@ export interface HeadlessOptions {
   roomId?: string;
   roomName?: string;
 }
-
-const IO_POLL_MS = 20;
-/** Rounding must not leave Colyseus's own fixed loop just short of a step. */
-const NUDGE_MS = 1e-6;
 
 function pluginOf(room: Room, overrides: DoOverOptions | undefined): DoOver | undefined {
   const plugins = [room.plugins ?? {}, room].flatMap((owner) => Object.values<DoOver>(owner));
@@ -58,15 +50,9 @@ function settingsFrom(overrides: DoOverOptions = {}): RunMode["settings"] {
 }
 
 /** A real room on a simulated clock, with no sockets and no real timers. */
-export class HeadlessRoom<R extends Room = Room> {
-  readonly room: R;
-  readonly driver: RoomDriver;
+export class HeadlessRoom<R extends Room = Room> extends DrivenRoom<R> {
   readonly time: HeadlessTime;
-  /** Everyone who has joined, by session id. */
-  readonly players = new Map<string, HeadlessPlayer>();
-  disposed = false;
   private readonly plugin: DoOver | undefined;
-  private dictatedMs: number | undefined;
   private patchedAtMs = 0;
 
   static async create<R extends Room>(
@@ -87,8 +73,9 @@ export class HeadlessRoom<R extends Room = Room> {
       const given = typeof RoomClass === "function" ? RoomClass.name : typeof RoomClass;
       throw new DoOverError("bad_argument", `Expected a class that extends Room, not ${given}.`);
     }
-    const room = (this.room = new RoomClass());
-    const driver = (this.driver = driverFor(room));
+    const room = new RoomClass();
+    const driver = driverFor(room);
+    super(driver, options.decode === true);
     this.plugin = pluginOf(room, options.doover);
     const settings = settingsFrom(options.doover);
     setRunMode(room, { ...options.mode, settings, timeSource: () => this.dictatedMs });
@@ -98,7 +85,7 @@ export class HeadlessRoom<R extends Room = Room> {
     this.time.afterInit();
     room.roomName = options.roomName ?? RoomClass.name;
     room.presence = new LocalPresence();
-    driver.listNowhere();
+    driver.listing = driver.unlisted();
     driver.internals._events.once("disconnect", () => (this.disposed = true));
   }
 
@@ -111,28 +98,22 @@ export class HeadlessRoom<R extends Room = Room> {
     return this.doover.parts;
   }
 
-  get runtime(): RoomRuntime {
-    return this.parts.context.runtime as RoomRuntime;
-  }
-
-  /** Runs `onCreate`. `pace` lets time pass while it waits, in place of whole steps. */
-  async start(pace?: (creating: unknown) => Promise<void>): Promise<void> {
+  override async start(pace?: (creating: unknown) => Promise<void>): Promise<void> {
     // A room reports each join and leave to the driver, whether or not anyone is matchmaking.
     if (!matchMaker.driver) await matchMaker.setup(new LocalPresence(), new LocalDriver());
     try {
-      const creating: unknown = this.room.onCreate?.(this.options.options ?? {});
-      await pace?.(creating);
-      await this.waitFor("onCreate", creating);
+      await super.start(pace);
     } finally {
       this.driver.internals._internalState = RoomInternalState.CREATED;
     }
   }
 
-  /** Makes a player, who has not joined yet. */
-  player(sessionId = `player${String(this.players.size + 1).padStart(3, "0")}`): HeadlessPlayer {
-    const player = new HeadlessPlayer(this.driver, sessionId, this.options.decode === true);
-    this.players.set(sessionId, player);
-    return player;
+  protected get isRecorded(): boolean {
+    return this.plugin !== undefined;
+  }
+
+  protected create(): unknown {
+    return this.room.onCreate?.(this.options.options ?? {});
   }
 
   /** Joins through the room's `onAuth` and `onJoin`, and rejects if they do. */
@@ -170,20 +151,6 @@ export class HeadlessRoom<R extends Room = Room> {
     }
   }
 
-  /** As `step`, with no patch and no seat given up. */
-  advance(deltaMs: number): void {
-    const { time } = this;
-    if (this.disposed) return;
-    time.wallMs += this.plugin || !time.loop ? deltaMs : deltaMs + NUDGE_MS;
-    this.dictatedMs = deltaMs;
-    try {
-      if (time.loop) time.loop.fire();
-      else this.room.clock.tick();
-    } finally {
-      this.dictatedMs = undefined;
-    }
-  }
-
   /** Sends the players what has changed. */
   patch(): void {
     this.patchedAtMs = this.time.wallMs;
@@ -203,26 +170,5 @@ export class HeadlessRoom<R extends Room = Room> {
   async abandon(): Promise<void> {
     const forced = settleConnections().then(() => this.driver.internals._events.emit("dispose"));
     await Promise.all([this.dispose(), forced]);
-  }
-
-  /** A hook that awaits one of the match's timers can only go on if simulated time does. */
-  private async waitFor(hook: string, result: unknown): Promise<void> {
-    const done = Promise.resolve(result);
-    const giveUpAt = performance.now() + limits.prepareMs;
-    let isDone = false;
-    done.finally(() => (isDone = true)).catch(() => undefined);
-    for (await flushMicrotasks(); !isDone; await flushMicrotasks()) {
-      if (performance.now() > giveUpAt) {
-        const message = `${hook} had not finished after ${limits.prepareMs / 1000} s.`;
-        throw new DoOverError("timeout", message);
-      }
-      const matchTimers = this.plugin ? this.parts.context.clock.state.timers : [];
-      const sleeps =
-        matchTimers.some((timer) => isResolver(timer.callback)) ||
-        this.room.clock.delayed.some((timer) => timer.active && isResolver(Object(timer).handler));
-      if (sleeps && !this.plugin?.frozen) this.advance(this.time.stepMs);
-      else await within(IO_POLL_MS, done);
-    }
-    await done;
   }
 }

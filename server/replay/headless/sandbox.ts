@@ -34,12 +34,17 @@ export function createSandboxRoom<R extends Room>(
     doover,
     mode: { ...mode, replaying: true, containsErrors: true },
   });
-  // After a held seat has expired, Colyseus calls this hook where nothing would catch what it throws.
-  wrap<Method>(headless.room, "onLeave", (onLeave) => (...args) => {
+  containLeaveErrors(headless.room, () => true);
+  return headless;
+}
+
+/** After a held seat has expired, Colyseus calls `onLeave` where nothing would catch what it throws. */
+export function containLeaveErrors(room: Room, isOn: () => boolean): void {
+  wrap<Method>(room, "onLeave", (onLeave) => (...args) => {
+    if (!isOn()) return onLeave(...args);
     const result = ignoringThrow(() => onLeave(...args));
     return isPromise(result) ? result.then(undefined, () => undefined) : result;
   });
-  return headless;
 }
 
 /** Runs game code whose exceptions have gone to `onCrash` by the time they get here. */

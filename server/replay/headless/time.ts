@@ -34,49 +34,31 @@ interface Hold {
   untilMs: number;
 }
 
-/** A simulated wall clock, in place of every real timer that Colyseus sets for a room. */
-export class HeadlessTime {
+type Allow = (client: Client, seconds: "manual") => Deferred<Client>;
+
+/** A simulated wall clock for a room, with what would wait on a real one. */
+export class SimulatedTime {
   /** It goes on in a pause, and never goes back. */
   wallMs = 0;
   /** Colyseus's own step loop. */
   loop: Interval | undefined;
   /** The seats that `allowReconnection` is holding, by session id. */
   readonly holds = new Map<string, Hold>();
-  /** Holds a seat as Colyseus does, unseen by the plugin. */
-  readonly hold: (client: Client, seconds: number | "manual") => Deferred<Client>;
 
-  /** The room has not been set up yet, so the plugin's wrappers will lie over these. */
-  constructor(private readonly driver: RoomDriver) {
-    const { room, loopMethods, intervalMethods } = driver;
-    Object.assign(room.clock, { now: () => this.wallMs });
-    for (const name of Object.values(loopMethods)) {
-      wrap<Method>(room, name, (set) => (...args) => {
-        this.loop = catchInterval(() => set(...args));
-      });
-    }
-    wrap(room, "resetAutoDisposeTimeout", () => () => undefined);
-    for (const name of intervalMethods) wrap<Method>(room, name, (arm) => () => catchInterval(arm));
-    const allow = room.allowReconnection.bind(room);
-    this.hold = (client, seconds) => {
-      const reconnection = allow(client, "manual");
-      const untilMs = typeof seconds === "number" ? this.wallMs + seconds * 1000 : Infinity;
-      const forget = (): void => void this.holds.delete(client.sessionId);
-      this.holds.set(client.sessionId, { reconnection, untilMs });
-      reconnection.then(forget, forget);
-      return reconnection;
-    };
-    wrap(room, "allowReconnection", () => this.hold);
-    room.autoDispose = false;
+  constructor(private readonly allow: Allow) {}
+
+  /** Holds a seat, by default as Colyseus does and unseen by the plugin. */
+  hold(client: Client, seconds: number | "manual", allow = this.allow): Deferred<Client> {
+    const reconnection = allow(client, "manual");
+    const untilMs = typeof seconds === "number" ? this.wallMs + seconds * 1000 : Infinity;
+    const forget = (): void => void this.holds.delete(client.sessionId);
+    this.holds.set(client.sessionId, { reconnection, untilMs });
+    reconnection.then(forget, forget);
+    return reconnection;
   }
 
   get stepMs(): number {
     return this.loop?.everyMs ?? BEAT_MS;
-  }
-
-  /** Colyseus makes these setters when it sets the room up. */
-  afterInit(): void {
-    wrapSetter(this.driver.room, "autoDispose", () => () => undefined);
-    wrapSetter(this.driver.room, "patchRate", (set) => (value) => catchInterval(() => set(value)));
   }
 
   extendHolds(ms: number): void {
@@ -92,5 +74,34 @@ export class HeadlessTime {
 
   expire(sessionId: string): void {
     this.holds.get(sessionId)?.reconnection.reject?.(false);
+  }
+}
+
+/** Takes the place of every real timer that Colyseus sets for a room. */
+export class HeadlessTime extends SimulatedTime {
+  /** The room has not been set up yet, so the plugin's wrappers will lie over these. */
+  constructor(private readonly driver: RoomDriver) {
+    const { room, loopMethods, intervalMethods } = driver;
+    super(room.allowReconnection.bind(room));
+    Object.assign(room.clock, { now: () => this.wallMs });
+    for (const name of Object.values(loopMethods)) {
+      wrap<Method>(room, name, (set) => (...args) => {
+        this.loop = catchInterval(() => set(...args));
+      });
+    }
+    wrap(room, "resetAutoDisposeTimeout", () => () => undefined);
+    for (const name of intervalMethods) wrap<Method>(room, name, (arm) => () => catchInterval(arm));
+    wrap(
+      room,
+      "allowReconnection",
+      () => (client: Client, seconds: number) => this.hold(client, seconds),
+    );
+    room.autoDispose = false;
+  }
+
+  /** Colyseus makes these setters when it sets the room up. */
+  afterInit(): void {
+    wrapSetter(this.driver.room, "autoDispose", () => () => undefined);
+    wrapSetter(this.driver.room, "patchRate", (set) => (value) => catchInterval(() => set(value)));
   }
 }

@@ -4,14 +4,14 @@ import type { Answer, Setup } from "../../colyseus/inputs/types.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
 import { within } from "../../scheduling/timeout.js";
-import type { HeadlessRoom } from "../headless/room.js";
+import type { DrivenRoom } from "../headless/driven-room.js";
 import { ignoringThrow } from "../headless/sandbox.js";
 import type { RecordedExternals } from "./recorded-externals.js";
 
 const IO_POLL_MS = 5;
 
 /** Lets match time pass until `ms`, with the steps of a loop that `onCreate` has already set. */
-function passTo(headless: HeadlessRoom, ms: number): void {
+function passTo(headless: DrivenRoom, ms: number): void {
   const { parts, runtime, time } = headless;
   const { clock } = parts.context;
   const steps = runtime.callbacks.stepping ? (ms - clock.elapsedMs) / time.stepMs : 0;
@@ -28,8 +28,8 @@ function passTo(headless: HeadlessRoom, ms: number): void {
  * they did on the tape, and what follows its last `await` runs at `endMs`.
  */
 export async function replayCreation(
-  headless: HeadlessRoom,
-  { answers, timersMs = [] }: Setup,
+  headless: DrivenRoom,
+  { answers, timersMs = [] }: Pick<Setup, "answers" | "timersMs">,
   externals: RecordedExternals | undefined,
   endMs: number,
 ): Promise<void> {

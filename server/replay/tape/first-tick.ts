@@ -7,7 +7,7 @@ import type { Journal } from "../../graph/journal.js";
 import { liveWorld } from "../../graph/live-world.js";
 import { planWrites, type Write } from "../../graph/restore.js";
 import { TapeHistory } from "../../history/tape-history.js";
-import type { HeadlessRoom } from "../headless/room.js";
+import type { DrivenRoom } from "../headless/driven-room.js";
 
 const MOST_LISTED = 10;
 
@@ -40,7 +40,7 @@ export function checkSameGame(file: TapeFile, first: World, own: Journal, name: 
 
 /** Puts a tape's first tick into the room, for a match that no input on the tape leads up to. */
 export async function rebuildFirstTick(
-  headless: HeadlessRoom,
+  headless: DrivenRoom,
   file: TapeFile,
   own: Journal,
 ): Promise<void> {
@@ -61,7 +61,7 @@ export async function rebuildFirstTick(
 }
 
 /** Undoes whatever has changed since the replay's last tick. */
-export function restoreHead(headless: HeadlessRoom): void {
+export function restoreHead(headless: DrivenRoom): void {
   const { live } = headless.parts.control;
   if (!live) return;
   const writes = planWrites(live.frameAt(live.headTick).world, "all", live.journal);
@@ -71,7 +71,7 @@ export function restoreHead(headless: HeadlessRoom): void {
 }
 
 function restoreIn(
-  { runtime, parts }: HeadlessRoom,
+  { runtime, parts }: DrivenRoom,
   writes: Write[],
   tickMs: number,
   pendingMs: number,

@@ -1,6 +1,6 @@
 import type { TapeFile } from "../../../shared/tape/file.js";
 import type { Answer, Input, RecordedPlayer, Seating } from "../../colyseus/inputs/types.js";
-import type { HeadlessRoom } from "../headless/room.js";
+import type { DrivenRoom } from "../headless/driven-room.js";
 import { ignoringThrow } from "../headless/sandbox.js";
 import { restoreHead } from "./first-tick.js";
 import type { RecordedExternals } from "./recorded-externals.js";
@@ -9,7 +9,7 @@ import type { ReplayedPlayers } from "./replayed-players.js";
 /** Does to a headless room what each input of a tape did to the real one. */
 export class InputApplier {
   constructor(
-    private readonly headless: HeadlessRoom,
+    private readonly headless: DrivenRoom,
     private readonly file: TapeFile,
     private readonly players: ReplayedPlayers,
     private readonly answers: RecordedExternals,

@@ -2,9 +2,11 @@ import type { Tape } from "../../../shared/playback/tape.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
 import { pack, unpack } from "../../../shared/tape/pack.js";
 import type { Cursor } from "../../../shared/timeline/cursor.js";
+import type { World } from "../../../shared/world/node.js";
 import { liveWorld } from "../../graph/live-world.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
-import type { HeadlessOptions, HeadlessRoom } from "../headless/room.js";
+import type { DrivenRoom } from "../headless/driven-room.js";
+import type { HeadlessOptions } from "../headless/room.js";
 import { compareRooms } from "./compare.js";
 import { replayCreation } from "./creation.js";
 import { checkSameGame, clockValue, rebuildFirstTick, seatedIn } from "./first-tick.js";
@@ -15,37 +17,53 @@ import type { ReplayedPlayers } from "./replayed-players.js";
 /** How the tape's room was made. `options` are put over those that its `onCreate` was given. */
 export function roomOptionsOf({ file }: Tape, options: unknown): HeadlessOptions {
   const setup = setupOf(file);
-  const { roomId, roomName } = file.contents.header;
+  const { roomName, continues, roomId: lastRoomId } = file.contents.header;
+  const roomId = continues?.roomId ?? lastRoomId;
   const given = { ...Object(unpack(pack(setup.options, "The options"))), ...Object(options) };
   return { roomId, roomName, options: given, doover: { seed: setup.seed } };
 }
 
 export interface OpeningParts {
-  headless: HeadlessRoom;
+  headless: DrivenRoom;
   tape: Tape;
   /** It stands at the tape's first tick. */
   cursor: Cursor<TapePart>;
   players: ReplayedPlayers;
-  /** Left out if the room's questions are answered in some other way. */
-  externals?: RecordedExternals;
+
   remark(note: string): void;
   /** Called once those who were there at the first tick have joined. */
   onSeated(): void;
 }
 
-/** Creates a room, brings it to a tape's first tick, and arms it. */
+/** No input on the tape leads up to its first tick. */
+export function beginsLate({ file, info }: Tape): boolean {
+  const { setup } = file.contents.header;
+  return !setup || Boolean(setup.late) || Boolean(info.parent) || info.firstTick > 0;
+}
+
+/** Runs a room's `onCreate` at the time, and with the answers, that the tape's had. */
+export async function createAsRecorded(
+  headless: DrivenRoom,
+  tape: Tape,
+  first: World,
+  externals: RecordedExternals | undefined,
+): Promise<void> {
+  const { state } = headless.parts.context.clock;
+  const setup = tape.file.contents.header.setup ? setupOf(tape.file) : { answers: [] };
+  for (const name of ["epochMs", "performanceMs"] as const) state[name] = clockValue(first, name);
+  const endMs = beginsLate(tape) ? 0 : clockValue(first, "originMs");
+  await replayCreation(headless, setup, externals, endMs);
+}
+
+/** Brings a room that has just been created to a tape's first tick, and arms it. */
 export async function openAtFirstTick(parts: OpeningParts): Promise<void> {
   const { headless, tape, cursor, players } = parts;
   const { context, lifecycle } = headless.parts;
   const { clock } = context;
   const setup = setupOf(tape.file);
-  const [[firstTick]] = tape.file.timeline().stretches();
-  const isLate = setup.late || Boolean(tape.info.parent) || firstTick > 0;
-  for (const name of ["epochMs", "performanceMs"] as const)
-    clock.state[name] = clockValue(cursor.world, name);
+  const { firstTick } = tape.info;
+  const isLate = beginsLate(tape);
   const originMs = clockValue(cursor.world, "originMs");
-  await replayCreation(headless, setup, parts.externals, isLate ? 0 : originMs);
-
   const seated = seatedIn(cursor.world, setup);
   for (const one of seated) {
     await players.join(one);

@@ -8,6 +8,7 @@ interface Waiting {
   name: string;
   key: string;
   settle(answer: Answer): void;
+  askLive(): void;
 }
 
 export function outcomeOf({ value, error }: Answer): unknown {
@@ -25,8 +26,8 @@ export class RecordedExternals {
 
   constructor(private readonly remark: (note: string) => void) {}
 
-  /** `recorded` are the answers that came on the way to `tick`. */
-  ask(name: string, tick: number, recorded: Answer[]): unknown {
+  /** `recorded` are the answers that came on the way to `tick`. `live` asks the outside world. */
+  ask(name: string, tick: number, recorded: Answer[], live?: () => unknown): unknown {
     const nth = this.calls.next(name, 1, tick);
     const unused = recorded.filter((answer) => answer.name === name && !this.used.has(answer));
     const immediate = unused.find((answer) => !answer.asked);
@@ -47,9 +48,16 @@ export class RecordedExternals {
       return outcomeOf(last);
     }
     const key = `${tick}/${nth}`;
-    return new Promise<Answer>((settle) => this.waiting.push({ name, key, settle })).then(
-      outcomeOf,
-    );
+    return new Promise<Answer>((settle, fail) => {
+      const askLive = (): void =>
+        void (async () => live?.())().then((value) => settle({ name, value }), fail);
+      this.waiting.push({ name, key, settle, askLive });
+    }).then(outcomeOf);
+  }
+
+  /** The match goes live, so the outside world is asked what has not been answered by now. */
+  askLive(): void {
+    for (const call of this.waiting.splice(0)) call.askLive();
   }
 
   awaits({ name }: Answer): boolean {

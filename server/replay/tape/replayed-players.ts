@@ -4,8 +4,8 @@ import { enrol, type LivePlayer } from "../../colyseus/players/roster.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { TIMED_OUT, within } from "../../scheduling/timeout.js";
 import type { HeadlessClient } from "../headless/client.js";
+import type { DrivenRoom } from "../headless/driven-room.js";
 import { noAuthContext, type HeadlessPlayer } from "../headless/player.js";
-import type { HeadlessRoom } from "../headless/room.js";
 
 /** Gives a replayed player their `client.auth`, which no tape holds. */
 export type AuthSource = (options: unknown, sessionId: string) => unknown;
@@ -24,7 +24,7 @@ export class ReplayedPlayers {
   private readonly onAuth: ((client: Client, options: unknown) => unknown) | undefined;
 
   constructor(
-    private readonly headless: HeadlessRoom,
+    private readonly headless: DrivenRoom,
     private readonly authSource: AuthSource | undefined,
     private readonly remark: (note: string) => void,
   ) {
@@ -37,6 +37,7 @@ export class ReplayedPlayers {
     Object.defineProperty(room, "onAuth", {
       value: Room.prototype.onAuth,
       enumerable: false,
+      configurable: true,
     });
   }
 

@@ -5,6 +5,7 @@ import type { Tape } from "../../../shared/playback/tape.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
 import { isWhole, plainState } from "../../../shared/tape/layout.js";
 import { pack, unpack } from "../../../shared/tape/pack.js";
+import { TimeSlicer } from "../../../shared/time-slicer.js";
 import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
 import { diffValues } from "../../../shared/world/diff.js";
@@ -13,17 +14,18 @@ import type { World } from "../../../shared/world/node.js";
 import { formatPath } from "../../../shared/world/path.js";
 import type { Answer, Setup } from "../../colyseus/inputs/types.js";
 import { crashOf } from "../../control/crash-log.js";
+import type { RunMode } from "../../control/run-mode.js";
 import { liveWorld, snapshotOf } from "../../graph/live-world.js";
 import type { LiveHistory } from "../../history/live-history.js";
 import { flushMicrotasks } from "../../scheduling/flush-microtasks.js";
 import { isPromise } from "../../scheduling/task.js";
-import type { HeadlessRoom } from "../headless/room.js";
+import type { DrivenRoom } from "../headless/driven-room.js";
 import { createSandboxRoom, ignoringThrow, type RoomClass } from "../headless/sandbox.js";
 import { compareRooms } from "./compare.js";
 import { restoreHead } from "./first-tick.js";
 import { InputApplier } from "./input-applier.js";
 import { InputReader, arrives, setupOf } from "./input-reader.js";
-import { openAtFirstTick, roomOptionsOf } from "./opening.js";
+import { createAsRecorded, openAtFirstTick, roomOptionsOf } from "./opening.js";
 import { RecordedExternals } from "./recorded-externals.js";
 import { ReplayedPlayers, type AuthSource } from "./replayed-players.js";
 import type { Divergence, ReplayResult } from "./types.js";
@@ -34,11 +36,16 @@ const MOST_NOTES = 100;
 const PATCH_TICKS = 16;
 const BREATHE_TICKS = 512;
 
+/** The window only serves to read the world, so it keeps as little as it can. */
+export const SHORT_WINDOW = { windowSeconds: 1, restorePointMs: 0 };
+
 export interface ReplayerOptions {
   auth?: AuthSource;
   /** Put over the recorded options of `onCreate`. */
   options?: object;
   onEvent?(event: TapeEvent): void;
+  /** Set if the room has been created already: what answered it then. */
+  externals?: RecordedExternals;
 }
 
 /** The tick that is being made, once all its inputs are in. */
@@ -49,7 +56,7 @@ interface Due {
 
 /** Runs a tape's inputs through a room, and compares each tick with the recorded one. */
 export class Replayer<R extends Room = Room> {
-  readonly headless: HeadlessRoom<R>;
+  readonly headless: DrivenRoom<R>;
   readonly result: ReplayResult;
   readonly firstTick: number;
   readonly lastTick: number;
@@ -69,7 +76,8 @@ export class Replayer<R extends Room = Room> {
   private disposing = false;
 
   constructor(
-    Class: RoomClass<R>,
+    /** Gives the room, running in that mode. */
+    roomIn: (mode: RunMode) => DrivenRoom<R>,
     private readonly tape: Tape,
     private readonly options: ReplayerOptions,
   ) {
@@ -84,23 +92,17 @@ export class Replayer<R extends Room = Room> {
       ...{ divergedAt: null, divergence: null, endMatches: null, endDiff: [] },
       ...{ recordedError: info.errors[0] ?? null, threw: null, reproduced: false, notes: [] },
     };
-    const made = roomOptionsOf(tape, options.options);
-    // The window only serves to read the world, so it keeps as little as it can.
-    const doover = { ...made.doover, windowSeconds: 1, restorePointMs: 0 };
-    const answers = (this.externals = new RecordedExternals(this.remark));
-    const headless = createSandboxRoom(
-      Class,
-      { ...made, doover },
-      {
-        ask: (name) => answers.ask(name, this.tick + 1, this.answersDue()),
-        // What pauses and do-overs did to the match is on the tape already.
-        obeys: ({ name }) => this.disposing || name === "mark" || name === "list",
-        onCaptureWanted: (kind) => this.offer(kind === "step"),
-        onCrash: (error) => this.onCrash(error),
-        onNote: (kind, name, data) => kind === "event" && this.onEvent(name, data),
-        comebackOf: (sessionId) => this.players.comebacks.get(sessionId),
-      },
-    );
+    const answers = (this.externals = options.externals ?? new RecordedExternals(this.remark));
+    const headless = roomIn({
+      ask: (name, work, live) =>
+        answers.ask(name, this.tick + 1, this.answersDue(), () => live(name, work)),
+      // What pauses and do-overs did to the match is on the tape already.
+      obeys: ({ name }) => this.disposing || name === "mark" || name === "list",
+      onCaptureWanted: (kind) => this.offer(kind === "step"),
+      onCrash: (error) => this.onCrash(error),
+      onNote: (kind, name, data) => kind === "event" && this.onEvent(name, data),
+      comebackOf: (sessionId) => this.players.comebacks.get(sessionId),
+    });
     this.headless = headless;
     this.players = new ReplayedPlayers(headless, options.auth, this.remark);
     this.applier = new InputApplier(headless, file, this.players, answers, this.remark);
@@ -130,7 +132,8 @@ export class Replayer<R extends Room = Room> {
     const { players, externals, remark } = this;
     // Those joins stand for others, in a room that was not as it is now.
     const onSeated = (): void => void (this.result.threw = null);
-    await openAtFirstTick({ headless, tape, cursor, players, externals, remark, onSeated });
+    if (!this.options.externals) await createAsRecorded(headless, tape, cursor.world, externals);
+    await openAtFirstTick({ headless, tape, cursor, players, remark, onSeated });
     this.live = headless.parts.control.live as LiveHistory;
     this.tick = firstTick;
 
@@ -148,6 +151,18 @@ export class Replayer<R extends Room = Room> {
     result.reproduced =
       threw !== null && threw.tick === recorded?.tick && threw.message === recorded.message;
     return result;
+  }
+
+  /** Goes on to a tick, and leaves the world as it was there. It stops at the first tick that differs. */
+  async reach(toTick: number): Promise<void> {
+    const slicer = new TimeSlicer();
+    while (this.tick < toTick && this.result.divergedAt === null) {
+      this.crashed = false;
+      await this.playTick(toTick);
+      if (slicer.due) await slicer.rest();
+    }
+    await flushMicrotasks();
+    restoreHead(this.headless);
   }
 
   /** What the game throws on its way out is no part of the result. */
@@ -316,7 +331,13 @@ export async function openReplayer<R extends Room>(
   tape: Tape,
   options: ReplayerOptions,
 ): Promise<Replayer<R>> {
-  const replayer = new Replayer(Class, tape, options);
+  const made = roomOptionsOf(tape, options.options);
+  const doover = { ...made.doover, ...SHORT_WINDOW };
+  const replayer = new Replayer(
+    (mode) => createSandboxRoom(Class, { ...made, doover }, mode),
+    tape,
+    options,
+  );
   try {
     await replayer.open();
     return replayer;

@@ -9,7 +9,7 @@ import { ignoringThrow } from "../headless/sandbox.js";
 import { ensure } from "../hidden/cells.js";
 import { InputApplier } from "../tape/input-applier.js";
 import { InputReader, setupOf } from "../tape/input-reader.js";
-import { openAtFirstTick } from "../tape/opening.js";
+import { createAsRecorded, openAtFirstTick } from "../tape/opening.js";
 import { RecordedExternals, outcomeOf } from "../tape/recorded-externals.js";
 import { ReplayedPlayers } from "../tape/replayed-players.js";
 import type { Driver } from "./driver.js";
@@ -60,6 +60,7 @@ export class TapeDriver implements Driver {
     for (const answers of this.answers.values()) answers.reverse();
     const cursor = new Cursor(tape.file.timeline());
     await tape.file.seek(cursor, this.firstTick);
+    await createAsRecorded(headless, tape, cursor.world, undefined);
     await openAtFirstTick({ headless, tape, cursor, players, remark, onSeated });
   }
 

@@ -1,0 +1,441 @@
+import { Room, matchMaker } from "@colyseus/core";
+import { schema, t } from "@colyseus/schema";
+import { MemoryTapeStore, league } from "doover";
+import { DoOver, hostOnly, resumeMatch } from "doover/colyseus";
+import { openTape } from "doover/tape";
+import { replayRoom } from "doover/testing";
+import { describe, expect, test, vi } from "vitest";
+import { verifyTape } from "../../../shared/tape/verify.js";
+import { pass, useLiveRooms } from "../../support/live.js";
+import { until } from "../../support/rooms.js";
+
+const create = useLiveRooms();
+let defined = 0;
+
+const Purse = schema({ name: t.string(), gold: t.int32() }, "Purse");
+const Purses = schema({ round: t.int32().default(0), purses: t.map(Purse) }, "Purses");
+
+/** A room in which everyone earns, with a hidden pile, random numbers, a timer and a closure for each player. */
+function minesWith(options: object = {}, store = new MemoryTapeStore()) {
+  class Mines extends Room {
+    doover = DoOver.attach(this, {
+      store,
+      authorize: hostOnly(),
+      resumeCountdownMs: 0,
+      identify: (client) => client.userData.name,
+      ...options,
+    });
+    state = new Purses();
+    pile: { ore: number }[] = [];
+    greeters = new Map<string, () => void>();
+    rate = 0;
+
+    onCreate({ rate = 1 }) {
+      this.rate = rate;
+      this.doover.every(1000, "nextRound");
+      this.setSimulationInterval(() => this.step(), 50);
+      this.onMessage("dig", (client) => this.dig(client));
+      this.onMessage("greet", (client) => this.greeters.get(client.sessionId)!());
+    }
+
+    step() {
+      this.state.purses.forEach((purse) => (purse.gold += this.rate));
+      this.pile.push({ ore: this.doover.random() });
+      if (this.pile.length > 5) this.pile.shift();
+    }
+
+    dig(client) {
+      this.state.purses.get(client.sessionId)!.gold += 100;
+      this.doover.event("dug", { by: client.userData.name });
+    }
+
+    nextRound() {
+      void this.doover.mark(`round ${++this.state.round}`);
+    }
+
+    onJoin(client, { name }) {
+      client.userData = { name };
+      const purse = Object.assign(new Purse(), { name, gold: 0 });
+      this.state.purses.set(client.sessionId, purse);
+      this.greeters.set(client.sessionId, () => client.send("hello", purse.gold));
+    }
+
+    onLeave(client) {
+      this.state.purses.delete(client.sessionId);
+      this.greeters.delete(client.sessionId);
+    }
+  }
+  return { Mines, store };
+}
+
+const goldOf = ({ room }) =>
+  Object.fromEntries([...room.state.purses.values()].map(({ name, gold }) => [name, gold]));
+
+/** Ann and Bob play for 2.5 s, and Ann digs once. */
+async function play(RoomClass, before = async (_game, _ann, _bob) => {}) {
+  const name = `mines${defined++}`;
+  const game = await create(RoomClass, { rate: 2 }, name);
+  const [ann, bob] = [await game.join({ name: "ann" }), await game.join({ name: "bob" })];
+  pass(1500);
+  ann.room.send("dig");
+  await game.settle();
+  await before(game, ann, bob);
+  pass(1000);
+  const { tapeId } = await game.doover.save();
+  return { game, ann, bob, name, tape: tapeId as string };
+}
+
+async function resume(name, options) {
+  return create.existing((await resumeMatch(name, options)).roomId);
+}
+
+async function savedTape({ doover }, store) {
+  await doover.stop();
+  return openTape(await store.open((await doover.save()).tapeId));
+}
+
+describe("a resumed match", () => {
+  test("stands paused where its tape ends, and then plays on as the first room does", async () => {
+    const { Mines, store } = minesWith();
+    const { game, name, tape } = await play(Mines);
+    const was = game.doover.status();
+    const next = await resume(name, { store, tape });
+    expect(next.doover.status()).toMatchObject({
+      state: "paused",
+      tick: was.headTick,
+      timeMs: was.headTimeMs,
+      markers: was.markers,
+    });
+    expect(next.doover.status().warnings).toBeUndefined();
+    expect(next.doover.now()).toBe(game.doover.now());
+    await next.join({ name: "bob" });
+    await next.join({ name: "ann" });
+    expect(goldOf(next)).toEqual({ ann: 200, bob: 100 });
+    await next.doover.resume();
+    pass(1000);
+    expect(goldOf(next)).toEqual(goldOf(game));
+    expect(next.room.pile).toEqual(game.room.pile);
+    expect(next.room.state.round).toBe(3);
+    await next.agree();
+    expect(next.errors).toEqual([]);
+  });
+
+  test("gives a player the closure that their join made, which reaches their new connection", async () => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines);
+    const next = await resume(name, { store, tape });
+    const ann = await next.join({ name: "ann" });
+    await next.doover.resume();
+    const hello = new Promise((resolve) => ann.room.onMessage("hello", resolve));
+    ann.room.send("greet");
+    expect(await hello).toBe(200);
+  });
+
+  test("has one tape from its first tick, which verifies and replays across two resumes", async () => {
+    const { Mines, store } = minesWith();
+    const first = await play(Mines);
+    let { tape } = first;
+    let read;
+    for (const round of [3, 4]) {
+      const next = await resume(first.name, { store, tape });
+      const ann = await next.join({ name: "ann" });
+      await next.join({ name: "bob" });
+      await next.doover.resume();
+      ann.room.send("dig");
+      await next.settle();
+      pass(1000);
+      expect(next.room.state.round).toBe(round);
+      expect(next.errors).toEqual([]);
+      read = await savedTape(next, store);
+      expect(read.info.continues.id).toBe(tape);
+      tape = read.info.id;
+    }
+    expect(read.info).toMatchObject({ firstTick: 0, parent: null, players: ["ann", "bob"] });
+    expect(read.info.markers.map(({ label }) => label)).toEqual(
+      [1, 2, 3, 4].map((n) => `round ${n}`),
+    );
+    expect(await read.events()).toHaveLength(3);
+    expect(read.info.audit.filter(({ command }) => command.startsWith("resumeMatch"))).toHaveLength(
+      2,
+    );
+    expect((await read.stateAt(20)).round).toBe(1);
+    expect((await verifyTape(await store.open(tape))).problems).toEqual([]);
+    const replay = await replayRoom(Mines, read);
+    expect(replay.result).toMatchObject({ divergence: null, endMatches: true });
+    await replay.dispose();
+  });
+
+  test.each([
+    ["a marker", "round 1", 20],
+    ["a tick", 7, 7],
+    ["a time", { timeMs: 2000 }, 40],
+  ])("begins at %s", async (_what, at, tick) => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines);
+    const next = await resume(name, { store, tape, at });
+    expect(next.doover.status().tick).toBe(tick);
+    expect(goldOf(next).bob).toBe(tick * 2);
+    expect(next.doover.status().markers).toHaveLength(Math.floor(tick / 20));
+  });
+
+  test("begins before everyone left, if its tape ends in an empty room", async () => {
+    const { Mines, store } = minesWith();
+    const { game, ann, bob, name, tape } = await play(Mines);
+    game.room.autoDispose = false;
+    await game.leave(ann);
+    pass(100);
+    await game.leave(bob);
+    pass(100);
+    await game.doover.save();
+    expect(goldOf(await resume(name, { store, tape }))).toEqual({ ann: 200, bob: 100 });
+  });
+
+  test.each([{}, { restorePointMs: 250 }, { random: "reseed" }])(
+    "can be rewound to before it was resumed, with %o",
+    async (options) => {
+      const { Mines, store } = minesWith(options);
+      const { name, tape } = await play(Mines);
+      const earlier = await openTape(await store.open(tape));
+      const next = await resume(name, { store, tape });
+      const ann = await next.join({ name: "ann" });
+      await next.join({ name: "bob" });
+      await next.doover.resume();
+      pass(500);
+      const [gold, pile] = [goldOf(next), [...next.room.pile]];
+      const { tick, warnings } = await next.doover.to("round 1");
+      expect(warnings).toEqual([]);
+      expect(goldOf(next)).toEqual({ ann: 40, bob: 40 });
+      await next.agree();
+      await next.doover.cancel();
+      expect(goldOf(next)).toEqual(gold);
+      pile.forEach((ore, i) => expect(next.room.pile[i]).toBe(ore));
+
+      await next.doover.to("round 1");
+      await next.doover.commit();
+      expect(next.room.pile).toEqual((await earlier.worldAt(tick)).pile);
+      expect(next.room.state.purses.get(ann.id).name).toBe("ann");
+      await next.doover.resume();
+      pass(1000);
+      expect(goldOf(next)).toEqual({ ann: 80, bob: 80 });
+      const shown = await next.doover.back(1.5);
+      expect(shown.tick).toBeLessThanOrEqual(10);
+      expect(goldOf(next)).toEqual({ ann: shown.tick * 2, bob: shown.tick * 2 });
+      await next.doover.cancel();
+      await next.agree();
+      expect(next.errors).toEqual([]);
+      const replay = await replayRoom(Mines, await savedTape(next, store));
+      expect(replay.result).toMatchObject({ divergence: null, endMatches: true });
+      await replay.dispose();
+    },
+  );
+
+  test("keeps its barrier", async () => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines, (game) => game.doover.barrier("payout"));
+    await expect(resumeMatch(name, { store, tape, at: 5 })).rejects.toMatchObject({
+      code: "barrier",
+    });
+    const next = await resume(name, { store, tape });
+    await next.doover.seek(5);
+    await expect(next.doover.commit()).rejects.toMatchObject({ code: "barrier" });
+  });
+});
+
+describe("the players of a resumed match", () => {
+  test("keep their seats until they come, and one who has not when play goes on has left", async () => {
+    const { Mines, store } = minesWith({ maxPauseSeconds: 0.01 });
+    const { name, tape } = await play(Mines);
+    const next = await resume(name, { store, tape });
+    await next.leave(await next.join({ name: "bob" }));
+    pass(60_000);
+    expect(next.doover.status().pauseEndsInMs).toBeUndefined();
+    const bob = await next.join({ name: "bob" });
+    expect(goldOf(next)).toEqual({ ann: 200, bob: 100 });
+    await next.doover.resume();
+    expect([...next.room.state.purses.keys()]).toEqual([bob.id]);
+    await next.agree();
+  });
+
+  test("keep the host's role, whoever comes first", async () => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines);
+    const next = await resume(name, { store, tape });
+    const bob = await next.join({ name: "bob" });
+    await expect(bob.remote.run("resume")).rejects.toMatchObject({ code: "unauthorized" });
+    const ann = await next.join({ name: "ann" });
+    expect(await ann.remote.run("resume")).toMatchObject({ state: "recording" });
+  });
+
+  test("have only the pauses that they had left, and a ready check waits for the absent side", async () => {
+    const { Mines, store } = minesWith({
+      authorize: league(),
+      pauseQuota: { count: 1 },
+      resumeWhenReady: true,
+      team: (client) => (client.userData.name === "ann" ? "red" : "blue"),
+    });
+    const { name, tape } = await play(Mines, async (game, ann) => {
+      await ann.remote.run("pause");
+      await game.doover.resume();
+    });
+    const next = await resume(name, { store, tape });
+    const ann = await next.join({ name: "ann" });
+    await ann.remote.run("ready");
+    expect(next.doover.status().ready).toEqual({ ready: ["red"], waiting: ["blue"] });
+    const bob = await next.join({ name: "bob" });
+    await bob.remote.run("ready");
+    await until(() => !next.doover.frozen);
+    await expect(ann.remote.run("pause")).rejects.toMatchObject({ code: "quota" });
+    expect(await bob.remote.run("pause")).toMatchObject({ state: "paused" });
+    expect(next.errors).toEqual([]);
+  });
+
+  test("can join by id although the game had locked the room, and matchmaking sends nobody else", async () => {
+    const { Mines, store } = minesWith({ rewindListing: true });
+    const { name, tape } = await play(Mines, async (game) => {
+      await game.room.lock();
+      await game.room.setMetadata({ map: "deep" });
+    });
+    const next = await resume(name, { store, tape });
+    const listed = async () => (await matchMaker.query({ roomId: next.room.roomId }))[0];
+    expect(await listed()).toMatchObject({ private: true, locked: false, clients: 0 });
+    await next.join({ name: "ann" });
+    await next.doover.resume();
+    await until(async () => (await listed()).locked);
+    expect(await listed()).toMatchObject({ private: false, clients: 1, metadata: { map: "deep" } });
+  });
+
+  test("need no `identify` if the server gives them their old session, even where the game refuses joins", async () => {
+    const { Mines, store } = minesWith({ identify: undefined });
+    class Closed extends Mines {
+      onJoin(client, options) {
+        if (this.state.round > 0) throw new Error("The match has begun.");
+        super.onJoin(client, options);
+      }
+    }
+    const { ann: before, name, tape } = await play(Closed);
+    const next = await resume(name, { store, tape });
+    expect(next.doover.status().warnings).toMatchObject([{ code: "session" }]);
+    await expect(next.join({ name: "ann" })).rejects.toThrow();
+    vi.mocked(console.error).mockClear();
+    const ann = await next.joinAs(before.id, { name: "ann" });
+    await next.doover.resume();
+    expect(goldOf(next)).toEqual({ ann: 200 });
+    const hello = new Promise((resolve) => ann.room.onMessage("hello", resolve));
+    ann.room.send("greet");
+    expect(await hello).toBe(200);
+    await next.agree();
+  });
+});
+
+describe("a world that holds closures", () => {
+  function fusesWith(options: object) {
+    const { Mines, store } = minesWith(options);
+    const paid = vi.fn();
+    class Fuses extends Mines {
+      dig(client) {
+        const purse = this.state.purses.get(client.sessionId)!;
+        this.clock.setTimeout(() => (purse.gold += 1000), 1500);
+        if (!this.doover.replaying) paid();
+      }
+    }
+    return { Fuses, store, paid };
+  }
+
+  test("is refused by its path, and leaves no room and no tape", async () => {
+    const { Fuses, store } = fusesWith({});
+    const { name, tape } = await play(Fuses);
+    await expect(resumeMatch(name, { store, tape })).rejects.toMatchObject({
+      code: "cannot_rebuild",
+      message: expect.stringMatching(/timers.*`rerun`/),
+    });
+    vi.mocked(console.error).mockClear();
+    expect(await matchMaker.query({ name })).toHaveLength(1);
+    expect(await store.list()).toHaveLength(1);
+  });
+
+  test("is reached with `rerun`, with guarded side effects left out", async () => {
+    const { Fuses, store, paid } = fusesWith({ rerun: true });
+    const { game, name, tape } = await play(Fuses, async ({ doover }) => {
+      await doover.mark("before");
+      pass(200);
+      await doover.to("before");
+      await doover.commit();
+      await doover.resume();
+    });
+    const next = await resume(name, { store, tape });
+    expect(next.doover.replaying).toBe(false);
+    await next.join({ name: "ann" });
+    await next.join({ name: "bob" });
+    await next.doover.resume();
+    pass(1000);
+    expect(goldOf(next).ann).toBeGreaterThan(1000);
+    expect(goldOf(next)).toEqual(goldOf(game));
+    expect(paid).toHaveBeenCalledTimes(1);
+    await next.agree();
+    expect(next.errors).toEqual([]);
+    expect(await matchMaker.query({ roomId: next.room.roomId })).toMatchObject([{ clients: 2 }]);
+  });
+
+  test("does not go live if running it again gives another match", async () => {
+    const { Fuses, store } = fusesWith({ rerun: true });
+    let bonus = 0;
+    class Changed extends Fuses {
+      nextRound() {
+        super.nextRound();
+        this.state.round += bonus;
+      }
+    }
+    const { name, tape } = await play(Changed);
+    bonus = 1;
+    await expect(resumeMatch(name, { store, tape })).rejects.toMatchObject({
+      code: "cannot_rebuild",
+      message: expect.stringContaining("tick 20: state.round was 1, and is now 2"),
+    });
+    vi.mocked(console.error).mockClear();
+    expect(await store.list()).toHaveLength(1);
+  });
+
+  test("asks the outside world what it was still waiting for, and nothing that the tape answers", async () => {
+    const { Mines, store } = minesWith({ rerun: true });
+    const answers: ((gold: number) => void)[] = [];
+    class Assayed extends Mines {
+      async dig(client) {
+        const ask = () => new Promise<number>((resolve) => answers.push(resolve));
+        const gold = await this.doover.external("assay", ask);
+        this.state.purses.get(client.sessionId)!.gold += gold;
+      }
+    }
+    const { game, name, tape } = await play(Assayed);
+    answers.pop()!(7);
+    await until(() => goldOf(game).ann === 107);
+    pass(100);
+    await game.doover.save();
+    await resume(name, { store, tape });
+    expect(answers).toHaveLength(0);
+    const next = await resume(name, { store, tape, at: 40 });
+    answers.pop()!(9);
+    await until(() => goldOf(next).ann === 89);
+  });
+});
+
+describe("resumeMatch refuses", () => {
+  test("what is no tape of that room, or no position on it", async () => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines);
+    const codeOf = (roomName, options) => resumeMatch(roomName, options).catch(({ code }) => code);
+    expect(await codeOf(name, { store, tape: "missing" })).toBe("no_tape");
+    expect(await codeOf(name, { store, tape, at: "round 9" })).toBe("no_marker");
+    expect(await codeOf(name, { store, tape, at: 9999 })).toBe("no_tick");
+    expect(await codeOf("other", { store, tape })).toBe("wrong_tape");
+    expect(await codeOf(name, { tape })).toBe("bad_argument");
+    expect(await codeOf(name, undefined)).toBe("bad_argument");
+  });
+
+  test("a room that has no DoOver, and leaves none behind", async () => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines);
+    create.server().server.define(name, class extends Room {});
+    await expect(resumeMatch(name, { store, tape })).rejects.toThrow("has no DoOver");
+    expect(await matchMaker.query({ name })).toHaveLength(1);
+  });
+});
