@@ -8,6 +8,7 @@ export type {
   ErrorMessage,
   HandOverStage,
   JumpMessage,
+  LiveStatus,
   Marker,
   Moves,
   State,

@@ -66,6 +66,17 @@ export interface Call {
   timeMs: number;
 }
 
+/** What a spectator of a live match is told of it. All of it is as old as the delay. */
+export interface LiveStatus {
+  delaySeconds: number;
+  /** The shown position keeps up with the match. Otherwise `cancel` makes it do so again. */
+  following: boolean;
+  /** The match itself is paused. */
+  paused: boolean;
+  /** The last do-over: the take that it began, and where. */
+  doOver?: { take: number; tick: number; timeMs: number };
+}
+
 /** Where a match stands. Every client is sent the same, apart from `warnings`. */
 export interface Status {
   state: State;
@@ -114,6 +125,8 @@ export interface Status {
   unnamedTapeId?: string;
   /** Set from a server's shutdown until the players are in the match's new room. */
   handOver?: HandOverStage;
+  /** Only from `watchRoom`, while the match goes on. */
+  live?: LiveStatus;
   /** Only in the answer to a command that could be read two ways: which was taken. */
   note?: string;
 }

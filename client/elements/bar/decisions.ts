@@ -24,8 +24,10 @@ export function decisions(factory: ControlFactory): HTMLElement {
       press: "pause",
     }),
     factory.button({
-      word: (view) => (view.is("reviewing") ? "cancelReview" : "cancel"),
+      word: (view) =>
+        view.status.live ? "goLive" : view.is("reviewing") ? "cancelReview" : "cancel",
       shown: (view) => view.offers("cancel", "scrubbing", "reviewing"),
+      enabled: ({ status }) => !status.live?.following,
       press: "cancel",
     }),
     factory.button({

@@ -1,8 +1,11 @@
+import type { LiveStatus } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
 import { make, setText, type ControlFactory } from "./control-factory.js";
 import { markerMenu } from "./markers.js";
 import { FROZEN, type View } from "./view.js";
 import { fill } from "./words.js";
+
+const DO_OVER_NEWS_MS = 8000;
 
 function clock(view: View): string | false {
   if (view.is("recording")) return formatTime(view.timeMs).slice(0, -2);
@@ -25,10 +28,23 @@ function resumesIn(view: View): string | false {
 }
 
 function badge({ status, say }: View): string | false {
+  if (status.live?.following) return say("live");
   return status.state !== "idle" && say(status.referee === undefined ? status.state : "referee");
 }
 
-function who({ status, is, by }: View): string | false {
+/** What a spectator should know of the live match. A do-over is news until some of it has been played. */
+function liveNews(
+  { status, say }: View,
+  { doOver, paused, delaySeconds }: LiveStatus,
+): string | false {
+  if (doOver && status.headTimeMs < doOver.timeMs + DO_OVER_NEWS_MS)
+    return say("doneOver", { time: formatTime(doOver.timeMs) });
+  return paused ? say("matchPaused") : delaySeconds > 0 && say("delay", { seconds: delaySeconds });
+}
+
+function who(view: View): string | false {
+  const { status, is, by } = view;
+  if (status.live) return liveNews(view, status.live);
   const identity = status.referee ?? (is("paused", "scrubbing") ? status.pausedBy : null);
   return identity !== null && by(identity);
 }
