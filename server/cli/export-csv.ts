@@ -1,7 +1,7 @@
 import { DoOverError } from "../../shared/errors.js";
 import { MissingPath } from "../../shared/playback/missing-path.js";
 import { formatPath, parsePath } from "../../shared/world/path.js";
-import type { Frame } from "../tape.js";
+import type { Frame, TapeMessage } from "../tape.js";
 import { toJson } from "./json.js";
 import { cleanLines } from "./text.js";
 
@@ -35,8 +35,8 @@ function* matches(
   field: Field,
   depth = 0,
   keys: string[] = [],
-): Generator<[key: string, value: unknown]> {
-  if (depth === field.path.length) return yield [keys.join("."), value];
+): Generator<[keys: string[], value: unknown]> {
+  if (depth === field.path.length) return yield [keys, value];
   const step = field.path[depth];
   let found: [string, unknown][];
   if (step === ANY) found = entriesOf(value);
@@ -56,6 +56,16 @@ interface Field {
   /** Set until the field has been seen. */
   missing: MissingPath | undefined;
 }
+
+/** A field's path up to its last `*`, with these keys in place of the stars. */
+function holderOf({ path }: Field, keys: string[] = []): string {
+  const left = [...keys];
+  const steps = path.slice(0, path.lastIndexOf(ANY) + 1);
+  const named = steps.map((step) => (step === ANY ? (left.shift() ?? ANY) : step));
+  return formatPath(named.map((step) => (isIndex(step) ? Number(step) : step)));
+}
+
+const isIndex = (key: string): boolean => /^(0|[1-9]\d{0,14})$/.test(key);
 
 /** Splits `a.x,b["c,d"]` at the commas between paths. */
 function fieldsOf(lists: string[]): Field[] {
@@ -86,14 +96,30 @@ export async function* csvLines(
 
   const wild = fields.map((field) => field.path.includes(ANY));
   const keyed = wild.includes(true);
+  const holders = new Set(fields.filter((_, i) => wild[i]).map((field) => holderOf(field)));
+  // A name such as a session id means the same in every collection. A number does not.
+  const keyOf = (field: Field, keys: string[]): string =>
+    holders.size > 1 && keys.some(isIndex) ? holderOf(field, keys) : keys.join(".");
   const names = fields.map((field) => formatPath(field.path));
   yield row(["tick", "timeMs", ...(keyed ? ["key"] : []), ...names]);
   for await (const { tick, timeMs, state } of frames()) {
-    const columns = fields.map((field) => new Map(matches(state, field)));
+    const columns = fields.map(
+      (field) =>
+        new Map([...matches(state, field)].map(([keys, value]) => [keyOf(field, keys), value])),
+    );
     const keys = keyed ? columns.flatMap((column, i) => (wild[i] ? [...column.keys()] : [])) : [""];
     for (const key of new Set(keys)) {
       const values = columns.map((column, i) => column.get(wild[i] ? key : ""));
       yield row([tick, timeMs, ...(keyed ? [key] : []), ...values]);
     }
   }
+}
+
+/** The lines of a table with a row for each message. */
+export async function* messageLines(
+  messages: AsyncIterable<TapeMessage & { timeMs: number }>,
+): AsyncGenerator<string> {
+  yield row(["tick", "timeMs", "type", "to", "data"]);
+  for await (const { tick, timeMs, type, to, data } of messages)
+    yield row([tick, timeMs, type, to, data]);
 }

@@ -1,10 +1,11 @@
 import { extname } from "node:path";
 import { Option, type Command } from "commander";
 import { DoOverError } from "../../shared/errors.js";
-import { openTape, type Frame, type Tape } from "../tape.js";
+import { decodeMessage, messagesIn } from "../../shared/playback/messages.js";
+import { openTape, type Frame, type Tape, type TapeMessage, type TickRange } from "../tape.js";
 import { wholeNumber } from "./arguments.js";
 import type { Cli } from "./cli.js";
-import { csvLines } from "./export-csv.js";
+import { csvLines, messageLines } from "./export-csv.js";
 import { POSITION, rangeOf, type RangeOptions } from "./export-range.js";
 import { jsonPieces } from "./json.js";
 import { writeNewFile } from "./new-file.js";
@@ -24,9 +25,18 @@ interface ExportOptions extends RangeOptions {
   world?: boolean;
   public?: boolean;
   player?: string;
+  messages?: boolean;
 }
 
-function formatOf({ format, json, out = "", fields, step, world }: ExportOptions): Format {
+function formatOf({
+  format,
+  json,
+  out = "",
+  fields,
+  step,
+  world,
+  messages,
+}: ExportOptions): Format {
   const named = FORMATS.find((name) => extname(out).toLowerCase() === `.${name}`);
   const chosen = format ?? (json ? "jsonl" : (named ?? (fields ? "csv" : "jsonl")));
   const refuse = (message: string): never => {
@@ -36,14 +46,42 @@ function formatOf({ format, json, out = "", fields, step, world }: ExportOptions
   if (chosen === "tape" && (step !== undefined || world)) {
     refuse("A tape holds every tick and the whole world. Leave out --step and --world.");
   }
+  if (messages && chosen === "tape")
+    refuse("A tape keeps its messages anyway. Leave out --messages.");
   return chosen;
 }
 
 const gather = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 
-async function* jsonLines(frames: AsyncIterable<Frame>): AsyncGenerator<string> {
+async function* timedMessages(
+  tape: Tape,
+  range: TickRange,
+): AsyncGenerator<TapeMessage & { timeMs: number }> {
+  for await (const sent of messagesIn(tape.file, range)) {
+    const { tick, ...rest } = decodeMessage(sent);
+    yield { tick, timeMs: await tape.timeAt(tick, range), ...rest };
+  }
+}
+
+/** Gives each frame the messages since the one before, if there were any. */
+async function* withMessages(
+  frames: AsyncIterable<Frame>,
+  tape: Tape,
+  range: TickRange,
+): AsyncGenerator<Frame & { messages?: TapeMessage[] }> {
+  const sent = messagesIn(tape.file, range);
+  let next = await sent.next();
   for await (const frame of frames) {
-    yield* jsonPieces(frame);
+    const messages: TapeMessage[] = [];
+    for (; !next.done && next.value.tick <= frame.tick; next = await sent.next())
+      messages.push(decodeMessage(next.value));
+    yield messages.length > 0 ? { ...frame, messages } : frame;
+  }
+}
+
+async function* jsonLines(values: AsyncIterable<object>): AsyncGenerator<string> {
+  for await (const value of values) {
+    yield* jsonPieces(value);
     yield "\n";
   }
 }
@@ -81,8 +119,18 @@ async function contentsOf(
     tape = await openTape(await tape.copy({ ...range, ...audience }));
     range = {};
   }
+  if (options.messages) {
+    if (!tape.file.contents.header.messages)
+      throw new DoOverError(
+        "bad_argument",
+        "This tape has no messages. Record with the option recordMessages.",
+      );
+    return batched((format === "csv" ? messageLines : jsonLines)(timedMessages(tape, range)));
+  }
   const frames = (): AsyncIterable<Frame> => tape.frames({ ...range, step, world });
-  return batched(format === "csv" ? csvLines(frames, fields) : jsonLines(frames()));
+  return batched(
+    format === "csv" ? csvLines(frames, fields) : jsonLines(withMessages(frames(), tape, range)),
+  );
 }
 
 async function run(cli: Cli, file: string, options: ExportOptions): Promise<void> {
@@ -124,6 +172,12 @@ export function addExport(program: Command, cli: Cli): void {
     .option("--to <where>", "the same; it is included")
     .option("--fields <paths>", "CSV columns, such as score,ships.*.x", gather)
     .option("--step <n>", "every nth tick, and the last", wholeNumber)
+    .addOption(
+      new Option(
+        "--messages",
+        "a line for each message that the room sent, in place of states",
+      ).conflicts(["fields", "step", "world"]),
+    )
     .option("--world", "include the state that is not synced")
     .option("--take <n>", "read a discarded take", wholeNumber)
     .option("--public", "only what every client was sent")

@@ -15,6 +15,7 @@ interface GhostOptions extends RangeOptions {
   all?: boolean;
   interval?: number;
   label?: string;
+  coordinates?: string;
   world?: boolean;
   json?: boolean;
 }
@@ -52,12 +53,17 @@ async function run(
   path: string | undefined,
   options: GhostOptions,
 ): Promise<void> {
-  const { out, all, world, json } = options;
+  const { out, all, world, json, coordinates } = options;
   if (out !== undefined && path === undefined && !all) {
     throw new DoOverError("bad_argument", "Name the thing to extract, or add --all.");
   }
   const tape = await openTape(file);
-  const how = { ...(await rangeOf(tape, options)), world, intervalMs: options.interval };
+  const how = {
+    ...(await rangeOf(tape, options)),
+    world,
+    coordinates,
+    intervalMs: options.interval,
+  };
   const one = out !== undefined && path !== undefined && !all;
   const ghosts = one
     ? [await extractGhost(tape, path, how)]
@@ -108,6 +114,11 @@ export function addGhost(program: Command, cli: Cli): void {
     .option("--all", "extract everything that has a position")
     .option("--interval <ms>", "time between kept frames, 100 by default; 0 keeps all", interval)
     .addOption(new Option("--label <text>", "what to call the ghost").conflicts("all"))
+    .option(
+      "--coordinates <names>",
+      'what the parts of things are, such as "ships: id,x,y"',
+      (text: string, earlier?: string) => (earlier ? `${earlier};${text}` : text),
+    )
     .option("--from <where>", POSITION)
     .option("--to <where>", "the same")
     .option("--world", "look in the state that is not synced too")

@@ -1,19 +1,23 @@
 import { DoOverError } from "../errors.js";
 import { limits } from "../limits.js";
-import { foldLabel, nearest } from "../suggest.js";
-import type { FrameOptions, Tape } from "../playback/tape.js";
-import { formatPath, parsePath, type Path } from "../world/path.js";
 import { findPositions, type Positioned } from "../playback/positions.js";
+import type { FrameOptions, Tape } from "../playback/tape.js";
+import { foldLabel, nearest } from "../suggest.js";
+import { formatPath, parsePath, type Path } from "../world/path.js";
 import type { Ghost } from "./ghost.js";
 import { GhostRecorder, type GhostSampling } from "./recorder.js";
 
-export type ExtractOptions = Omit<FrameOptions, "step"> & GhostSampling;
+export type ExtractOptions = Omit<FrameOptions, "step"> &
+  GhostSampling & {
+    /** Names the parts of things that are rows, or have other field names: `"ships: id,x,y"`. */
+    coordinates?: string;
+  };
 
 const SHOWN = 8;
 
 function nothingFound(wanted: string | undefined, seen: Set<string>): DoOverError {
   if (wanted === undefined || seen.size === 0) {
-    const message = "Nothing in these ticks has a position, such as x and y.";
+    const message = `Nothing in these ticks has a position, such as x and y. If things are rows, name their coordinates, as in "ships: id,x,y".`;
     return new DoOverError("no_path", message);
   }
   const close = nearest(wanted, seen, SHOWN);
@@ -48,7 +52,7 @@ export async function extractGhosts(
   const others = new Set<string>();
   let frames = 0;
   for await (const { tick, timeMs, state } of tape.frames({ ...options, step: 1 })) {
-    for (const thing of findPositions(state, Infinity)) {
+    for (const thing of findPositions(state, Infinity, options.coordinates)) {
       const { key, label } = thing;
       let track = recorders.get(key);
       if (!track && !matches(thing)) {

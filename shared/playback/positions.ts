@@ -1,4 +1,6 @@
+import { idFrom } from "../world/identity.js";
 import { formatPath, type Path } from "../world/path.js";
+import { applyNamings, parseCoordinates } from "./coordinates.js";
 
 /** Where something is, and how it is turned and sized. */
 export interface Pose {
@@ -17,7 +19,7 @@ export interface Positioned extends Pose {
   path: Path;
   /** Its `name` or the like, or else the end of its path. */
   label: string;
-  /** The object itself. */
+  /** The object itself or, where `coordinates` has named its parts, those by name. */
   value: Record<string, unknown>;
 }
 
@@ -40,7 +42,7 @@ const PLACES = ["position", "pos", "location", "loc", "translation", "coords", "
 const HOLDERS = ["transform", "body"];
 const ROTATIONS = ["rotation", "quaternion", "angle", "heading", "rot", "yaw", "orientation"];
 const LABELS = ["name", "label", "nickname", "username"];
-const IDS = ["id", "sessionId", "uid"];
+
 /** Vectors that are not places. */
 const NOT_A_PLACE =
   /^(vel|velocity|linvel|angvel|speed|acc|accel|acceleration|force|gravity|wind|dir|direction|normal|aim|inputs?|size|scale|bounds|dimensions|offset|rotation|quaternion)$/i;
@@ -133,13 +135,17 @@ interface Visit {
 
 const DEEPEST = 12;
 
-/** Everything in a plain state that has a position, nearest the root first, up to `most`. */
-export function findPositions(state: unknown, most = 20_000): Positioned[] {
+/**
+ * Everything in a plain state that has a position, nearest the root first, up to `most`. `coordinates`
+ * names the parts of things that are rows, or have other field names: `"ships: id,x,y"`.
+ */
+export function findPositions(state: unknown, most = 20_000, coordinates = ""): Positioned[] {
+  const namings = parseCoordinates(coordinates);
   const found: Positioned[] = [];
   const keys = new Set<string>();
   const seen = new Set<unknown>([state]);
   const queue: Visit[] = isObject(state)
-    ? [{ value: state, path: [], lasting: [], part: false }]
+    ? [{ value: applyNamings(namings, state, []) ?? state, path: [], lasting: [], part: false }]
     : [];
   for (const { value, path, lasting, part } of queue) {
     const pose = poseOf(value);
@@ -158,16 +164,20 @@ export function findPositions(state: unknown, most = 20_000): Positioned[] {
     if (path.length === DEEPEST) continue;
     const listed = Array.isArray(value) || value instanceof Set;
     for (const [key, child] of childrenOf(value)) {
-      if (!isObject(child) || seen.has(child) || ArrayBuffer.isView(child)) continue;
+      if (!isObject(child) || seen.has(child)) continue;
+      const childPath = [...path, key];
+      const named = applyNamings(namings, child, childPath);
+      if (!named && ArrayBuffer.isView(child)) continue;
+      const fields = named ?? child;
       if (typeof key === "string") {
         if (pose && (PLACES.includes(key) || HOLDERS.includes(key))) continue;
         if (NOT_A_PLACE.test(key) && (pose || /^inputs?$/i.test(key) || isBare(child))) continue;
       }
       seen.add(child);
       queue.push({
-        value: child,
-        path: [...path, key],
-        lasting: [...lasting, (listed ? first(child, IDS, textOf) : undefined) ?? key],
+        value: fields,
+        path: childPath,
+        lasting: [...lasting, (listed ? idFrom((field) => fields[field]) : undefined) ?? key],
         part: pose !== undefined && path.length > 0,
       });
     }

@@ -3,12 +3,13 @@ import type { Marker } from "../protocol.js";
 import type { TapePart } from "../tape/entries.js";
 import { TapeFile } from "../tape/file.js";
 import { infoOf, markersOf, type TapeInfo } from "../tape/info.js";
-import { isWhole, plainState, plainWorld } from "../tape/layout.js";
+import { WORLD_PATH, isWhole, plainState, plainWorld, statePath } from "../tape/layout.js";
 import { toByteSource, type TapeSource } from "../tape/sources.js";
 import { Cursor } from "../timeline/cursor.js";
 import { diffValues, type Change } from "../world/diff.js";
-import type { World } from "../world/node.js";
+import { valueAt, type World } from "../world/node.js";
 import type { Path } from "../world/path.js";
+import { toPlain, type Origins } from "../world/plain.js";
 import { collect, copyOf, type CopyOptions } from "./copy.js";
 import { historyOf, type HistoryOptions, type Sample } from "./history.js";
 import { reportOn, statsOf, type TapeStats, type TickReport } from "./inspect.js";
@@ -69,15 +70,27 @@ export class Tape {
     return points.before(tick);
   }
 
-  /** What differs between the states at two ticks or, with `world`, between the whole worlds. */
+  /** What differs between the states at two ticks or, with `world`, between the whole worlds. Items of a list are followed by identity. */
   async diff(
     fromTick: number,
     toTick: number,
     options: TakeOption & { world?: boolean } = {},
   ): Promise<Change[]> {
-    const at = (tick: number): Promise<unknown> =>
-      options.world ? this.worldAt(tick, options) : this.stateAt(tick, options);
-    return diffValues(await at(fromTick), await at(toTick));
+    const { take, world: whole } = options;
+    const { kind } = this.info;
+    const origins: Origins = new WeakMap();
+    const at = async (tick: number): Promise<unknown> =>
+      this.read(whole ? await this.restorePoint(tick, { take }) : tick, take, (world) => {
+        const start = valueAt(world, whole ? WORLD_PATH : statePath(kind));
+        // In a tape of inputs, an id does not follow an object.
+        return toPlain(
+          world,
+          start,
+          !whole && kind === "room",
+          kind === "inputs" ? undefined : origins,
+        );
+      });
+    return diffValues(await at(fromTick), await at(toTick), origins);
   }
 
   /** What happened on the way to a tick: its changes, events, inputs and timings. */

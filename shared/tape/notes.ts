@@ -2,7 +2,8 @@ import { ByteReader, ByteWriter, malformed } from "../bytes.js";
 import { limits } from "../limits.js";
 import type { Steps } from "../steps.js";
 import { readStreams, writeBlocks } from "../timeline/blocks.js";
-import { pack, unpack } from "./pack.js";
+import { repaired, simplified } from "./pack-exact.js";
+import { packMade, unpack } from "./pack.js";
 
 /**
  * Something that happened on the way to a tick, after the tick before it:
@@ -28,10 +29,22 @@ function bodyOf({ kind, name, data }: Note): Uint8Array {
   const isStep = kind === "span" && name === "step" && typeof data === "number";
   const known = isStep ? stepBodies.get(data) : undefined;
   if (known) return known;
-  const body = pack([name, data], `The ${kind} "${name}"`);
+  // These hold the game's own values. Any other input came as MessagePack in the first place.
+  const isExact = kind === "event" || (kind === "input" && name === "answer");
+  const body = packMade(() => {
+    const { value, repairs } = isExact ? simplified(data) : { value: data, repairs: [] };
+    return repairs.length > 0 ? [name, value, repairs] : [name, value];
+  }, `The ${kind} "${name}"`);
   if (isStep && stepBodies.size < MOST_STEP_BODIES) stepBodies.set(data, body);
   return body;
 }
+
+const dataOf = (body: unknown[]): unknown =>
+  body.length > 2 ? repaired(body[1], body[2]) : body[1];
+
+/** An event's data as a tape would give it back. It throws for what no tape can hold. */
+export const asRecorded = (name: string, data: unknown): unknown =>
+  dataOf(unpack(bodyOf({ kind: "event", tick: 0, name, data })) as unknown[]);
 
 /** Collects notes in order of tick. Each is encoded at once, so later changes do not reach it. */
 export class NotesBuilder {
@@ -85,7 +98,7 @@ export function parseNotes(stream: Uint8Array, fromTick: number): ReadNote[] {
     const pair = unpack(input.sized(), spend);
     if (!Array.isArray(pair) || typeof pair[0] !== "string") throw malformed("a note has no name");
     // A kind that a later release added is passed over: no note changes a recorded world.
-    if (kind) notes.push({ kind, tick, name: pair[0], data: pair[1], memoryBytes });
+    if (kind) notes.push({ kind, tick, name: pair[0], data: dataOf(pair), memoryBytes });
   }
   return notes;
 }

@@ -10,10 +10,18 @@ const packr = new Packr({ useRecords: false, variableMapSize: true, useBigIntExt
 const unpackr = new Unpackr({ useRecords: false, mapsAsObjects: false, structuredClone: false });
 
 /** Encodes a value as MessagePack, in bytes of its own. `what` names it in an error. */
-export function pack(value: unknown, what: string, most: number = limits.payloadBytes): Uint8Array {
+export const pack = (value: unknown, what: string, most?: number): Uint8Array =>
+  packMade(() => value, what, most);
+
+/** As `pack`, for a value that may itself be too deep to make. */
+export function packMade(
+  make: () => unknown,
+  what: string,
+  most: number = limits.payloadBytes,
+): Uint8Array {
   let bytes: Uint8Array;
   try {
-    bytes = packr.pack(value);
+    bytes = packr.pack(make());
     // A game may have given msgpackr extensions of its own, which no reader would have.
     if (bytes.length <= Math.min(most, limits.payloadBytes)) checkPacked(bytes);
   } catch (cause) {

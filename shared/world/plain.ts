@@ -2,6 +2,7 @@ import {
   HOLE,
   Ref,
   isKeyed,
+  type NodeType,
   type TypedArray,
   type Value,
   type World,
@@ -9,6 +10,8 @@ import {
 } from "./node.js";
 
 export const REDACTED = "[redacted]";
+
+export type Origins = WeakMap<object, { id: number; type: NodeType }>;
 
 /** Sets a key as data, even one named `__proto__`. */
 export function setOwn(object: object, key: PropertyKey, value: unknown): void {
@@ -75,9 +78,15 @@ function fill(
 
 /**
  * Makes ordinary values from a recorded one, with its cycles and shared references. Class instances
- * become plain objects. With `syncedOnly`, a Schema gives what its `toJSON()` gave.
+ * become plain objects. With `syncedOnly`, a Schema gives what its `toJSON()` gave. `origins` is told
+ * which node each object was made from.
  */
-export function toPlain(world: World, start: Value, syncedOnly = false): unknown {
+export function toPlain(
+  world: World,
+  start: Value,
+  syncedOnly = false,
+  origins?: Origins,
+): unknown {
   const made = new Map<number, unknown>();
   const pending: [unknown, WorldNode][] = [];
   const convert = (value: Value): unknown => {
@@ -88,6 +97,8 @@ export function toPlain(world: World, start: Value, syncedOnly = false): unknown
       if (!node) return REDACTED;
       made.set(value.id, (target = emptyFor(node)));
       pending.push([target, node]);
+      if (typeof target === "object")
+        origins?.set(target as object, { id: value.id, type: node.type });
     }
     return target;
   };

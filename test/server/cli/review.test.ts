@@ -5,7 +5,9 @@ import { Writable } from "node:stream";
 import { openGhost, openTape } from "doover/tape";
 import { afterAll, describe, expect, test } from "vitest";
 import { runCli } from "../../../server/cli/program.js";
-import { cardGame } from "../../shared/playback/cards.js";
+import { noteOf } from "../../../shared/playback/messages.js";
+import { pack } from "../../../shared/tape/pack.js";
+import { cardGame, roomRoot } from "../../shared/playback/cards.js";
 import { inflated, marker, race, raceWithDoOver, record } from "../../shared/playback/tapes.js";
 
 const dir = await mkdtemp(join(tmpdir(), "doover-review-"));
@@ -92,6 +94,56 @@ describe("doover export", () => {
       out: "",
       err: expect.stringContaining("cars.ana.name"),
     });
+  });
+
+  test("things of different lists share no row of CSV, and those of one name do", async () => {
+    const world = {
+      planets: [{ ships: 5 }, { ships: 6 }],
+      agents: [{ reward: 1 }],
+      players: { ana: { x: 3 } },
+      scores: { ana: 9 },
+    };
+    const file = await save("planets.tape", record({ ticks: 0, root: { world } }));
+    const fields = "planets.*.ships,agents.*.reward,players.*.x,scores.*";
+    expect((await doover("export", file, "--fields", fields)).lines).toEqual([
+      `tick,timeMs,key,${fields}`,
+      "0,0,planets[0],5,,,",
+      "0,0,planets[1],6,,,",
+      "0,0,agents[0],,1,,",
+      "0,0,ana,,,3,9",
+    ]);
+    expect((await doover("export", file, "--fields", "planets.*.ships")).lines[1]).toBe("0,0,0,5");
+  });
+
+  test("messages come with their ticks, or by themselves, and --player keeps to that player's", async () => {
+    const sent = (tick: number, type: string, data: unknown, to?: string[]) =>
+      noteOf({ tick, type, payload: pack(data, type), ...(to && { to }) });
+    const notes = [sent(1, "chat", "=hi"), sent(3, "hand", { ace: 1 }, ["ana", "bo"])];
+    const script = {
+      ticks: 4,
+      root: roomRoot({}),
+      header: { kind: "room", messages: true },
+      notes,
+    } as const;
+    const facts = [{ kind: "player", identity: "cy" } as const];
+    const file = await save("talk.tape", record({ ...script, facts }));
+    const frames = (await doover("export", file, "--step", "2")).lines.map((line) =>
+      JSON.parse(line),
+    );
+    expect(frames.map(({ messages }) => messages?.map(({ type }: any) => type))).toEqual([
+      undefined,
+      ["chat"],
+      ["hand"],
+    ]);
+    expect((await doover("export", file, "--messages", "--format", "csv")).lines).toEqual([
+      "tick,timeMs,type,to,data",
+      "1,50,chat,,'=hi",
+      '3,150,hand,"[""ana"",""bo""]","{""ace"":1}"',
+    ]);
+    expect((await doover("export", file, "--messages", "--player", "cy")).lines).toEqual([
+      '{"tick":1,"timeMs":50,"type":"chat","data":"=hi"}',
+    ]);
+    expect((await doover("export", plain, "--messages")).err).toContain("recordMessages");
   });
 
   test("users' text never becomes a formula, or steers a terminal", async () => {
@@ -199,6 +251,36 @@ describe("doover ghost", () => {
     });
     expect((await doover("ghost", plain, "cars.anna")).err).toContain("cars.ana");
     expect((await doover("ghost", plain, "--out", out)).code).toBe(2);
+  });
+
+  test("finds things that are rows once their coordinates are named, and follows them by id", async () => {
+    const world = {
+      fleets: [
+        [7, 0, 0, 0],
+        [8, 1, 10, 5],
+      ],
+      hexes: { a: { q: 1, r: 2 } },
+    };
+    const step = (tick: number) => {
+      if (tick === 3) world.fleets.shift();
+      world.fleets.at(-1)![2]++;
+    };
+    const file = await save("rows.tape", record({ ticks: 6, root: { world }, step }));
+    expect((await doover("ghost", file)).err).toContain("name their coordinates");
+    const list = async (...names: string[]) =>
+      JSON.parse(
+        (await doover("ghost", file, "--json", ...names.flatMap((it) => ["--coordinates", it])))
+          .out,
+      ).map(({ key, distance }: any) => `${key} ${distance}`);
+    expect(await list("fleets: id,_,x,y")).toEqual(["fleets.7 0", "fleets.8 6"]);
+    expect(await list("fleets.*: [id, owner, X, Y]", "x = q, y = r")).toEqual([
+      "fleets.7 0",
+      "fleets.8 6",
+      "hexes.a 0",
+    ]);
+    expect((await doover("ghost", file, "--coordinates", "fleets: id,x")).err).toContain(
+      "need an x, and a y",
+    );
   });
 
   test("extracts all into one folder, whatever they are called", async () => {
