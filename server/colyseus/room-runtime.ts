@@ -39,6 +39,8 @@ import { SentMessages } from "./room/sent-messages.js";
 import { StepLoop, type LoopSetting } from "./room/step-loop.js";
 import { RestorePublisher } from "./sync/restore-publisher.js";
 import { checkSerializer, newView, schemaClassesOf } from "./sync/serializer.js";
+import { describeWire } from "./watch/describe-wire.js";
+import { serveHead } from "./watch/match-head.js";
 
 /** The room's own part of the recorded root. docs/tape-format.md describes it. */
 interface RoomRuntimeState extends ClockRuntimeState {
@@ -135,6 +137,7 @@ export class RoomRuntime implements Runtime {
     };
     wrapLifecycle(room, { match, callbacks, log, settings, onCreated, list });
     serveAdminCalls(room, gateway.admin);
+    serveHead(room, match);
     match.reporter.on("rewindCancelled", () => {
       this.afterRewind();
       // Someone may have come or gone while the head could not be restored.
@@ -186,6 +189,7 @@ export class RoomRuntime implements Runtime {
       roomName: room.roomName,
       setup,
       ...(this.messages.enabled && { messages: true }),
+      wire: describeWire(room),
     };
   }
 

@@ -60,7 +60,8 @@ export class MatchPort {
   }
 
   /** The recording that is under way, paused or not. */
-  get recording(): Pick<LiveHistory, "take" | "headTick" | "tapeId" | "noteMessage"> | undefined {
+  get recording():
+    Pick<LiveHistory, "take" | "headTick" | "headMs" | "tapeId" | "noteMessage"> | undefined {
     return this.control.live;
   }
 
@@ -89,6 +90,11 @@ export class MatchPort {
 
   capture(kind: CaptureKind): void {
     this.lifecycle.capture(kind);
+  }
+
+  /** Sends what has been recorded on its way to the store. */
+  flushTape(): void {
+    this.control.live?.segmenter.flushSoon();
   }
 
   /** With `restorePointMs`, has the next tick compared whole. */

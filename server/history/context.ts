@@ -18,7 +18,7 @@ export interface RecordedRuntime {
   /** The object whose methods timers may name. */
   readonly timerOwner: object;
   /** What a new tape says about where it was made. It throws if this cannot be recorded. */
-  describe(): Pick<TapeHeader, "kind" | "roomId" | "roomName" | "setup" | "messages">;
+  describe(): Pick<TapeHeader, "kind" | "roomId" | "roomName" | "setup" | "messages" | "wire">;
   /** The last chance to note something on the way to the tick that is about to be recorded. */
   beforeTick?(): void;
   /** The identities of those who are here. */

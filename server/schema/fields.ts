@@ -23,16 +23,21 @@ export function metadataOf(schemaClass: object): Record<string, unknown> | undef
   return (schemaClass as Record<symbol, Record<string, unknown> | undefined>)[key];
 }
 
+/** The fields of a Schema class by their index, so with the inherited and the deprecated. */
+export function declaredFieldsOf(schemaClass: object): FieldInfo[] {
+  const metadata = metadataOf(schemaClass);
+  const length = Number(metadata?.["~__numFields"] ?? metadata?.$__numFields ?? -1) + 1;
+  return Array.from({ length }, (_, i) => metadata?.[i] as FieldInfo).filter(Boolean);
+}
+
 const fieldCache = new WeakMap<object, FieldInfo[]>();
 
 /** The synced fields of a Schema class, inherited ones first, without the deprecated. */
 export function fieldsOf(schemaClass: object): FieldInfo[] {
   let fields = fieldCache.get(schemaClass);
   if (!fields) {
-    const metadata = metadataOf(schemaClass);
-    const length = Number(metadata?.["~__numFields"] ?? metadata?.$__numFields ?? -1) + 1;
-    fields = Array.from({ length }, (_, i) => metadata?.[i] as FieldInfo);
-    fieldCache.set(schemaClass, (fields = fields.filter((field) => field && !field.deprecated)));
+    fields = declaredFieldsOf(schemaClass).filter((field) => !field.deprecated);
+    fieldCache.set(schemaClass, fields);
   }
   return fields;
 }

@@ -25,12 +25,14 @@ export interface TapeContents extends Contents {
   complete: boolean;
   /** Why a tape with no index could not be read to its end. */
   damage?: DoOverError;
+  /** With `damage`: where its last whole record ends. */
+  scannedTo?: number;
 }
 
 const isDamage = (error: unknown): error is DoOverError =>
   error instanceof DoOverError && error.code === "damaged";
 
-async function readFromIndex(source: ByteSource): Promise<Contents | undefined> {
+export async function readFromIndex(source: ByteSource): Promise<Contents | undefined> {
   const offset = source.size - END_BYTES;
   if (offset < PREAMBLE_BYTES) return undefined;
   try {
@@ -47,8 +49,16 @@ async function readFromIndex(source: ByteSource): Promise<Contents | undefined> 
   }
 }
 
-async function scan(source: ByteSource, offset: number): Promise<Omit<TapeContents, "header">> {
-  const found: Omit<TapeContents, "header"> = { entries: [], facts: [], complete: false };
+/** The records from an offset on, up to the first damage. */
+export async function scan(
+  source: ByteSource,
+  offset: number,
+): Promise<Omit<TapeContents, "header">> {
+  const found: Omit<TapeContents, "header"> = {
+    entries: [],
+    facts: [],
+    complete: false,
+  };
   try {
     for await (const record of scanRecords(source, offset)) {
       if (hasExtent(record.type)) found.entries.push(splitRecord(record)[0]);
@@ -61,6 +71,7 @@ async function scan(source: ByteSource, offset: number): Promise<Omit<TapeConten
   } catch (error) {
     if (!isDamage(error)) throw error;
     found.damage = locateError(error, offset);
+    found.scannedTo = offset;
   }
   return found;
 }

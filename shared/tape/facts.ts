@@ -2,6 +2,7 @@ import { malformed } from "../bytes.js";
 import type { ErrorCode } from "../errors.js";
 import type { Warning } from "../protocol.js";
 import { unpack } from "./pack.js";
+import type { TapeWire } from "./wire.js";
 
 /** The first record of a tape. */
 export interface TapeHeader {
@@ -25,6 +26,8 @@ export interface TapeHeader {
   messages?: true;
   /** What a replay starts from: the seed, the room's options and so on. */
   setup?: Record<string, unknown>;
+  /** For a room whose state is a Schema. Older tapes lack it. */
+  wire?: TapeWire;
 }
 
 interface Placed {

@@ -5,7 +5,7 @@ import type { Cursor, Moved } from "../timeline/cursor.js";
 import { SEGMENT_STREAMS } from "../timeline/ops.js";
 import { Segment, checkBulk, segmentCache } from "../timeline/segment.js";
 import { TIME_SLACK_MS, Timeline, tickAtTime, timeOfTick } from "../timeline/timeline.js";
-import { readContents, type TapeContents } from "./contents.js";
+import { readContents, readFromIndex, scan, type TapeContents } from "./contents.js";
 import { splitRecord, type Entry, type TapePart } from "./entries.js";
 import { readNotes, type ReadNote } from "./notes.js";
 import { CHECKSUM_BYTES, RECORD, damagedAt, locateError, openRecord } from "./records.js";
@@ -61,18 +61,22 @@ function cutAt(timeline: Timeline<TapePart>, { tick, timeMs, hasKeyframe }: Bran
 /** An open tape: its timelines, and its records fetched by range and decoded on demand. */
 export class TapeFile {
   /** One for each take, in order. The last is the take that survived. */
-  readonly branches: Branch[];
+  branches: Branch[] = [];
   /** Those, and the takes from before the first keyframe that is left, which may still have notes. */
-  private readonly beginnings: Pick<Branch, "take" | "tick">[];
+  private beginnings: Pick<Branch, "take" | "tick">[] = [];
   private readonly timelines = new Map<number, Timeline<TapePart>>();
   private readonly cache = segmentCache<number>();
 
   constructor(
-    readonly source: ByteSource,
+    public source: ByteSource,
     readonly contents: TapeContents,
   ) {
-    this.branches = branchesOf(contents);
-    const taken = contents.facts.filter((fact) => fact.kind === "take");
+    this.findBranches();
+  }
+
+  private findBranches(): void {
+    this.branches = branchesOf(this.contents);
+    const taken = this.contents.facts.filter((fact) => fact.kind === "take");
     this.beginnings = [
       ...taken.filter(({ take }) => take <= this.branches[0]?.take),
       ...this.branches,
@@ -84,6 +88,26 @@ export class TapeFile {
     if (file.branches.length > 0) return file;
     const message = `The tape is cut at byte ${source.size}, before its first tick.`;
     throw file.contents.damage ?? new DoOverError("damaged", message, { offset: source.size });
+  }
+
+  /**
+   * Takes in what has been written since, given the same tape as it stands now. Timelines grow in
+   * place, so cursors go on. Calls must not overlap.
+   */
+  async grow(source: ByteSource): Promise<void> {
+    if (source.size <= this.source.size) return;
+    const { contents } = this;
+    const { entries, facts, damage, scannedTo } = await scan(
+      source,
+      contents.scannedTo ?? this.source.size,
+    );
+    const complete = (await readFromIndex(source)) !== undefined;
+    this.source = source;
+    Object.assign(contents, { complete, damage, scannedTo });
+    contents.entries = contents.entries.concat(entries);
+    contents.facts = contents.facts.concat(facts);
+    this.findBranches();
+    for (const [take, timeline] of this.timelines) this.fill(timeline, take);
   }
 
   get lastTake(): number {
@@ -98,6 +122,13 @@ export class TapeFile {
       throw new DoOverError("no_tick", `There is no take ${take}. The last is ${this.lastTake}.`);
     }
     const timeline = new Timeline<TapePart>();
+    this.fill(timeline, take);
+    this.timelines.set(take, timeline);
+    return timeline;
+  }
+
+  private fill(timeline: Timeline<TapePart>, take: number): void {
+    timeline.parts.length = 0;
     let next = 0;
     for (const entry of this.contents.entries) {
       if (entry.kind === "notes" || entry.take > take) continue;
@@ -105,8 +136,6 @@ export class TapeFile {
       timeline.add(entry as TapePart);
     }
     while (this.branches[next]?.take <= take) cutAt(timeline, this.branches[next++]);
-    this.timelines.set(take, timeline);
-    return timeline;
   }
 
   /** The last tick of take `of` that is still part of the history of `take`; -1 if none is. */
