@@ -13,7 +13,7 @@ const remote = connect({
     waiting.push(payload.id);
   },
   onMessage: (type, callback) => handlers.set(type, callback),
-onDrop: (callback) => handlers.set("drop", callback),
+  onDrop: (callback) => handlers.set("drop", callback),
 });
 
 Object.assign(window, {

@@ -140,7 +140,7 @@ test("a player calls a referee with a reason, and whoever may dismiss the call r
   await tell({ ...RECORDING, calls: [{ ...calls[0], by: "ann" }] });
   expect(await shown()).toContain("Referee called at 1:00.0 by Ann <b>late</b> hit");
   expect(await button("Call referee").count()).toBe(0);
-  expect(await press("Dismiss")).toEqual(["dismiss", 7]);
+  expect(await press("Dismiss call")).toEqual(["dismiss", 7]);
 });
 
 test("the bar and its remote are under 15 kB gzipped", () => {

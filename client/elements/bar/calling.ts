@@ -1,14 +1,15 @@
 import { limits } from "../../../shared/limits.js";
 import type { Call } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
-import { make, quote, type ControlFactory, type Toggle } from "./control-factory.js";
+import { make, type ControlFactory } from "./control-factory.js";
+import { quote, textField, toggleRow, type Toggle } from "./form-controls.js";
 import type { View } from "./view.js";
 
 /** A button, and the row that it opens, for calling a referee. Whoever may commit has no need of one. */
 export function calling(factory: ControlFactory): Toggle {
   const shown = (view: View): boolean =>
     view.offers("call", "recording", "paused", "scrubbing") && !view.remote.can("commit");
-  const field = factory.field("callReason", limits.labelLength, () => send);
+  const field = textField(factory, "callReason", limits.labelLength, () => send);
   const send = factory.button({
     word: "callSend",
     look: "primary",
@@ -23,7 +24,7 @@ export function calling(factory: ControlFactory): Toggle {
   });
   const word = ({ status, remote }: View): "called" | "call" =>
     status.calls?.some(({ by }) => by === remote.you) ? "called" : "call";
-  const toggle = factory.toggle({ word, shown }, make("div", "row", field, send));
+  const toggle = toggleRow(factory, { word, shown }, make("div", "row", field, send));
   return toggle;
 }
 
@@ -37,7 +38,7 @@ export function openCall(factory: ControlFactory): HTMLElement {
   });
   const reason = factory.text("detail", (view) => callOf(view)?.reason);
   const dismiss = factory.button({
-    word: "dismiss",
+    word: "dismissCall",
     shown: () => true,
     press: (view) => factory.actions.run(`dismiss ${callOf(view)?.id}`),
   });

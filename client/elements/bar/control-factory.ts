@@ -3,7 +3,7 @@ import type { Seeker } from "./seeker.js";
 import type { View } from "./view.js";
 import type { Values, Word } from "./words.js";
 
-type Given<Value> = (view: View) => Value;
+export type Given<Value> = (view: View) => Value;
 
 /** What the bar's controls can ask of it. */
 export interface Actions {
@@ -13,13 +13,7 @@ export interface Actions {
   render(): void;
 }
 
-export interface Toggle {
-  opener: HTMLElement;
-  row: HTMLElement;
-  close(): void;
-}
-
-interface ButtonSpec {
+export interface ButtonSpec {
   word: Word | Given<Word>;
   values?: Given<Values>;
   /** An SVG path on a 16 × 16 grid. The word then names the button without being shown. */
@@ -60,9 +54,6 @@ export function setAttribute(node: Element, name: string, value: string | number
 
 export const CROSS =
   "M3 4.4 4.4 3 8 6.6 11.6 3 13 4.4 9.4 8l3.6 3.6-1.4 1.4L8 9.4 4.4 13 3 11.6 6.6 8z";
-
-/** Quotes a label or an id, so that the server reads it as it is and never as a time. */
-export const quote = (text: string): string => `'${text}'`;
 
 /** Builds controls once and updates them in place, which is why a new status never costs focus. */
 export class ControlFactory {
@@ -183,50 +174,6 @@ export class ControlFactory {
       settle(true);
       await (typeof press === "string" ? this.actions.run(press) : press(view));
       settle(false);
-    });
-    return node;
-  }
-
-  /** A button that opens and closes a row. `opening` may load it first, or refuse. */
-  toggle(
-    spec: Omit<ButtonSpec, "press">,
-    row: HTMLElement,
-    opening: Given<boolean | Promise<boolean>> = () => true,
-  ): Toggle {
-    let open = false;
-    const opener = this.button({
-      ...spec,
-      press: async (view) => (open = !open && (await opening(view))),
-    });
-    this.bind((view) => setAttribute(opener, "aria-expanded", (open &&= spec.shown(view))));
-    return { opener, row: this.when(() => open, row), close: () => (open = false) };
-  }
-
-  /** A text field in which Enter presses `button()`. */
-  field(word: Word, maxLength: number, button: () => HTMLElement): HTMLInputElement {
-    const node = this.named(word, make("input", "field"));
-    node.maxLength = maxLength;
-    node.autocomplete = "off";
-    this.bind((view) => setAttribute(node, "placeholder", view.say(word)));
-    node.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing && !event.repeat) button().click();
-    });
-    return node;
-  }
-
-  /** A menu of `[value, text]`, rebuilt only when they change. */
-  select(word: Word, choices: Given<[string, string][]>): HTMLSelectElement {
-    const node = this.named(word, make("select"));
-    let drawn = "";
-    this.bind((view) => {
-      const now = choices(view);
-      const key = JSON.stringify(now);
-      if (key === drawn) return;
-      drawn = key;
-      const chosen = node.value;
-      node.replaceChildren(
-        ...now.map(([value, text]) => new Option(text, value, false, value === chosen)),
-      );
     });
     return node;
   }

@@ -1,15 +1,21 @@
 import { limits } from "../../../shared/limits.js";
 import { calling, openCall } from "./calling.js";
-import { make, quote, type ControlFactory, type Toggle } from "./control-factory.js";
+import { make, type ControlFactory } from "./control-factory.js";
+import { CONTROL_STYLES } from "./control-styles.js";
+import { CONTROL_WORDS } from "./control-words.js";
+import { menuOf, quote, textField, toggleRow, type Toggle } from "./form-controls.js";
+import { handle } from "./handle.js";
+import { addMarkerMenu } from "./marker-menu.js";
 import { proposing } from "./proposing.js";
 import { naming, tapes } from "./tapes.js";
 import { transport } from "./transport.js";
 import { countingDown, type View } from "./view.js";
+import { WORDS } from "./words.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4];
 
 function speedMenu(factory: ControlFactory): HTMLElement {
-  const node = factory.select("speed", ({ status }) =>
+  const node = menuOf(factory, "speed", ({ status }) =>
     [...new Set([...SPEEDS, status.speed])].sort((a, b) => a - b).map((n) => [`${n}`, `${n}×`]),
   );
   let asking = 0;
@@ -27,7 +33,7 @@ function speedMenu(factory: ControlFactory): HTMLElement {
 }
 
 function marking(factory: ControlFactory): HTMLElement {
-  const field = factory.field("markLabel", limits.labelLength, () => button);
+  const field = textField(factory, "markLabel", limits.labelLength, () => button);
   const button = factory.button({
     word: "mark",
     shown: (view) => view.offers("mark", "recording", "paused", "scrubbing"),
@@ -58,12 +64,18 @@ function stopping(factory: ControlFactory): Toggle {
     factory.text("grow", (view) => view.say("stopQuestion")),
     answers,
   );
-  const toggle = factory.toggle({ word: "stop", look: "quiet", shown }, row);
+  const toggle = toggleRow(factory, { word: "stop", look: "quiet", shown }, row);
   return toggle;
 }
 
 /** Adds the controls that only those who command a match need. Other players never load this file. */
 export function addControls(factory: ControlFactory, panel: HTMLElement): void {
+  Object.assign(WORDS, CONTROL_WORDS);
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(CONTROL_STYLES);
+  (panel.getRootNode() as ShadowRoot).adoptedStyleSheets.push(sheet);
+  panel.querySelector(".rail")?.after(handle(factory));
+  addMarkerMenu(factory, panel.querySelector(".marker") as Element);
   const name = naming(factory);
   const [saved, proposal, stop] = [tapes(factory, name), proposing(factory), stopping(factory)];
   const call = calling(factory);

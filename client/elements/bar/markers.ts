@@ -10,10 +10,10 @@ export function reachableMarkers(status: Status): Marker[] {
   return status.markers.filter(({ tick }) => tick >= status.oldestTick && tick <= status.headTick);
 }
 
-const shownMarkers = (view: View): Marker[] =>
+export const shownMarkers = (view: View): Marker[] =>
   view.is(...FROZEN) ? reachableMarkers(view.status) : [];
 
-function describe({ label, timeMs, by }: Marker, { remote }: View): string {
+export function describe({ label, timeMs, by }: Marker, { remote }: View): string {
   return `${by === remote.you ? "★ " : ""}${label} · ${formatTime(timeMs)}`;
 }
 
@@ -64,21 +64,12 @@ export function pins(factory: ControlFactory): HTMLElement {
   return node;
 }
 
-/** The nearest marker's label, which opens a menu of them all. */
-export function markerMenu(factory: ControlFactory): HTMLElement {
-  const listed = (view: View): Marker[] => (view.can("seek") ? shownMarkers(view) : []);
-  const menu = factory.select("markers", (view) =>
-    listed(view).map((marker) => [`${marker.tick}`, describe(marker, view)]),
-  );
-  // Between markers nothing is chosen, so that choosing the nearest is a change too.
-  factory.bind(({ tick }) => menu.value === `${tick}` || (menu.value = `${tick}`));
-  menu.addEventListener("change", () => factory.actions.seeker.seek(Number(menu.value)));
-  factory.when(() => menu.length > 0, menu);
+/** The nearest marker's label. For those who may seek, `marker-menu.ts` makes it open a menu of them all. */
+export function markerLabel(factory: ControlFactory): HTMLElement {
   const label = factory.text(
     "",
-    ({ status, say }) => status.nearestMarker ?? (!menu.hidden && say("markers")),
+    ({ status, say }) => status.nearestMarker ?? (node.matches(".menu") && say("markers")),
   );
-  const node = factory.group("marker", label, menu);
-  factory.bind(() => node.classList.toggle("menu", !menu.hidden));
+  const node: HTMLElement = factory.group("marker", label);
   return node;
 }

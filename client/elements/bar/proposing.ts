@@ -1,5 +1,6 @@
 import { formatTime } from "../../../shared/time.js";
-import { make, quote, type ControlFactory, type Toggle } from "./control-factory.js";
+import { make, type ControlFactory } from "./control-factory.js";
+import { menuOf, quote, toggleRow, type Toggle } from "./form-controls.js";
 import { reachableMarkers } from "./markers.js";
 import type { View } from "./view.js";
 
@@ -25,7 +26,7 @@ function proposals({ status, is, say }: View): [string, string][] {
 export function proposing(factory: ControlFactory): Toggle {
   const shown = (view: View): boolean =>
     view.offers("propose", "recording", "paused", "scrubbing") && !view.status.vote;
-  const menu = factory.select("proposeFrom", (view) => (shown(view) ? proposals(view) : []));
+  const menu = menuOf(factory, "proposeFrom", (view) => (shown(view) ? proposals(view) : []));
   const send = factory.button({
     word: "propose",
     look: "primary",
@@ -34,5 +35,5 @@ export function proposing(factory: ControlFactory): Toggle {
   });
   const label = factory.text("grow", (view) => view.say("proposeFrom"));
   const row = make("div", "row", label, make("div", "answers", menu, send));
-  return factory.toggle({ word: "doOver", shown }, row);
+  return toggleRow(factory, { word: "doOver", shown }, row);
 }

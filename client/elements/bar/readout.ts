@@ -1,7 +1,7 @@
 import type { LiveStatus } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
 import { make, setText, type ControlFactory } from "./control-factory.js";
-import { markerMenu } from "./markers.js";
+import { markerLabel } from "./markers.js";
 import { FROZEN, type View } from "./view.js";
 import { fill } from "./words.js";
 
@@ -89,7 +89,7 @@ export function caption(factory: ControlFactory): HTMLElement {
   const node = make(
     "div",
     "caption",
-    markerMenu(factory),
+    markerLabel(factory),
     factory.text(
       "take",
       ({ status, say }) => status.take > 1 && say("take", { take: status.take }),

@@ -79,23 +79,6 @@ export const STYLES = /* css */ `
 }
 .own { z-index: 1; }
 .own::before { width: 11px; height: 11px; border-radius: 50% 50% 0; background: var(--accent); }
-.seekable .pin { cursor: pointer; }
-.seekable .pin:hover::before { scale: 1.4; }
-.handle {
-  position: absolute; inset: 10px 0 auto; width: 100%; height: 32px; margin: 0; outline: 0;
-  appearance: none; background: none; cursor: grab; touch-action: none;
-}
-.handle:active { cursor: grabbing; }
-${["-webkit-slider-thumb", "-moz-range-thumb"]
-  .map(
-    (thumb) => `
-.handle::${thumb} {
-  appearance: none; box-sizing: border-box; width: 20px; height: 20px; border-radius: 50%;
-  background: var(--text); border: 4px solid var(--accent); box-shadow: 0 1px 6px rgb(0 0 0 / 0.6);
-}
-.handle:focus-visible::${thumb} { outline: 2px solid var(--text); outline-offset: 2px; }`,
-  )
-  .join("")}
 .caption, .rules { font-size: 13px; gap: 2px 14px; }
 .caption { height: 20px; }
 .rules { flex-wrap: wrap; }
@@ -111,7 +94,6 @@ ${["-webkit-slider-thumb", "-moz-range-thumb"]
 .transport { flex: none; gap: 4px; direction: ltr; }
 .tools, .marking { flex: 1; min-width: min-content; }
 .marking { max-width: 240px; }
-.tools select { flex: none; }
 .decisions { flex: none; margin-inline-start: auto; }
 button, select, .field {
   min-height: var(--size); padding: 0 13px; border: 1px solid transparent; color: inherit;
@@ -122,15 +104,12 @@ button:is(:hover, :active) { background: var(--line); }
 select { padding: 0 6px; }
 option { background: Canvas; color: CanvasText; }
 .field { flex: 1; width: 64px; text-overflow: ellipsis; padding: 0 10px; border-color: var(--line); background: none; }
-.field::placeholder { color: var(--muted); }
 .icon { display: grid; place-items: center; width: var(--size); padding: 0; }
 svg { width: 16px; height: 16px; fill: currentColor; }
 .quiet { padding-inline: 9px; background: none; color: var(--muted); }
 .primary, .primary:is(:hover, :active), button[aria-pressed="true"] { background: var(--accent); color: var(--on-accent); }
 .redo { min-height: 24px; padding: 0 8px; }
-.danger { border-color: var(--danger); }
 .primary:hover { filter: brightness(1.1); }
-[aria-expanded="true"] { border-color: var(--muted); }
 [aria-disabled="true"], :disabled { opacity: 0.4; cursor: default; }
 :is(button, select, .field, .warnings):focus-visible, .menu:focus-within { outline: 2px solid var(--text); outline-offset: 1px; }
 
@@ -145,9 +124,6 @@ svg { width: 16px; height: 16px; fill: currentColor; }
 .lead, .detail { display: block; }
 .lead { font-weight: 700; }
 .detail { font-size: 13px; font-weight: 500; }
-.tapes { display: grid; gap: 4px; max-height: 32vh; margin: 0; overflow: auto; list-style: none; }
-.tapes li { display: flex; flex-wrap: wrap; align-items: center; }
-.tape { flex: 1 1 220px; padding: 6px 10px; text-align: start; }
 
 .pill { --size: 28px; width: auto; max-width: 100%; font-size: 13px; }
 .pill .main { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; padding: 4px; }
@@ -173,8 +149,6 @@ svg { width: 16px; height: 16px; fill: currentColor; }
 @container (max-width: 859px) {
   .panel:not(.pill) .transport { flex: 1 0 100%; }
   .transport > * { flex: 1; }
-
-  
 }
 @container (max-width: 560px) {
   .main, .row, .tapes { padding-inline: 12px; }

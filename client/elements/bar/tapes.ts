@@ -1,7 +1,8 @@
 import { limits } from "../../../shared/limits.js";
 import type { TapeSummary } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
-import { CROSS, make, quote, type ControlFactory, type Toggle } from "./control-factory.js";
+import { CROSS, make, type ControlFactory } from "./control-factory.js";
+import { quote, textField, toggleRow, type Toggle } from "./form-controls.js";
 import type { View } from "./view.js";
 
 /** The row in which a tape is kept or discarded at a match's end, or is named afterwards. */
@@ -32,7 +33,7 @@ export function naming(factory: ControlFactory): Naming {
     asked = open;
     field.value = "";
   });
-  const field = factory.field("tapeName", limits.labelLength, () => save);
+  const field = textField(factory, "tapeName", limits.labelLength, () => save);
   const answer = async (command: string, done?: string): Promise<void> => {
     if (await factory.actions.run(command, done)) close();
   };
@@ -114,7 +115,7 @@ function entry(
 export function tapes(factory: ControlFactory, { rename }: Naming): Toggle {
   const list = factory.named("tapes", make("ul", "tapes"));
   const shown = (view: View): boolean => view.offers("list", "idle", "paused");
-  const toggle = factory.toggle({ word: "tapes", look: "quiet", shown }, list, async (view) => {
+  const toggle = toggleRow(factory, { word: "tapes", look: "quiet", shown }, list, async (view) => {
     const found = await factory.actions.run("list");
     if (!Array.isArray(found)) return false;
     const newestFirst = [...found].sort((a, b) => b.createdAt - a.createdAt);

@@ -2,49 +2,16 @@ import type { Status } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
 import { make, setAttribute, type ControlFactory } from "./control-factory.js";
 import { pins } from "./markers.js";
-import { FROZEN, clamp, fraction, msPerTick, type View } from "./view.js";
+import { FROZEN, fraction, type View } from "./view.js";
 
-function valueText(view: View): string {
+export function valueText(view: View): string {
   const { status } = view;
   const values = { time: formatTime(view.timeMs), total: formatTime(status.headTimeMs) };
   const here = status.markers.filter(({ tick }) => tick === view.tick).map(({ label }) => label);
   return [view.say("positionText", values), ...here].join(", ");
 }
 
-function handle(factory: ControlFactory): HTMLInputElement {
-  const { seeker } = factory.actions;
-  const node = factory.named("position", make("input", "handle"));
-  node.type = "range";
-  factory.bind((view) => {
-    setAttribute(node, "min", view.status.oldestTick);
-    setAttribute(node, "max", view.status.headTick);
-    setAttribute(node, "aria-valuetext", valueText(view));
-    if (node.valueAsNumber !== view.tick) node.valueAsNumber = view.tick;
-  });
-  node.addEventListener("input", () => seeker.seek(node.valueAsNumber));
-  node.addEventListener("pointerdown", () => {
-    seeker.drag(true);
-    // On the window, because the pointer may be let go anywhere, or after the handle is hidden.
-    const drag = new AbortController();
-    const end = (): void => {
-      drag.abort();
-      seeker.drag(false);
-    };
-    for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
-      window.addEventListener(type, end, { capture: true, signal: drag.signal });
-    }
-  });
-  factory.listen(node, "keydown", ({ status, tick }, event) => {
-    const way = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
-    if (!way || !event.shiftKey) return;
-    event.preventDefault();
-    const second = Math.max(1, Math.round(1000 / msPerTick(status)));
-    seeker.seek(clamp(tick + way * second, status.oldestTick, status.headTick));
-  });
-  return factory.when((view) => view.can("seek"), node);
-}
-
-/** The same position for those who may only watch it. */
+/** The position, for those who may only watch it. */
 function progress(factory: ControlFactory): HTMLElement {
   const node = factory.named("position", make("div", "needle"));
   node.setAttribute("role", "progressbar");
@@ -75,7 +42,7 @@ export function track(factory: ControlFactory): HTMLElement {
     place("proposed", (status) => status.vote?.tick),
     progress(factory),
   );
-  const node = make("div", "track", rail, handle(factory), pins(factory));
+  const node = make("div", "track", rail, pins(factory));
   factory.bind((view) => {
     node.style.setProperty("--at", String(fraction(view.status, view.tick)));
     node.classList.toggle("live", !view.is("reviewing"));

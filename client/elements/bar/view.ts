@@ -71,7 +71,8 @@ export function makeView(
   heldTick: number | undefined,
 ): View {
   const { status, statusAgeMs } = remote;
-  const say = (word: Word, values?: Values): string => fill(words[word] ?? WORDS[word], values);
+  const say = (word: Word, values?: Values): string =>
+    fill(words[word] ?? WORDS[word as keyof typeof WORDS], values);
   const overruled =
     status.referee !== undefined && remote.role !== "referee" && status.referee !== remote.you;
   const can = (name: CommandName): boolean =>

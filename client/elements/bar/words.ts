@@ -1,5 +1,7 @@
 import type { ErrorCode } from "../../../shared/errors.js";
+import type { CONTROL_WORDS } from "./control-words.js";
 
+/** What everyone may be shown. `control-words.ts` has the rest, which come with the controls. */
 export const WORDS = {
   bar: "Match rewind",
   recording: "Rec",
@@ -37,10 +39,6 @@ export const WORDS = {
   pausesLeft: "Pauses left: {count}",
   barrier: "No do-over before {label}",
   arm: "Record",
-  stop: "End recording",
-  stopQuestion: "End the recording? Play goes on, and can no longer be rewound.",
-  stopYes: "End it",
-  stopNo: "Keep recording",
   pause: "Pause",
   resume: "Resume",
   commit: "Commit",
@@ -49,40 +47,9 @@ export const WORDS = {
   cancelReview: "Leave replay",
   warnings: "A commit here will not put everything back:",
   undo: "Undo move",
-  nextMove: "Next move",
   redo: "Redo to {time}",
-  toStart: "To start",
-  toEnd: "To end",
-  back: "Back 5 seconds",
-  stepBack: "Step back",
-  stepForward: "Step forward",
-  previousMarker: "Previous marker",
-  nextMarker: "Next marker",
   markers: "Markers",
-  play: "Play",
-  halt: "Stop playing",
-  speed: "Speed",
-  mark: "Mark",
-  markLabel: "Marker label",
-  markDefault: "Mark {count}",
-  marked: "Marked: {label}",
   keepTape: "Keep the tape of this match?",
-  nameLastTape: "The last match's tape is saved. Name it?",
-  nameTape: "Name this tape",
-  rename: "Rename",
-  discardedTake: "Discarded take {take}",
-  tapeName: "Tape name",
-  save: "Save",
-  discard: "Discard",
-  saved: "Tape saved",
-  tapes: "Tapes",
-  noTapes: "No tapes yet",
-  incomplete: "incomplete",
-  doOver: "Do-over…",
-  proposeFrom: "Play again from",
-  proposeShown: "The shown position",
-  proposeUndo: "Before the last move",
-  propose: "Propose",
   proposal: "Do-over from {time}? Proposed {by}",
   tally: "{yes} of {needed} yes needed · {no} no",
   secondsLeft: "{seconds} s left",
@@ -91,15 +58,10 @@ export const WORDS = {
   ready: "Ready",
   readyCount: "Ready: {count} of {total}",
   waitingFor: "Waiting for {names}",
-  call: "Call referee",
-  called: "Referee called",
-  callReason: "What happened?",
-  callSend: "Call",
-  callAt: "Referee called at {time} {by}",
   dismiss: "Dismiss",
 };
 
-export type Word = keyof typeof WORDS;
+export type Word = keyof typeof WORDS | keyof typeof CONTROL_WORDS;
 
 /** Replacements for the bar's words. `error.CODE` and `warning.CODE` replace the server's sentences. */
 export type BarWords = Partial<Record<Word | `error.${ErrorCode}` | `warning.${string}`, string>>;
