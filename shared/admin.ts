@@ -1,3 +1,4 @@
+import type { ErrorCode } from "./errors.js";
 import type { ErrorMessage, Marker, Status, TapeSummary } from "./protocol.js";
 import type { AuditEntry } from "./tape/facts.js";
 
@@ -57,6 +58,21 @@ export interface CommandRequest extends Seen {
 /** A refusal is an answer too, because an error would lose its code on the way between processes. */
 export type Refusal = { error: ErrorMessage };
 
+/** The status that goes with a refusal. Any other is 409. */
+export const HTTP_STATUS: Partial<Record<ErrorCode, number>> = {
+  unknown_command: 400,
+  bad_argument: 400,
+  unauthorized: 403,
+  no_room: 404,
+  no_tape: 404,
+  unsupported: 405,
+  too_long: 413,
+  internal: 500,
+  store_failed: 502,
+  disconnected: 502,
+  timeout: 504,
+};
+
 export type CommandAnswer = { status: Status; takeId?: string | null; tapes?: TapeSummary[] };
 
 /** What a referee may see beyond the public view: what one player was sent, or everything. */
@@ -68,10 +84,13 @@ export interface TapeDetails extends TapeSummary {
     take: number;
     firstTick: number;
     headTick: number;
-    headTimeMs: number;
+
     discarded: boolean;
     markers: Marker[];
   }[];
   /** `take` is the one that was being played. */
   audit: (AuditEntry & { take: number })[];
 }
+
+/** What the page of `doover admin console` sends with each request. A page of another origin cannot. */
+export const CONSOLE_HEADER = "x-doover-console";

@@ -27,6 +27,8 @@ test("a game with a bar loads under 15 kB, and the viewer comes later with no No
   const code = [...first].map((chunk) => chunk.code);
   expect(code.join()).toContain("doover-viewer");
   expect(code.reduce((sum, text) => sum + gzipSync(text).length, 0)).toBeLessThan(15_000);
+  const ofConsole = (chunk: any) => chunk.moduleIds.some((id) => id.includes("/elements/console/"));
+  expect([chunks.some(ofConsole), [...first].some(ofConsole)]).toEqual([true, false]);
   const modules = chunks.flatMap((chunk) => chunk.moduleIds);
   expect(modules.some((id) => id.endsWith("playback/player.ts"))).toBe(true);
   expect(modules.filter((id) => /browser-external|^node:|\/server\//.test(id))).toEqual([]);

@@ -4,23 +4,33 @@ import { matchMaker, Server } from "@colyseus/core";
 import { RedisDriver } from "@colyseus/redis-driver";
 import { RedisPresence } from "@colyseus/redis-presence";
 import { WebSocketTransport } from "@colyseus/ws-transport";
-import { FileTapeStore } from "doover";
+import { FileTapeStore, league } from "doover";
 import { adminRoutes } from "doover/colyseus";
 import { arenaWith } from "../../server/demo/arena.js";
 
 const [redis, tapes] = process.argv.slice(2);
 const transport = new WebSocketTransport();
-const authorize = ({ headers }: any) =>
-  headers.authorization === "Bearer whistle" && { name: "Ref" };
+const store = new FileTapeStore(tapes);
+const REFEREES: any = { "Bearer whistle": { name: "Ref" }, "Bearer flag": { name: "Linesman" } };
+const authorize = ({ headers }: any) => REFEREES[headers.authorization] ?? false;
 const server = new Server({
   transport,
   presence: new RedisPresence(redis),
   driver: new RedisDriver(redis),
-  express: (app) => void app.use("/admin", adminRoutes({ authorize })),
+  express: (app) => void app.use("/admin", adminRoutes({ authorize, store })),
   selectProcessIdToCreateRoom: async () => matchMaker.processId,
   greet: false,
 });
-server.define("arena", arenaWith({ store: new FileTapeStore(tapes), resumeCountdownMs: 0 }));
+const arena = arenaWith({
+  store,
+  resumeCountdownMs: 0,
+  authorize: league(),
+  identify: (client) => client.auth.name,
+  pauseQuota: true,
+  vote: { seconds: 120 },
+  metadata: { league: "Winter cup" },
+});
+server.define("arena", arena);
 await server.listen(0, "127.0.0.1");
 process.on("disconnect", () => process.exit());
 process.send!((transport.server!.address() as AddressInfo).port);

@@ -1,4 +1,3 @@
-import { fork, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,32 +7,24 @@ import { connect } from "doover/client";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { doover } from "../server/cli/doover.js";
 import { until } from "../support/rooms.js";
+import { leagueProcesses } from "./league.js";
 import { startRedis } from "./services.js";
 
 const dir = mkdtempSync(join(tmpdir(), "doover-league-"));
-const children: ChildProcess[] = [];
 let redis: Awaited<ReturnType<typeof startRedis>>;
 
-async function startProcess() {
-  const script = new URL("league-server.ts", import.meta.url);
-  const child = fork(script, [redis.url, dir], { execArgv: ["--import", "tsx"] });
-  const exited = once(child, "exit").then(() => Promise.reject(new Error("The server exited.")));
-  children.push(child);
-  const [port] = await Promise.race([once(child, "message"), exited]);
-  return { url: `http://127.0.0.1:${port}`, child };
-}
+const processes = leagueProcesses();
 
 beforeAll(async () => void (redis = await startRedis()));
 afterAll(async () => {
-  const running = children.filter((child) => child.exitCode === null && !child.signalCode);
-  await Promise.all(running.map((child) => (child.kill("SIGKILL"), once(child, "exit"))));
+  await processes.stop();
   await redis?.stop();
   rmSync(dir, { recursive: true });
 });
 
 test("a referee at one process rewinds a room on another, through Redis", async () => {
-  const door = await startProcess();
-  const game = await startProcess();
+  const door = await processes.start(redis.url, dir);
+  const game = await processes.start(redis.url, dir);
   const env = { DOOVER_ADMIN_TOKEN: "whistle" };
   const admin = (...words: string[]) =>
     doover(["admin", "--url", `${door.url}/admin`, ...words], { env });

@@ -1,25 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { matchMaker } from "@colyseus/core";
-import type { CommandAnswer, LiveMatch, Secrets } from "../../../shared/admin.js";
+import { HTTP_STATUS, type CommandAnswer, type LiveMatch } from "../../../shared/admin.js";
 import { checkReason, parseCommand } from "../../../shared/commands.js";
-import { DoOverError, type ErrorCode } from "../../../shared/errors.js";
+import { DoOverError } from "../../../shared/errors.js";
 import type { Command } from "../../../shared/protocol.js";
 import { defaultLogger } from "../../control/reporter.js";
 import { sendJson, setHead } from "../../http-reply.js";
+import type { TapeStore } from "../../stores/store.js";
+import { admitted, type AdminAction, type Admission, type Admit } from "./admission.js";
 import { checkSeen, readBody, routeOf, wholeNumberIn } from "./requests.js";
 import { commandRoom, describeRoom, lookAtRoom, type AdminCall } from "./room-rpc.js";
-
-/** What a caller who has been let in wants to do. */
-interface AdminAction {
-  roomId: string;
-  /** For a request that is no command, the command that is most like it. */
-  command: Command;
-  /** Set for a request that is no command. */
-  request?: "look";
-}
-
-/** `secrets` is what the caller may see beyond the public view: what one player was sent, or everything. */
-type Admission = boolean | { name: string; secrets?: "full" | { player: string } };
+import { TapeRequests } from "./tapes.js";
 
 export interface AdminRoutesOptions<Request extends IncomingMessage = IncomingMessage> {
   /**
@@ -27,29 +18,10 @@ export interface AdminRoutesOptions<Request extends IncomingMessage = IncomingMe
    * first with no `action`, and again with one for everything but the list of live matches.
    */
   authorize(request: Request, action?: AdminAction): Admission | Promise<Admission>;
-  /** Told of failures of `authorize` or of the matchmaker, whose details no caller sees. */
+  /** Where the rooms save their tapes. Without it, referees have no finished matches. */
+  store?: TapeStore;
+  /** Told of failures of `authorize`, the matchmaker or the store, whose details no caller sees. */
   onError?(error: unknown): void;
-}
-
-/** Throws unless the caller may come in, or do this. */
-type Admit = (action?: AdminAction) => Promise<{ name: string; secrets?: Secrets }>;
-
-const STATUS: Partial<Record<ErrorCode, number>> = {
-  unknown_command: 400,
-  bad_argument: 400,
-  unauthorized: 403,
-  no_room: 404,
-  unsupported: 405,
-  too_long: 413,
-  internal: 500,
-  timeout: 504,
-};
-
-/** Anything but one of the two grants is the public view, so a slip in `authorize` gives nothing away. */
-function secretsOf(given: unknown): Secrets | undefined {
-  if (given === "full") return given;
-  const { player } = Object(given) as { player?: unknown };
-  return typeof player === "string" ? { player } : undefined;
 }
 
 async function listMatches(only: string | null, you: string): Promise<LiveMatch[]> {
@@ -86,17 +58,16 @@ async function runCommand(
 
 async function serve<Request extends IncomingMessage>(
   options: AdminRoutesOptions<Request>,
+  tapes: TapeRequests | undefined,
   request: Request,
 ): Promise<unknown> {
-  const admit: Admit = async (action) => {
-    const answer: unknown = await options.authorize(request, action);
-    const { name, secrets } = Object(answer === true ? { name: "admin" } : answer);
-    if (typeof answer !== "function" && typeof name === "string" && name !== "")
-      return { name, secrets: secretsOf(secrets) };
-    throw new DoOverError("unauthorized", "You may not do this here. Check your token.");
-  };
+  const admit: Admit = async (action) => admitted(await options.authorize(request, action));
   const { name } = await admit();
   const route = routeOf(request);
+  if (route.kind === "tapes") {
+    if (tapes) return tapes.serve(request.method, route, admit);
+    throw new DoOverError("unsupported", "The server's adminRoutes has not been given a `store`.");
+  }
   const { id: roomId, part, query } = route;
   if (request.method === "GET" && !roomId) return listMatches(query.get("roomId"), name);
   if (request.method === "POST" && roomId && !part)
@@ -120,16 +91,22 @@ export function adminRoutes<Request extends IncomingMessage = IncomingMessage>(
     const message = "adminRoutes needs authorize(request), which says who is a referee.";
     throw new DoOverError("bad_option", message);
   }
-  const { onError = (err) => defaultLogger().error({ err }, "The admin routes failed") } = options;
+  if (options.store !== undefined && typeof options.store?.open !== "function") {
+    const message = 'The store of adminRoutes is a tape store, such as new FileTapeStore("tapes").';
+    throw new DoOverError("bad_option", message);
+  }
+  const { store, onError = (err) => defaultLogger().error({ err }, "The admin routes failed") } =
+    options;
+  const tapes = store && new TapeRequests(store, onError);
   return async (request, response) => {
     let status = 200;
-    const body = await serve(options, request).catch((error: unknown) => {
+    const body = await serve(options, tapes, request).catch((error: unknown) => {
       if (!(error instanceof DoOverError)) onError(error);
       const { code, message } =
         error instanceof DoOverError
           ? error
           : new DoOverError("internal", "The server failed. Its log says why.");
-      status = STATUS[code] ?? 409;
+      status = HTTP_STATUS[code] ?? 409;
       return { error: { code, message } };
     });
     response.setHeader("Cache-Control", "no-store");
