@@ -35,7 +35,7 @@ export const STYLES = /* css */ `
   width: min(100%, var(--doover-width, 860px));
 }
 :is(.settling, .unheard) > * { pointer-events: none; }
-.unheard > :not(.link) { opacity: 0.4; }
+.unheard > :not(.link) { opacity: 0.75; filter: grayscale(1); }
 .main { padding: 12px 16px; }
 .heading, .state, .caption, .rules, .controls, .transport, .tools, .marking, .decisions, .answers,
 .row, .notice { display: flex; align-items: center; gap: 6px; }
