@@ -4,6 +4,7 @@ import { TapeEncoder } from "../../shared/tape/encoder.js";
 import type { Extent } from "../../shared/tape/entries.js";
 import type { Fact, TapeHeader } from "../../shared/tape/facts.js";
 import type { TapeFile } from "../../shared/tape/file.js";
+import { FORMAT_VERSION } from "../../shared/tape/records.js";
 import { TimeSlicer } from "../../shared/time-slicer.js";
 import type { TapeStore } from "../stores/store.js";
 import { TapeWriter } from "../stores/writer.js";
@@ -35,7 +36,7 @@ export class TapeOutput {
     // Encoded before the tape is created, so that bad metadata leaves no file.
     let write = (bytes: Uint8Array): void => void first.push(bytes);
     const first: Uint8Array[] = [];
-    this.encoder = new TapeEncoder(header, (bytes) => write(bytes));
+    this.encoder = new TapeEncoder(header, (bytes) => write(bytes), FORMAT_VERSION);
     this.writer = new TapeWriter({
       store,
       id: header.id,

@@ -59,3 +59,7 @@ export interface PlannerParts {
   /** A function that could not be rebuilt, and was not expected to be needed, has been called. */
   onInertCall(path: string): void;
 }
+
+/** A typed node may change its length, which the array that stands for it cannot. */
+export const isResized = (slot: Slot | undefined, node: WorldNode | undefined): boolean =>
+  node?.type.kind === "typed" && slot?.node?.values.length !== node.values.length;

@@ -24,7 +24,7 @@ import { findFunction, findHandle, type Held } from "./held.js";
 import type { LiveNodes } from "./live-nodes.js";
 import { ContentsIndex } from "./ownership.js";
 import { callbackPosition, hashContents } from "./places.js";
-import type { Plan, PlannerParts, Slot } from "./plan.js";
+import { isResized, type Plan, type PlannerParts, type Slot } from "./plan.js";
 import { hasPrivateFields } from "./private-state.js";
 import type { StandIns } from "./stand-ins.js";
 import { dropUnequal } from "./unwritten.js";
@@ -182,7 +182,7 @@ export class Planner {
     const constant = this.constantFor(slot, node);
     const known = this.recordedHere(slot);
     const counterpart = this.counterparts.get(slot.id);
-    const earlier = this.previous?.slots.get(slot.id);
+    const earlier = this.earlierFor(slot);
     if (known ?? constant) return use("own", known ?? constant);
     if (this.isDoOvers(slot) && present?.adapter.type.kind === node.type.kind)
       return use("own", present);
@@ -210,6 +210,11 @@ export class Planner {
     slot.followsParent = false;
     if (others.length === 0 && fits(alike)) use("unwritten", alike);
     else use("made");
+  }
+
+  private earlierFor({ id, node }: Slot): Slot | undefined {
+    const earlier = this.previous?.slots.get(id);
+    return isResized(earlier, node) ? undefined : earlier;
   }
 
   /** On the room's own tape, the object that a node was recorded from. A node may have stood for several. */
@@ -274,7 +279,7 @@ export class Planner {
     const { classes, own } = this.parts;
     const node = slot.node as WorldNode;
     const { kind, name, props } = node.type;
-    const earlier = this.previous?.slots.get(slot.id);
+    const earlier = this.earlierFor(slot);
     const owner = slot.parent?.binding?.object as object | undefined;
     if (earlier?.use === "made" && name !== "(fields)")
       return void (slot.binding = earlier.binding);

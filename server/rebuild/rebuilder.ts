@@ -14,7 +14,7 @@ import type { ClassRegistry } from "./class-registry.js";
 import { Counterparts, type CounterpartsOptions } from "./counterparts.js";
 import { pathOf, warningsOf } from "./findings.js";
 import { Ownership } from "./ownership.js";
-import type { Plan, PlannerParts, Slot } from "./plan.js";
+import { isResized, type Plan, type PlannerParts, type Slot } from "./plan.js";
 import { Planner } from "./planner.js";
 import { sessionRenamer } from "./session-renamer.js";
 import type { StandIns } from "./stand-ins.js";
@@ -201,7 +201,10 @@ export class Rebuilder implements Resolver {
     const standIns = this.options.standInsFor(world);
     const { slots, dependsOn } = this.plan;
     const isRecast = String([...standIns.renames]) !== String([...this.renames]);
-    const matters = (id: number): boolean => world.has(id) !== slots.has(id) || dependsOn.has(id);
+    const matters = (id: number): boolean =>
+      world.has(id) !== slots.has(id) ||
+      dependsOn.has(id) ||
+      isResized(slots.get(id), world.get(id));
     if (!isRecast && moved !== "all" && ![...moved].some(matters)) return;
     if (isRecast) {
       this.renamed = sessionRenamer((this.renames = standIns.renames));

@@ -13,13 +13,14 @@ export class TapeEncoder {
   private seed: number;
   private readonly contents: Contents = { entries: [], facts: [] };
 
+  /** A reader of version 1 would take every tick for a whole one, and knows no edits of texts and bytes. */
   constructor(
     header: TapeHeader,
     private readonly write: (bytes: Uint8Array) => void,
+    version = "restorePointMs" in header ? 2 : 1,
   ) {
     const packed = pack(header, "The tape's metadata");
-    // A reader of version 1 would take every tick for a whole one.
-    this.seed = "restorePointMs" in header ? 2 : 1;
+    this.seed = version;
     this.emit(preamble(this.seed));
     this.record(RECORD.header, packed);
   }

@@ -5,7 +5,7 @@ import { platform, type ByteSource } from "../platform.js";
 
 /** The versions that can be read. A tape is written in the earliest that can hold it. */
 export const FORMAT_VERSIONS = [1, 2];
-const FORMAT_VERSION = Math.max(...FORMAT_VERSIONS);
+export const FORMAT_VERSION = Math.max(...FORMAT_VERSIONS);
 
 /** The first byte is not text, and the line end shows up a transfer that rewrote it. */
 const MAGIC = Uint8Array.of(0x89, 0x44, 0x4f, 0x4f, 0x56, 0x45, 0x52, 0x0a);

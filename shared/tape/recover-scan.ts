@@ -5,6 +5,7 @@ import { platform, type ByteSource } from "../platform.js";
 import {
   CHECKSUM_BYTES,
   END_BYTES,
+  FORMAT_VERSION,
   FORMAT_VERSIONS,
   HEADER_BYTES,
   PREAMBLE_BYTES,
@@ -95,10 +96,14 @@ export class Salvager {
   }
 
   /** The version seeds the first checksum, which therefore still tells it when the preamble is damaged. */
-  private async version(): Promise<number> {
+  async version(): Promise<number> {
     const [first, start] = [await this.frameAt(PREAMBLE_BYTES), await this.peek(0, PREAMBLE_BYTES)];
     const proven = FORMAT_VERSIONS.find((version) => first && matches(first, version));
-    return proven ?? FORMAT_VERSIONS.find((version) => version === start[PREAMBLE_BYTES - 4]) ?? 1;
+    return (
+      proven ??
+      FORMAT_VERSIONS.find((version) => version === start[PREAMBLE_BYTES - 4]) ??
+      FORMAT_VERSION
+    );
   }
 
   private accept(framed: Uint8Array, checksum: number): TapeRecord {

@@ -56,6 +56,8 @@ class Rescue {
   private afterDamage = false;
   private finished = false;
 
+  constructor(private readonly version: number) {}
+
   get size(): number {
     return this.encoder?.size ?? 0;
   }
@@ -130,7 +132,7 @@ class Rescue {
   }
 
   private begin(header: TapeHeader): void {
-    this.encoder = new TapeEncoder(header, (bytes) => this.pending.push(bytes));
+    this.encoder = new TapeEncoder(header, (bytes) => this.pending.push(bytes), this.version);
     this.header = header;
   }
 
@@ -181,7 +183,8 @@ export async function recoverTape(
   write: (bytes: Uint8Array) => void | Promise<void>,
   onProgress?: (fraction: number) => void,
 ): Promise<Recovery> {
-  const rescue = new Rescue();
+  const salvager = new Salvager(source, onProgress);
+  const rescue = new Rescue(await salvager.version());
   const start = await source.read(0, Math.min(source.size, PREAMBLE_BYTES));
   try {
     checkPreamble(start);
@@ -195,7 +198,7 @@ export async function recoverTape(
     written = rescue.size;
     await write(concatBytes(rescue.pending.splice(0)));
   };
-  for await (const item of new Salvager(source, onProgress).records()) {
+  for await (const item of salvager.records()) {
     if ("error" in item) rescue.damaged(item);
     else await rescue.take(item);
     if (rescue.size - written >= BATCH_BYTES) await flush();

@@ -128,13 +128,11 @@ test.each([
   expect(world.level.tiles[0].hp).toBe(84);
 });
 
-test("a tape is of format 2 only if it has restore points, and a clip of it begins at one", async () => {
-  const [sparse, full] = [await level(), await level({ restorePointMs: 0 })];
-  for (const { count } of [sparse, full]) count(20);
-  const [tape, fullTape] = [await sparse.tape(), await full.tape()];
-  const clip = await tape.copy({ fromTick: 8, toTick: 16 });
-  const starts = [await tape.file.source.read(8, 1), await fullTape.file.source.read(8, 1)];
-  expect([starts[0][0], starts[1][0], clip[8]]).toEqual([2, 1, 2]);
+test("a clip of a tape with restore points is of format 2, and begins at one", async () => {
+  const sparse = await level();
+  sparse.count(20);
+  const clip = await (await sparse.tape()).copy({ fromTick: 8, toTick: 16 });
+  expect(clip[8]).toBe(2);
   expect((await verifyTape(bytesSource(clip))).ok).toBe(true);
   const clipped = await openTape(clip);
   expect(clipped.info).toMatchObject({ firstTick: 5, restorePointMs: 500 });
