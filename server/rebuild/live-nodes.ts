@@ -16,14 +16,20 @@ import type { Adapter, Binding } from "../graph/tracker.js";
 /** A reference that also has the live object, as a journal's tracker does. */
 export class LiveRef extends Ref implements Binding {
   node: WorldNode | undefined = undefined;
+  private found: Adapter | undefined = undefined;
 
   constructor(
     id: number,
     readonly object: unknown,
-    readonly adapter: Adapter,
+    private readonly adapterFor: (value: unknown, rules: PathRules | undefined) => Adapter,
     readonly rules: PathRules | undefined,
   ) {
     super(id);
+  }
+
+  /** Most entries of a long list are never looked at. */
+  get adapter(): Adapter {
+    return (this.found ??= this.adapterFor(this.object, this.rules));
   }
 }
 
@@ -47,7 +53,7 @@ export class LiveNodes implements Nodes {
   refTo(object: unknown, rules?: PathRules): LiveRef {
     let ref = this.byObject.get(object);
     if (!ref) {
-      ref = new LiveRef(this.refs.length, object, this.adapterFor(object, rules), rules);
+      ref = new LiveRef(this.refs.length, object, this.adapterFor, rules);
       this.refs.push(ref);
       this.byObject.set(object, ref);
     }
@@ -59,7 +65,7 @@ export class LiveNodes implements Nodes {
     return ref && (ref.node ??= this.read(ref));
   }
 
-  private adapterFor(value: unknown, rules: PathRules | undefined): Adapter {
+  private readonly adapterFor = (value: unknown, rules: PathRules | undefined): Adapter => {
     const { classifier } = this;
     const isExcluded =
       typeof value === "object" &&
@@ -72,7 +78,7 @@ export class LiveNodes implements Nodes {
       // If it is ever recorded, the journal says what is wrong with it.
     }
     return classifier.mark(value, opaqueAdapter(classNameOf(value as object), "excluded"));
-  }
+  };
 
   private read({ object, adapter, rules }: LiveRef): WorldNode {
     const { type } = adapter;

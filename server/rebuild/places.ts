@@ -1,7 +1,13 @@
 import { hashCell, hashText } from "../../shared/world/checksum.js";
 import type { Nodes } from "../../shared/world/mismatch.js";
-import { ROOT, Ref, isKeyed } from "../../shared/world/node.js";
-import type { TypedArray, Value, WorldNode } from "../../shared/world/node.js";
+import {
+  ROOT,
+  Ref,
+  isKeyed,
+  type TypedArray,
+  type Value,
+  type WorldNode,
+} from "../../shared/world/node.js";
 import { bufferOf } from "../graph/adapters/typed.js";
 
 // A place is a hash of the shortest path to a node, in a world as `onCreate` or `onJoin` left it. A room
@@ -28,6 +34,9 @@ export interface Placing {
 
 /** Bounds what it costs to create a room, and what places add to a tape. */
 export const MOST_PLACED = 20_000;
+
+/** Once that many have places, what holds more than this gives none. */
+const WIDEST_ALWAYS_ENTERED = 64;
 
 const HALF = 2 ** 26;
 
@@ -72,6 +81,12 @@ function* linksOf(nodes: Nodes, node: WorldNode, how: Placing): Generator<[strin
   }
 }
 
+/** One list may hold most of a world. */
+function isTooWide({ type, values }: WorldNode, placed: number): boolean {
+  if (type.kind === "typed" || values.length <= WIDEST_ALWAYS_ENTERED) return false;
+  return placed + values.length > MOST_PLACED * 2;
+}
+
 /** Gives a place to all that `holders` lead to and `placed` lacks, nearest first. A named constant needs none. */
 export function placeBelow(
   nodes: Nodes,
@@ -82,8 +97,10 @@ export function placeBelow(
   const queue = [...holders];
   for (let i = 0; i < queue.length && i < how.most; i++) {
     const parent = queue[i];
+    const node = nodes.get(parent.id) as WorldNode;
+    if (isTooWide(node, queue.length)) continue;
     parent.isEntered = true;
-    for (const [label, id] of linksOf(nodes, nodes.get(parent.id) as WorldNode, how)) {
+    for (const [label, id] of linksOf(nodes, node, how)) {
       const type = placed.has(id) || how.skips?.(id) ? undefined : nodes.get(id)?.type;
       if (!type || type.constant !== undefined) continue;
       const child = { id, place: placeUnder(parent.place, label), parent };
