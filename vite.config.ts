@@ -15,7 +15,7 @@ export function entryAliases(tapeEntry: string): Alias[] {
   );
 }
 
-/** Builds the pages that `doover demo` and `doover view` serve into dist/web. */
+/** Builds the pages that `doover demo`, `doover view` and `doover admin` serve into dist/web. */
 export default defineConfig({
   root: fromRoot("client"),
   resolve: { alias: entryAliases("shared/index.ts") },
@@ -23,7 +23,9 @@ export default defineConfig({
     outDir: fromRoot("dist/web"),
     emptyOutDir: true,
     rolldownOptions: {
-      input: ["client/demo/index.html", "client/view/index.html"].map(fromRoot).filter(existsSync),
+      input: ["client/demo/index.html", "client/view/index.html", "client/console/index.html"]
+        .map(fromRoot)
+        .filter(existsSync),
     },
   },
 });
