@@ -77,7 +77,7 @@ export class RoomRuntime implements Runtime {
   private readonly messages: SentMessages;
   
 
-  /** Set during a commit that renames seats. */
+  /** Set during a commit that renames seats, or runs hooks again. */
   private resumePatches: (() => void) | undefined;
   private isCreated = false;
 
@@ -260,6 +260,8 @@ export class RoomRuntime implements Runtime {
     this.afterRewind();
     this.clock.reportSpentAwaits();
     this.listing?.committed().catch((error: unknown) => this.match.reporter.fault(error));
+    // Schema 3 and 4 send a broken patch if a hook gives a view to a client that has the state already.
+    if (!this.connections.reseater.isUpToDate()) this.resumePatches ??= this.publisher.suspendPatches();
     try {
       return this.connections.reseater.committed();
     } finally {

@@ -259,7 +259,8 @@ export class Reseater {
     }));
   }
 
-  private isUpToDate(): boolean {
+  /** Everyone is connected as the world has it. */
+  isUpToDate(): boolean {
     const { seats, roster } = this.parts;
     const isAsItWas = ([sessionId, { held }]: [string, LivePlayer]): boolean =>
       seats.get(sessionId)?.dropped === held && !seats.get(sessionId)?.joining;

@@ -3,7 +3,7 @@ import { MemoryTapeStore } from "doover";
 import { DoOver } from "doover/colyseus";
 import { openTape } from "doover/tape";
 import { replayRoom } from "doover/testing";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, onTestFinished, vi } from "vitest";
 import { startServer, until } from "../../support/rooms.js";
 import { CardGame, Predicted, Shooter } from "../colyseus/styles.js";
 import { bytesIn } from "./recorded.js";
@@ -23,6 +23,8 @@ test.each<[string, any, (player: any, n: number) => void]>([
   ["a predicted game", Predicted, input],
 ])("%s that real clients played on the real clock replays exactly", async (_, Game, act) => {
   const store = new MemoryTapeStore();
+  const complaints = vi.spyOn(console, "error");
+  onTestFinished(() => complaints.mockRestore());
   class Recorded extends Game {
     plugins = definePlugins([new DoOver({ store, captureGlobals: true, resumeCountdownMs: 0 })]);
   }
@@ -50,6 +52,7 @@ test.each<[string, any, (player: any, n: number) => void]>([
   await doover.commit();
   await doover.resume();
   await play(400);
+  expect(complaints.mock.calls).toEqual([]);
   const { tapeId } = doover.status();
   await room.disconnect();
 
