@@ -260,6 +260,7 @@ export class Connections {
       // First, so that the head's view and user data are put on the new client, not the old.
       if (returned) player.client = returned;
       const leave = match.visitHead();
+      if (!returned && this.reseater.keepSeatOf(player)) return leave();
       log.note(returned ? "reconnect" : "expire", () => ({ client: client.sessionId }));
       player.held = false;
       if (returned) {

@@ -150,6 +150,14 @@ export class Reseater {
     else callbacks.finish();
   }
 
+  /** A player's time to reconnect has run out. True if their seat still waits for them, so the game is not told yet. */
+  keepSeatOf(player: LivePlayer): boolean {
+    if (!this.isWaiting) return false;
+    this.parts.retire(player);
+    void this.reconcile();
+    return true;
+  }
+
   /** Call it before a game's `onJoin` or `onLeave`, and the result once that has finished or failed. */
   beginChange(isReturn = false): () => Awaitable<void> {
     if (this.isWaiting) this.parts.match.capture("thorough");

@@ -215,15 +215,30 @@ test.each([Holding, Awaiting])(
   },
 );
 
-test("a seat that runs out after a commit is given up, and the tape replays", async () => {
-  const { game, run } = await crashed(Holding);
-  await run("seek 15", "commit");
-  game.room.left.length = 0;
-  for (const [, seat] of Object.values<any>(game.room._reconnections)) seat.reject(false);
-  await until(() => game.room.left.length > 0);
-  await run("resume");
-  expect([heroes(game.room.state), game.room.left]).toEqual([["bo 0"], ["ann"]]);
-  await expectReplay(game, Holding);
+describe("a seat whose time runs out after a commit", () => {
+  async function runOut(RoomClass: any) {
+    const { game, run } = await crashed(RoomClass);
+    await run("seek 15", "commit");
+    game.room.left.length = 0;
+    for (const [, seat] of Object.values<any>(game.room._reconnections)) seat.reject(false);
+    await until(() => Object.keys(game.room._reconnections).length === 0);
+    return { game, run };
+  }
+
+  test.each([Holding, Awaiting])("is given up when play goes on, in %o", async (RoomClass) => {
+    const { game, run } = await runOut(RoomClass);
+    await run("resume");
+    expect([heroes(game.room.state), game.room.left]).toEqual([["bo 0"], ["ann"]]);
+    await expectReplay(game, RoomClass);
+  });
+
+  test.each([Holding, Awaiting])("is theirs if they come before that, in %o", async (RoomClass) => {
+    const { game, run } = await runOut(RoomClass);
+    await game.join({ name: "ann" });
+    await run("resume");
+    expect(heroes(game.room.state)).toEqual(["ann 700", "bo 0"]);
+    await expectReplay(game, RoomClass);
+  });
 });
 
 test("a drop in a second scrub leaves the position shown", async () => {
