@@ -4,7 +4,16 @@ import { fileURLToPath } from "node:url";
 import ts from "typescript";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const FOLDERS = ["shared", "server", "client", "test/support", "test/server/testing", "test/bench"];
+const FOLDERS = [
+  "shared",
+  "server",
+  "client",
+  "test/support",
+  "test/server/testing",
+  "test/server/stores",
+  "test/shared/tape",
+  "test/bench",
+];
 
 /** The package's own, with each entry leading straight to its compiled source. */
 function manifest() {

@@ -22,6 +22,7 @@ const SECTIONS = [
   "scale",
   "real",
   "replay",
+  "catalog",
 ];
 
 /** It needs the source tree, and so runs here. */
