@@ -6,6 +6,7 @@ import { isPromise } from "../../scheduling/task.js";
 import { onWallClock, releaseGlobals } from "../../time/globals.js";
 import { wrap, wrapSetter, type Method } from "../driver/wrap.js";
 import type { InputLog } from "../inputs/log.js";
+import { runRemoteCallsAtHead } from "./remote-calls.js";
 import { wrapShutdown } from "./shutdown-hooks.js";
 
 /** What Colyseus does on a game's behalf stays on the wall clock, even in a bundled server (T3). */
@@ -95,6 +96,7 @@ export function wrapLifecycle(room: Room, parts: LifecycleParts): void {
   });
 
   wrapShutdown(room, match, callbacks);
+  runRemoteCallsAtHead(room, match, callbacks);
 
   if (room.onBeforePatch) {
     wrap<Method>(room, "onBeforePatch", (onBeforePatch) => (...args) => {

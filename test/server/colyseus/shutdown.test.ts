@@ -1,4 +1,4 @@
-import { Room } from "@colyseus/core";
+import { Room, matchMaker, requestFromIPC } from "@colyseus/core";
 import { schema, t } from "@colyseus/schema";
 import { MemoryTapeStore } from "doover";
 import { openTape } from "doover/tape";
@@ -103,3 +103,43 @@ test("in a scrub, the shutdown's hook and devMode's cache see the head, and the 
   await game.agree();
   expect([seen, game.ann.room.state.score]).toEqual([[20, 20], 5]);
 });
+
+test.each([
+  [
+    "this process",
+    (id: string, name: string, args: unknown[]) =>
+      matchMaker.remoteRoomCall(id, name as never, args),
+  ],
+  [
+    "another",
+    (id: string, name: string, args: unknown[]) =>
+      requestFromIPC(matchMaker.presence, `$${id}`, name, args),
+  ],
+])(
+  "in a scrub, a remote call from %s reads and writes the head, and the players do not see it",
+  async (_, call) => {
+    const game = await playing(
+      class extends Game {
+        award = (points: number) => (this.state.score += points);
+        getScore() {
+          return this.state.score;
+        }
+        async getLater() {
+          await new Promise((resolve) => setTimeout(resolve, 5));
+          return this.state.score;
+        }
+      },
+      "seek 5",
+    );
+    const { room, doover, ann } = game;
+    expect(await call(room.roomId, "getScore", [])).toBe(20);
+    await until(() => room.getScore() === 5);
+    expect(await call(room.roomId, "award", [100])).toBe(120);
+    expect(await call(room.roomId, "getLater", [])).toBe(120);
+    await until(() => room.getScore() === 5);
+    await game.agree();
+    expect(ann.room.state.score).toBe(5);
+    await doover.cancel();
+    expect(room.state.score).toBe(120);
+  },
+);
