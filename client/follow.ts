@@ -32,7 +32,7 @@ export async function follow<Room>(
             rootSchema as never,
           ))) as Room;
     } catch (error) {
-      if (Object(error).message === TICKET_REFUSED || signal.aborted) break;
+      if (Object(error).code === TICKET_REFUSED || signal.aborted) break;
       onWait();
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS * (1 + Math.random())));
     }

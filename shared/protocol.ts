@@ -289,8 +289,8 @@ export type MoveMessage = (TicketMessage & { reservation?: object }) | { error: 
 /** The join option that holds a ticket: `client.joinById(roomName, { [TICKET_OPTION]: ticket })`. */
 export const TICKET_OPTION = "__dooverTicket";
 
-/** The message of the one matchmaking error after which it is no use asking again with that ticket. */
-export const TICKET_REFUSED = "No match is waiting for this ticket.";
+/** The code of the one matchmaking error after which it is no use asking again with that ticket. */
+export const TICKET_REFUSED = 410;
 
 export const HAND_OVER_FAILED: ErrorMessage = {
   code: "no_room",

@@ -1,5 +1,5 @@
 import { DoOverError } from "../../shared/errors.js";
-import type { Marker, State, Status, Warning } from "../../shared/protocol.js";
+import type { HandOverStage, Marker, State, Status, Warning } from "../../shared/protocol.js";
 import { LiveHistory, type LiveHistoryOptions } from "../history/live-history.js";
 import { TapeHistory } from "../history/tape-history.js";
 import { SerialQueue } from "../scheduling/serial-queue.js";
@@ -39,6 +39,8 @@ export class ControlState {
   stateData: StateData = { state: "idle" };
   /** Who gave the last command. */
   by: string | null = null;
+  /** Set while the match is leaving this room for another, or has just come from one. */
+  handOver: HandOverStage | undefined;
   readonly audit: Audit;
   readonly queue = new SerialQueue(onWallClock);
   readonly scrubber: Scrubber;
@@ -110,11 +112,12 @@ export class ControlState {
   status(): Status {
     const status = statusOf(this.stateData, this.scrubber, this.autoplay, this.by);
     const moves = this.state === "reviewing" ? undefined : this.moves.status(status.tick);
-    const { pauseWarnings: warnings } = this;
+    const { pauseWarnings: warnings, handOver } = this;
     return {
       ...(warnings.length > 0 && { warnings }),
       ...status,
       ...(moves && { moves }),
+      ...(handOver && { handOver }),
       ...this.moreStatus(),
     };
   }

@@ -23,6 +23,8 @@ export class MatchPort {
   readonly moves: Moves;
   /** Queues work that looks at the state and gives commands, with no other command in between. */
   readonly enqueue: Enqueue;
+  /** The last thing that the game's code threw. */
+  lastCrash: unknown;
   private readonly crashLog: (error: unknown) => void;
 
   constructor(
@@ -45,8 +47,10 @@ export class MatchPort {
     return this.control.state;
   }
 
+  /** A match that is leaving for another room stays frozen here after its recording has ended. */
   get frozen(): boolean {
-    return this.control.frozen;
+    const { frozen, handOver } = this.control;
+    return frozen || handOver === "moving" || handOver === "failed";
   }
 
   /** The match is ending for good, as when its room is disposed. */
@@ -139,6 +143,7 @@ export class MatchPort {
 
   /** The game's code has thrown. */
   recordCrash(error: unknown): void {
+    this.lastCrash = error;
     (this.mode.onCrash ?? this.crashLog)(error);
   }
 

@@ -200,6 +200,12 @@ export class Scrubber {
     };
   }
 
+  /** Waits up to `limitMs` for the game's async handlers and hooks to finish. */
+  whenUnvisited(limitMs: number): Awaitable<unknown> {
+    if (this.visitors.size === 0) return undefined;
+    return within(limitMs, new Promise<void>((resolve) => (this.wake = resolve)));
+  }
+
   private async visitorsGone(): Promise<void> {
     const waitedFor = [...this.visitors];
     const patienceMs = waitedFor.reduce((most, visitor) => Math.max(most, visitor.patienceMs), 0);

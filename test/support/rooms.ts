@@ -21,12 +21,12 @@ export async function until(condition: () => unknown, limitMs = 20_000) {
 }
 
 /** A real Colyseus server on loopback. Colyseus allows one for each process, so one for each test file. */
-export async function startServer(options = {}) {
+export async function startServer(options = {}, port = 0) {
   const transport = new WebSocketTransport();
   const server = new Server({ transport, greet: false, gracefullyShutdown: false, ...options });
   // On a slow machine, the SDK of 0.16 can reuse an idle socket just as the server closes it.
   (transport.server as HttpServer).keepAliveTimeout = 0;
-  await server.listen(0, "127.0.0.1");
+  await server.listen(port, "127.0.0.1");
   const url = `http://127.0.0.1:${(transport.server!.address() as AddressInfo).port}`;
   const sdk = new Client(url);
   let defined = 0;

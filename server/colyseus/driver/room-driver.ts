@@ -2,6 +2,7 @@ import {
   ClientState,
   Delayed as Timer,
   Room,
+  updateLobby,
   type Client,
   type ISendOptions,
 } from "@colyseus/core";
@@ -32,6 +33,7 @@ export interface RoomInternals {
     applyPatches(clients: unknown, state: unknown): boolean;
   };
   _simulationInterval: NodeJS.Timeout | undefined;
+  _autoDisposeTimeout: NodeJS.Timeout | undefined;
   _internalState: number;
   _lockedExplicitly: boolean;
   _events: {
@@ -42,7 +44,12 @@ export interface RoomInternals {
   _onMessage(client: Client, frame: Uint8Array): void;
   _onJoin(client: Client, context: object, how?: { reconnectionToken: string }): Promise<void>;
   _onLeave(client: Client, code?: number): Promise<void>;
-  _reserveSeat(sessionId: string, options: unknown, auth: unknown): Promise<boolean>;
+  _reserveSeat(
+    sessionId: string,
+    options: unknown,
+    auth: unknown,
+    seconds?: number,
+  ): Promise<boolean>;
   resetAutoDisposeTimeout(): void;
   broadcastMessageType(type: string | number, data: unknown, options?: object): void;
 }
@@ -54,6 +61,7 @@ const ROOM: Members<RoomInternals> = {
   __init: true,
   _serializer: true,
   _simulationInterval: true,
+  _autoDisposeTimeout: true,
   _internalState: true,
   _lockedExplicitly: true,
   _events: true,
@@ -145,6 +153,8 @@ export abstract class RoomDriver {
 
   abstract get reservedSeats(): Record<string, unknown[]>;
 
+  protected abstract get reservationTimers(): Record<string, NodeJS.Timeout>;
+
   /** Throws unless the room has every private member that DoOver uses. */
   check(): void {
     const { room } = this;
@@ -193,6 +203,29 @@ export abstract class RoomDriver {
 
   /** A listing that no matchmaker knows of, for a room whose clients are not real. */
   abstract unlisted(): Listing;
+
+  /** Takes the room off the matchmaker for good, so that its closing cannot remove another room with the same id. */
+  async unlist(): Promise<void> {
+    const { metadata } = this.listing;
+    updateLobby(this.room, true);
+    const removal = this.removeListing();
+    this.listing = Object.assign(this.unlisted(), { metadata });
+    await removal;
+  }
+
+  protected abstract removeListing(): unknown;
+
+  /** Stops waiting for anyone who has yet to join. Until then not even `disconnect` disposes of the room. */
+  dropReservations(): void {
+    const { internals, reservedSeats, reservationTimers } = this;
+    for (const [sessionId, [, , isConsumed, isHeld]] of Object.entries(reservedSeats)) {
+      if (isConsumed || isHeld) continue;
+      clearTimeout(reservationTimers[sessionId]);
+      delete reservedSeats[sessionId];
+    }
+    clearTimeout(internals._autoDisposeTimeout);
+    internals._autoDisposeTimeout = undefined;
+  }
 
   /** What a transport's client does with a frame, for a headless one. */
   enqueue(client: Client & ClientInternals, frame: Uint8Array, options?: ISendOptions): void {

@@ -5,12 +5,14 @@ import { RoomDriver, type Listing, type Members } from "../driver/room-driver.js
 interface Internals {
   listing: Listing;
   reservedSeats: Record<string, unknown[]>;
+  reservedSeatTimeouts: Record<string, NodeJS.Timeout>;
   _afterNextPatchQueue: unknown[];
 }
 
 const MEMBERS: Members<Internals> = {
   listing: true,
   reservedSeats: true,
+  reservedSeatTimeouts: true,
   _afterNextPatchQueue: true,
 };
 
@@ -39,6 +41,10 @@ export class Driver016 extends RoomDriver {
     return this.own.reservedSeats;
   }
 
+  protected get reservationTimers(): Record<string, NodeJS.Timeout> {
+    return this.own.reservedSeatTimeouts;
+  }
+
   override handlerIndexIn(): number {
     return 1;
   }
@@ -59,6 +65,10 @@ export class Driver016 extends RoomDriver {
   unlisted(): Listing {
     const driver = new LocalDriver() as unknown as { createInstance(): Listing };
     return driver.createInstance();
+  }
+
+  protected removeListing(): unknown {
+    return (this.own.listing as { remove(): unknown }).remove();
   }
 
   protected ownMembers(): string[] {

@@ -6,9 +6,14 @@ import { RoomDriver, type Listing, type Members } from "../driver/room-driver.js
 interface Internals {
   _listing: Listing;
   _reservedSeats: Record<string, unknown[]>;
+  _reservedSeatTimeouts: Record<string, NodeJS.Timeout>;
 }
 
-const MEMBERS: Members<Internals> = { _listing: true, _reservedSeats: true };
+const MEMBERS: Members<Internals> = {
+  _listing: true,
+  _reservedSeats: true,
+  _reservedSeatTimeouts: true,
+};
 
 /** `@colyseus/core` 0.17. */
 export class Driver017 extends RoomDriver {
@@ -37,6 +42,10 @@ export class Driver017 extends RoomDriver {
     return this.own._reservedSeats;
   }
 
+  protected get reservationTimers(): Record<string, NodeJS.Timeout> {
+    return this.own._reservedSeatTimeouts;
+  }
+
   countMessage(client: Client, isNewSecond: boolean): boolean {
     Reflect.set(client, this.secondField, isNewSecond ? -Infinity : Infinity);
     const count = Number(Reflect.get(client, "_numMessagesLastSecond") ?? 0);
@@ -49,6 +58,10 @@ export class Driver017 extends RoomDriver {
       roomId: `headless-${core.generateId()}`,
       unlisted: true,
     });
+  }
+
+  protected removeListing(): unknown {
+    return core.matchMaker.driver.remove(this.room.roomId);
   }
 
   protected ownMembers(): string[] {

@@ -63,6 +63,16 @@ export interface CommonOptions<Client> extends PolicyOptions<Client> {
   logger?: Logger;
 }
 
+/** The times that a hand-over may take. */
+export interface HandOverSettings {
+  /** The longest that a room holds up its process's exit. Default 8. */
+  exitSeconds: number;
+  /** How long clients wait for a server to come back, when there is no other. Default 300. */
+  restartSeconds: number;
+  /** How long the new room waits for its players before play goes on without them. Default 15. */
+  joinSeconds: number;
+}
+
 /** The options that only the plugin has. */
 export interface RoomOnlyOptions<Client> {
   /** Message types that still reach the game while it is frozen. */
@@ -89,6 +99,8 @@ export interface RoomOnlyOptions<Client> {
    * effects then run again too, unless `replaying` guards them. Default false.
    */
   rerun?: boolean;
+  /** On shutdown the match moves to another process, and does not end. Default false. */
+  handOver?: boolean | Partial<HandOverSettings>;
 }
 
 /** @internal */
@@ -199,6 +211,11 @@ export const ROOM_SCHEMA = z.object({
   heldInputs: messageTypes,
   rewindListing: z.boolean().default(false),
   rerun: z.boolean().default(false),
+  handOver: policyTable({
+    exitSeconds: seconds.default(8),
+    restartSeconds: seconds.default(300),
+    joinSeconds: seconds.default(15),
+  }),
   autoArm: z.boolean().default(true),
   captureGlobals: z.boolean().default(false),
   recordInputs: z.boolean().default(true),
@@ -227,8 +244,10 @@ export type Settings<Client = never> = Omit<CommonOptions<Client>, keyof PolicyS
   Required<Pick<CommonOptions<Client>, Defaulted>>;
 
 export type RoomSettings<Client> = Settings<Client> &
-  RoomOnlyOptions<Client> &
-  Required<Omit<RoomOnlyOptions<Client>, "identify">>;
+  Pick<RoomOnlyOptions<Client>, "identify"> &
+  Required<Omit<RoomOnlyOptions<Client>, "identify" | "handOver">> & {
+    handOver?: HandOverSettings;
+  };
 
 function show(value: unknown): string {
   const plain = typeof value !== "object" && typeof value !== "function";

@@ -91,6 +91,11 @@ export class Pauses {
     if (this.current && !this.current.isOpenEnded) this.start(undefined, this.current.beganAt);
   }
 
+  /** A pause that began in another room has this long left. */
+  limit(leftMs: number | undefined): void {
+    if (this.current && leftMs !== undefined) this.start(leftMs / 1000);
+  }
+
   dropped(member: Member, isBack: () => boolean): void {
     const { control, away } = this;
     const { members } = this;
