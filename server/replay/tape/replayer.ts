@@ -4,7 +4,7 @@ import type { TapeEvent } from "../../../shared/playback/notes.js";
 import type { Tape } from "../../../shared/playback/tape.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
 import { isWhole, plainState } from "../../../shared/tape/layout.js";
-import { pack, unpack } from "../../../shared/tape/pack.js";
+import { asRecorded } from "../../../shared/tape/notes.js";
 import { TimeSlicer } from "../../../shared/time-slicer.js";
 import { Cursor } from "../../../shared/timeline/cursor.js";
 import { TIME_SLACK_MS } from "../../../shared/timeline/timeline.js";
@@ -309,7 +309,7 @@ export class Replayer<R extends Room = Room> {
   }
 
   private onEvent(name: string, data: unknown): void {
-    const copy = (): unknown => ignoringThrow(() => unpack(pack(data, name)));
+    const copy = (): unknown => ignoringThrow(() => asRecorded(name, data));
     this.options.onEvent?.({ tick: this.tick + 1, name, data: copy() });
   }
 
