@@ -51,7 +51,7 @@ export async function* writePublic(
   identity: string | undefined,
 ): AsyncGenerator<Uint8Array> {
   checkHasPublicPart(source.header);
-  const { id, kind, createdAt, roomName, messages } = source.header;
+  const { id, kind, createdAt, roomName, messages, wire } = source.header;
   const header: TapeHeader = {
     id: `${id}-public-${from}-${to}`,
     kind,
@@ -60,13 +60,19 @@ export async function* writePublic(
     parent: { id, tick: from },
     public: true,
     ...(messages && { messages }),
+    ...(wire && { wire }),
   };
   const chunks: Uint8Array[] = [];
   const writer = new WorldWriter(header, (bytes) => chunks.push(bytes));
   const shown = new PublicWorld(identity);
+  let isNamed = false;
   let sent = await source.messages.next();
   for await (const moment of source.moments) {
     await writer.add({ ...moment, ...shown.update(moment.world, moment.moved) });
+    if (!isNamed && identity !== undefined && shown.hasSeat) {
+      isNamed = true;
+      writer.fact({ kind: "player", identity });
+    }
     for (; !sent.done && sent.value.tick <= moment.tick; sent = await source.messages.next()) {
       if (!isFor(sent.value, identity)) continue;
       // Who else was sent it is not this player's to know.

@@ -73,6 +73,8 @@ const holding = (entries: Record<string, Value>, type = OBJECT): WorldNode => ({
 
 /** What a room's clients were sent, for everyone or for one player, as a world of its own. */
 export class PublicWorld {
+  /** How often the places have been worked out. Only then can one come to show another object. */
+  reshapes = 0;
   private readonly nodes = new Map<number, WorldNode>();
   /** By recorded id. */
   private shown = new Map<number, Shown>();
@@ -80,7 +82,6 @@ export class PublicWorld {
   private state: Value = null;
   private readonly statePlace = new Place(STATE_ID);
   private nextId = SEAT_ID + 1;
-  private walks = 0;
   private readonly layouts = new WeakMap<NodeType, Layout>();
   private readonly grants: PlayerGrants;
   /** The ids of the nodes that this update has changed. */
@@ -90,6 +91,11 @@ export class PublicWorld {
     this.grants = new PlayerGrants(identity);
   }
 
+  /** The player is in the room at this tick. */
+  get hasSeat(): boolean {
+    return this.grants.sessionId !== undefined;
+  }
+
   /** The recorded id of the object that a node of the copy shows. */
   originOf(publicId: number): number | undefined {
     return this.origins.get(publicId);
@@ -97,7 +103,7 @@ export class PublicWorld {
 
   /** Follows the recorded world to its next tick. */
   update(world: World, moved: Moved): { world: World; moved: Moved } {
-    const isFirst = this.walks === 0;
+    const isFirst = this.reshapes === 0;
     const state = valueAt(world, statePath("room"));
     let isReshaped = this.grants.update(world) || isFirst || !sameValue(state, this.state);
     this.moved = new Set();
@@ -124,7 +130,7 @@ export class PublicWorld {
     const before = this.shown;
     this.state = state;
     this.shown = new Map();
-    this.walks++;
+    this.reshapes++;
     this.putFrame();
     // Colyseus sends nothing of a state that is not a Schema.
     if (state instanceof Ref && isSynced(nodeOf(world, state))) this.walk(world, state);
@@ -142,7 +148,7 @@ export class PublicWorld {
       if (was?.place !== place) this.origins.set(place.ref.id, id);
     }
     for (const { place } of before.values()) {
-      if (place.walk === this.walks) continue;
+      if (place.walk === this.reshapes) continue;
       this.origins.delete(place.ref.id);
       if (place !== this.statePlace) this.put(place.ref.id, undefined);
     }
@@ -171,13 +177,13 @@ export class PublicWorld {
       const link = i < stayed.length ? stayed[i++] : came[j++];
       const { origin } = link;
       const met = this.shown.get(origin)?.place;
-      const offered = link.place?.walk === this.walks ? undefined : link.place;
+      const offered = link.place?.walk === this.reshapes ? undefined : link.place;
       const place = (link.place = met ?? offered ?? new Place(this.nextId++));
       if (met) continue;
       place.isTakenOver = place.origin !== origin;
       place.origin = origin;
       place.itemType = link.itemType;
-      place.walk = this.walks;
+      place.walk = this.reshapes;
       const node = world.get(origin) as WorldNode;
       const shown = { place, node, isOpen: open.has(origin), granted: this.grants.tagsOn(origin) };
       this.shown.set(origin, shown);

@@ -111,7 +111,9 @@ export class SentMessages {
       const except = [options.except ?? []].flat();
       const clients =
         except.length > 0 ? [...room.clients].filter((one) => !except.includes(one)) : undefined;
-      const afterPatch = putOff.delete(options) || options.afterNextPatch;
+      // One that was put off is noted on the way to the next tick, which with no loop is a move away.
+      const afterPatch =
+        (putOff.delete(options) && !this.match.moves.turnBased) || options.afterNextPatch;
       this.record(type, data, data instanceof Uint8Array, afterPatch, clients);
       return result;
     });
