@@ -36,37 +36,52 @@ function profile(): { playerId: string; name: string } {
 async function main(): Promise<void> {
   const canvas = document.querySelector("#arena") as HTMLCanvasElement;
   const pen = canvas.getContext("2d", { alpha: false }) as CanvasRenderingContext2D;
-  const room = await new Client(location.origin).joinOrCreate("arena", profile());
-  // The arena holds a seat for 10 s, which is about this many tries.
-  room.reconnection.maxRetries = 6;
-  room.onLeave(() => say("error", "Disconnected. Reload the page to play again."));
-  room.onMessage<ChatLine>("chat", ({ name, text }) => say("chat", text, name));
+  const client = new Client(location.origin);
+  let room = await client.joinOrCreate("arena", profile());
+  // Given the client, it follows the match through a restart of the server.
+  const remote = connect(room, { client });
 
   let state: ArenaData | undefined;
   let previous: ArenaData | undefined;
   let patchedAt = 0;
   let stale = true;
-  room.onStateChange(() => {
-    [previous, state] = [state, room.state.toJSON() as ArenaData];
-    patchedAt = performance.now();
-    stale = true;
-  });
+  let sent = "";
 
-  const remote = connect(room);
   const bar = document.querySelector("doover-bar");
   const names = new Map<string, string>();
   // Those who left before this page joined are known only by their ids.
   const nameOf = (id: string): string =>
     names.get(id) ?? (/^\d+-/.test(id) ? "another player" : id);
-  room.onMessage<[string, string][]>("names", (present) => {
-    for (const [id, name] of present) names.set(id, name);
-    if (bar) Object.assign(bar, { remote, names: nameOf });
-  });
-  room.send("names");
   remote.on("status", () => canvas.classList.toggle("frozen", remote.frozen));
   showKillcams(remote, () => state?.fighters[remote.you]);
   const pastSelf = new PastSelf(remote);
-  room.onStateChange(() => state && pastSelf.record(state));
+
+  const listenToRoom = (): void => {
+    // The arena holds a seat for 10 s, which is about this many tries.
+    room.reconnection.maxRetries = 6;
+    room.onMessage<ChatLine>("chat", ({ name, text }) => say("chat", text, name));
+    room.onStateChange(() => {
+      [previous, state] = [state, room.state.toJSON() as ArenaData];
+      patchedAt = performance.now();
+      stale = true;
+      pastSelf.record(state);
+    });
+    room.onMessage<[string, string][]>("names", (present) => {
+      for (const [id, name] of present) names.set(id, name);
+      if (bar) Object.assign(bar, { remote, names: nameOf });
+    });
+    room.send("names");
+    sent = "";
+  };
+  listenToRoom();
+  remote.on("moved", (moved) => {
+    room = moved.room;
+    listenToRoom();
+  });
+  remote.on("status", () => {
+    if (!remote.connected && !remote.reconnecting)
+      say("error", "Disconnected. Reload the page to play again.");
+  });
   // A commit brings a ghost, and no patch.
   remote.on("status", () => (stale = true));
   wireChat(remote, (text) => room.send("chat", text));
@@ -79,7 +94,6 @@ async function main(): Promise<void> {
   });
 
   const held = watchInput(canvas);
-  let sent = "";
   // Also while frozen: with `heldInputs`, the server delivers the latest when play goes on.
   setInterval(() => {
     const input = held(state?.fighters[remote.you]);

@@ -14,6 +14,7 @@ export class Arena extends ArenaRoom {
       authorize: hostOnly(),
       allowWhileFrozen: ["chat", "names"],
       heldInputs: ["input"],
+      handOver: true,
       identify: (client) => client.auth?.playerId ?? client.sessionId,
       canRead: (client, tape) =>
         tape.players.map(browserOf).includes(browserOf(client.auth?.playerId ?? "")),

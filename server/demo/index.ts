@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Server } from "@colyseus/core";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { DoOverError, FileTapeStore } from "doover";
-import { choosePort, LOOPBACK, serveStatic, WEB_DIR } from "../http/static.js";
+import { LOOPBACK, WEB_DIR, choosePort, serveStatic } from "../http/static.js";
 import { arenaWith } from "./arena.js";
 
 const DEFAULT_PORT = 2567;
@@ -20,7 +20,7 @@ export interface DemoOptions {
 
 export interface Demo {
   url: string;
-  /** Ends every match and saves its tape. The demo handles no signals: its caller does. */
+  /** Saves every match for the next start to go on with. The demo handles no signals: its caller does. */
   close(): Promise<void>;
 }
 
