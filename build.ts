@@ -22,7 +22,12 @@ const REACHED_FROM_OUTSIDE = [
   "server/http/static.ts",
   "shared/demo/arena.ts",
 ];
-const BROWSER_SOURCES = ["client/index.ts", "client/elements/index.ts", "shared/index.ts"];
+const BROWSER_SOURCES = [
+  "client/index.ts",
+  "client/elements/index.ts",
+  "client/watch/index.ts",
+  "shared/index.ts",
+];
 
 const built = (source: string): string => source.replace(/\.ts$/, ".js");
 const standIn = (peer: string): string => `peers/${peer.replace("@colyseus/", "")}.js`;

@@ -84,6 +84,8 @@ export default tseslint.config(
     files: ["server/{testing,cli}/**/*.ts"],
     rules: forbid({ ...colyseus, allowTypeImports: true }, client),
   },
+  // The Node entry of a client's code, which gives it files and a faster inflate.
+  { files: ["server/watch.ts"], rules: forbid(colyseus) },
   { files: ["server/demo/**/*.ts"], rules: forbid(client, inner) },
   { files: ["test/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
 );

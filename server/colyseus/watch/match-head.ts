@@ -1,5 +1,5 @@
 import type { Room } from "@colyseus/core";
-import type { TapeWire } from "../../../shared/tape/wire.js";
+import { pack } from "../../../shared/tape/pack.js";
 import type { MatchPort } from "../../control/match-port.js";
 import { describeWire } from "./describe-wire.js";
 
@@ -25,14 +25,16 @@ export interface Head {
 export interface HeadAnswer {
   /** Missing while nothing is being recorded. */
   head?: Head;
-  wire?: TapeWire;
+  /** A `TapeWire` as MessagePack in base64, since calls between processes are JSON. */
+  wire?: string;
 }
 
 /** This is all that spectators cost a match: they read its ticks from the store. */
 export function serveHead(room: Room, match: MatchPort): void {
   let flushedAt = -Infinity;
   const answer = ({ flushEveryMs = Infinity, withWire }: HeadRequest): HeadAnswer => {
-    const wire = withWire ? describeWire(room) : undefined;
+    const described = withWire ? describeWire(room) : undefined;
+    const wire = described && Buffer.from(pack(described, "The classes")).toString("base64");
     const { recording, frozen, clock } = match;
     if (!recording?.tapeId) return { wire };
     if (flushEveryMs < Infinity && performance.now() - flushedAt >= flushEveryMs) {

@@ -1,0 +1,3 @@
+import "./platform.js";
+
+export * from "../client/watch/index.js";

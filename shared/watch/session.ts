@@ -1,0 +1,16 @@
+import { PlayerGrants } from "../playback/view-grants.js";
+import { walk } from "../playback/walk.js";
+import type { TapeFile } from "../tape/file.js";
+
+/** A game's client reads its session id once, on joining, which may be before this player joined. */
+export async function firstSessionOf(
+  file: TapeFile,
+  identity: string,
+): Promise<string | undefined> {
+  const player = new PlayerGrants(identity);
+  for await (const { world } of walk(file, {})) {
+    player.update(world);
+    if (player.sessionId !== undefined) break;
+  }
+  return player.sessionId;
+}
