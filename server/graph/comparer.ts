@@ -2,10 +2,11 @@ import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { editsBetween, type Edit } from "../../shared/splices.js";
 import type { SegmentBuilder } from "../../shared/timeline/builder.js";
-import { hashCell, hashNode } from "../../shared/world/checksum.js";
+import { textDelta } from "../../shared/timeline/text-delta.js";
+import { hashCell } from "../../shared/world/checksum.js";
 import { isKeyed, type Value } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
-import { shadowTyped } from "./adapters/typed.js";
+import { isWorthEditing, pointShadowAt, shadowTyped } from "./adapters/typed.js";
 import { REDACTED_VALUE, type Linker } from "./linker.js";
 import type { ScanSet } from "./scan-set.js";
 import type { Slabs } from "./slabs.js";
@@ -80,7 +81,7 @@ export class Comparer implements Scanner {
     tracker.comparedIn = this.scan;
     if (tracker.fresh === true || tracker.revised === true) this.fill(tracker);
     else if (tracker.scan !== undefined && tracker.scan(tracker, this) === true) return;
-    else if (tracker.adapter.type.kind === "typed") this.fill(tracker);
+    else if (tracker.adapter.type.kind === "typed") this.replaceCells(tracker);
     else this.reread(tracker);
   }
 
@@ -154,7 +155,7 @@ export class Comparer implements Scanner {
     const { id } = tracker;
     const { handles } = tracker.memo as TypedShadow;
     const builder = this.builderFor(tracker);
-    if (!tracker.secret)
+    if (!tracker.secret && !tracker.stale)
       this.rehash(tracker, tracker.hash + hashCell(id, index, to) - hashCell(id, index, from));
     if (tracker.changedIn !== this.scan) {
       this.noteChange(tracker);
@@ -182,17 +183,15 @@ export class Comparer implements Scanner {
     const { adapter } = tracker;
     const isTyped = adapter.type.kind === "typed";
     tracker.scan = isTyped || !tracker.rules?.excludesKeys ? adapter.scan : undefined;
-    if (isTyped) {
-      tracker.memo = shadowTyped(tracker);
-      this.rehash(tracker, tracker.secret ? 0 : hashNode(tracker.id, tracker.node()));
-    } else {
+    if (isTyped) tracker.memo = shadowTyped(tracker);
+    else {
       const [keys, values] = this.read(tracker);
       tracker.keys = this.shared(adapter, keys);
       if (isInstance(adapter.type)) tracker.firstKeys ??= tracker.keys;
       tracker.moveTo(this.slabs.withRoom(values.length), values.length);
       for (let i = 0; i < values.length; i++) this.storeEntry(tracker, i, values[i]);
-      this.touch(tracker, true);
     }
+    this.touch(tracker, true);
     if (tracker.adapter !== REDACTED_VALUE)
       this.builderFor(tracker)?.create(tracker.id, tracker.node());
   }
@@ -239,14 +238,33 @@ export class Comparer implements Scanner {
     return keys;
   }
 
+  /** For a typed array that has another length, or too many changes to log one by one. */
+  private replaceCells(tracker: Tracker): void {
+    const old = (tracker.memo as TypedShadow).bytes;
+    const { bytes } = (tracker.memo = shadowTyped(tracker));
+    this.touch(tracker);
+    const builder = this.builderFor(tracker);
+    if (isWorthEditing(old) && isWorthEditing(bytes)) builder?.editBytes(tracker.id, old, bytes);
+    else builder?.create(tracker.id, tracker.node());
+  }
+
   private replace(tracker: Tracker, position: number, value: unknown): void {
-    if (Object.is(tracker.slab.values[tracker.base + position], value)) return;
+    const before = tracker.slab.values[tracker.base + position];
+    if (Object.is(before, value)) return;
     const old = tracker.links?.[position];
     if (old !== undefined && this.takeOver(old, tracker, position, value)) return;
     this.unlink(tracker, old);
     this.store(tracker, position, value);
     this.touch(tracker);
-    this.builderFor(tracker)?.set(tracker.id, position, tracker.valueAt(position));
+    const builder = this.builderFor(tracker);
+    const recorded = tracker.valueAt(position);
+    // A text that has a link was redacted, and the log does not have it.
+    const delta =
+      typeof recorded === "string" && typeof before === "string" && old === undefined
+        ? textDelta(before, recorded)
+        : undefined;
+    if (delta) builder?.editText(tracker.id, position, delta);
+    else builder?.set(tracker.id, position, recorded);
   }
 
   private takeOver(old: Tracker, holder: Tracker, position: number, value: unknown): boolean {
@@ -256,6 +274,8 @@ export class Comparer implements Scanner {
     this.retract(old);
     holder.slab.values[holder.base + position] = value;
     if (old.list instanceof ShapeGroup) old.list.objects[old.row] = value;
+    else if (old.adapter.type.kind === "typed")
+      pointShadowAt(old.memo as TypedShadow, value as object);
     this.noteChange(holder);
     this.noteChange(old);
     this.takenOver.push(old);

@@ -14,7 +14,9 @@ import { claim, isShared, release } from "./sharing.js";
 import { SkippedSubtrees } from "./skipped-subtrees.js";
 import { Slabs } from "./slabs.js";
 import { TrackerTable } from "./tracker-table.js";
-import type { Binding, Tracker } from "./tracker.js";
+import { isWorthEditing } from "./adapters/typed.js";
+import { isSnapshot } from "./snapshots.js";
+import type { Binding, Tracker, TypedShadow } from "./tracker.js";
 
 /**
  * How much a scan compares. `whole` leaves out only what is still or frozen, and `thorough` only what
@@ -38,6 +40,7 @@ export interface JournalOptions extends Selection {
 }
 
 const MOST_MISSING = 20_000;
+const NO_BYTES = new Uint8Array();
 
 /** What clients see, DoOver's own parts, and what could take a secret onto the tape if it were seen late. */
 function neverRests({ adapter, zone, depth, rules }: Tracker): boolean {
@@ -196,7 +199,14 @@ export class Journal {
   writeKeyframe(log: ChangeLog): void {
     for (const tracker of this.trackers.live) {
       if (tracker.adapter === REDACTED_VALUE) continue;
-      (tracker.secret ? log.redacted : log.taped).create(tracker.id, tracker.node());
+      const builder = tracker.secret ? log.redacted : log.taped;
+      const node = tracker.node();
+      const bytes = node.type.kind === "typed" && isSnapshot(tracker.object) && (tracker.memo as TypedShadow).bytes;
+      if (bytes && isWorthEditing(bytes)) {
+        // An edit finds more of what repeats within a snapshot than deflate does.
+        builder.create(tracker.id, { ...node, values: NO_BYTES });
+        builder.editBytes(tracker.id, NO_BYTES, bytes);
+      } else builder.create(tracker.id, node);
     }
   }
 

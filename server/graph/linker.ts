@@ -11,16 +11,18 @@ export const REDACTED_VALUE = opaqueAdapter("redacted", "redacted");
 /** An object that lasts longer than this is worth a node of its own. */
 const LONGEST_REPLACED_LIFE = 8;
 
-/** A young list, or a young object of plain values, that only `parent` holds and that no rule applies to. */
+/** A typed array, a young list or a young object of plain values, that only `parent` holds and that no rule applies to. */
 function isReplaceable(old: Tracker, parent: Tracker, tick: number): boolean {
   const { type, scan } = old.adapter;
-  if (type.kind === "object" ? old.links !== undefined : type.kind !== "array") return false;
+  const isTyped = type.kind === "typed";
+  if (type.kind === "object" ? old.links !== undefined : type.kind !== "array" && !isTyped)
+    return false;
   const ticks = old.predecessors?.ticks;
   const since = ticks?.length ? ticks[ticks.length - 1] : old.bornAt;
   return (
     scan !== undefined &&
     since > 0 &&
-    tick - since <= LONGEST_REPLACED_LIFE &&
+    (isTyped || tick - since <= LONGEST_REPLACED_LIFE) &&
     old.holders === 1 &&
     old.parent === parent &&
     old.list !== undefined &&

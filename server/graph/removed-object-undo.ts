@@ -1,6 +1,7 @@
 import type { World } from "../../shared/world/node.js";
 import type { Journal } from "./journal.js";
 import type { Resolver, Write } from "./restore.js";
+import { isSnapshot } from "./snapshots.js";
 import { Tracker } from "./tracker.js";
 
 /**
@@ -16,6 +17,7 @@ export class RemovedObjectUndo {
   note(writes: readonly Write[]): void {
     for (const { binding, from, to } of writes) {
       if (!(binding instanceof Tracker) || this.journal.trackers.find(binding.object)) continue;
+      if (isSnapshot(binding.object)) continue;
       const before = this.undoing.get(binding.object)?.to ?? from;
       this.undoing.set(binding.object, { binding, from: to, to: before });
     }

@@ -7,6 +7,7 @@ import { inGameWorld } from "./diagnostics.js";
 import type { Journal } from "./journal.js";
 import type { Selector } from "./path-rules.js";
 import type { Write } from "./restore.js";
+import { keepSnapshot } from "./snapshots.js";
 import type { TrackerTable } from "./tracker-table.js";
 import type { Adapter, Tracker } from "./tracker.js";
 
@@ -35,10 +36,6 @@ export interface LibrarySlice<Value = unknown> {
 const libraryKey = (name: string): string => `(${name})`;
 
 const keysOf = (path: string): string[] => parsePath(path.replace(/^this\./, ""));
-
-function sameBytesShape(a: unknown, b: Uint8Array): a is Uint8Array {
-  return types.isTypedArray(a) && a.constructor === b.constructor && a.length === b.length;
-}
 
 const copyOf = (cells: Uint8Array): Uint8Array =>
   Buffer.isBuffer(cells) ? Buffer.from(cells) : cells.slice();
@@ -165,9 +162,7 @@ export class Slices {
   private keep(name: string, value: unknown, registry: TrackerTable): void {
     const last = this.values.get(name);
     if (types.isTypedArray(value)) {
-      const cells = value as Uint8Array;
-      if (sameBytesShape(last, cells)) last.set(cells);
-      else this.values.set(name, copyOf(cells));
+      this.values.set(name, keepSnapshot(last, value as Uint8Array));
     } else if (!this.values.has(name) || !sameCapture(last, value, registry)) {
       this.values.set(name, value);
     }

@@ -1,4 +1,4 @@
-import { hashCell, hashKeys } from "../../shared/world/checksum.js";
+import { hashCell, hashKeys, hashNode } from "../../shared/world/checksum.js";
 import {
   NO_KEYS,
   Ref,
@@ -170,8 +170,9 @@ export class Tracker extends Ref implements Binding {
     return { type, keys, values };
   }
 
-  /** The hash of `node()`, without making one. It is not for a typed array. */
+  /** The hash of `node()`, without making one. */
   hashOfShadow(): number {
+    if (this.adapter.type.kind === "typed") return hashNode(this.id, this.node());
     let sum = (this.keysHash ??= hashKeys(this.id, this.node().keys));
     for (let i = 0; i < this.size; i++) sum = (sum + hashCell(this.id, i, this.valueAt(i))) | 0;
     return sum;

@@ -38,6 +38,8 @@ export interface EarlierTicks {
 }
 
 const sizeOf = ({ taped, redacted }: ChangeLog): number => taped.size + redacted.size;
+const hasEditsToEncode = ({ taped, redacted }: ChangeLog): boolean =>
+  taped.hasEditsToEncode || redacted.hasEditsToEncode;
 const weightOf = ({ taped, redacted }: ChangeLog): number => taped.weight + redacted.weight;
 
 /** Turns the journal's scans into ticks, and ticks into the parts of the window and the tape. */
@@ -132,6 +134,8 @@ export class Segmenter {
   capture(deltaMs: number, always: boolean, extent: Extent): boolean {
     const { log, journal, restorePoints } = this;
 
+    // A loop that never yields would otherwise pile up their copies.
+    if (hasEditsToEncode(log)) this.sealQueue.drain();
     log.taped.tick = log.redacted.tick = this.deltasMs.length;
     try {
       journal.scan(log, this.headTick + 1, extent);
@@ -159,6 +163,10 @@ export class Segmenter {
       weightOf(log) > Math.max(this.options.windowBytes / 8, this.keyframeWeight / 4);
     if (isFull) this.closeSegment();
     else this.keepDeadline();
+    if (hasEditsToEncode(this.log)) {
+      this.sealQueue.add(log.taped.encodeEdits());
+      this.sealQueue.add(log.redacted.encodeEdits());
+    }
     this.evict();
     return true;
   }

@@ -28,6 +28,8 @@ function weightOf(item: Item): number {
     return item.runs.reduce((sum, tick, i) => sum + (i % 2 ? tick + 1 : -tick), 0) * 2;
   if (item.op === "set") return typeof item.value === "string" ? item.value.length : 4;
   if (item.op === "remove") return 2;
+  if (item.op === "editText") return 8 + item.delta.added.length;
+  if (item.op === "editBytes") return item.delta.reduce((sum, part) => sum + part.length, 0);
   return 4 + (item.op === "create" ? item.node : item).values.length * 2;
 }
 

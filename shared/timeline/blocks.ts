@@ -9,14 +9,17 @@ const BLOCK_BYTES = 32 * 1024;
 const NOT_WORTH_DEFLATING = 40;
 const BLOCKS_SKIPPED_AFTER_NOISE = 15;
 
-/** Writes a stream as blocks that are each deflated or stored, ending with a zero. */
-export function* writeBlocks(out: ByteWriter, bytes: Uint8Array): Steps<void> {
+/**
+ * Writes a stream as blocks that are each deflated or stored, ending with a zero. A block that keeps more
+ * than the share `noise` of its bytes has the next few stored without a try.
+ */
+export function* writeBlocks(out: ByteWriter, bytes: Uint8Array, noise = 0.88): Steps<void> {
   let skip = 0;
   for (let start = 0; start < bytes.length; start += BLOCK_BYTES) {
     const block = bytes.subarray(start, start + BLOCK_BYTES);
     const tried = skip-- <= 0 && block.length > NOT_WORTH_DEFLATING;
     const deflated = tried ? platform.deflate?.(block) : undefined;
-    if (tried && deflated && deflated.length > block.length * 0.88) {
+    if (tried && deflated && deflated.length > block.length * noise) {
       skip = BLOCKS_SKIPPED_AFTER_NOISE;
     }
     const smaller = deflated !== undefined && deflated.length < block.length;

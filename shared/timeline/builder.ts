@@ -3,12 +3,17 @@ import { limits } from "../limits.js";
 import type { Steps } from "../steps.js";
 import type { NodeType, TypedArray, Value, WorldNode } from "../world/node.js";
 import { writeBlocks } from "./blocks.js";
+import { DELTA_PARTS, encodeDelta, type ByteDelta } from "./byte-delta.js";
 import { Column, PACES, writeColumn } from "./columns.js";
 import { NumberLog } from "./number-log.js";
 import { OP } from "./ops.js";
+import type { TextDelta } from "./text-delta.js";
 import { ValueWriter, writeNumber } from "./values.js";
 
 const VALUES_PER_STEP = 8192;
+/** A reader makes this many bytes of an edited array or text in the time that it takes to decode one. */
+const BYTES_COPIED_PER_BYTE = 32;
+const UNITS_COPIED_PER_BYTE = 256;
 
 const column = new Column();
 const columnTicks = new Uint16Array(limits.segmentTicks);
@@ -75,6 +80,10 @@ export class SegmentBuilder {
   private readonly lastKeys = new Map<NodeType, readonly Value[]>();
   private opTick = 0;
   private lastId = 0;
+  private readonly deltas: ByteDelta[] = [];
+  private readonly unencoded: Steps<ByteDelta>[] = [];
+  /** What edits cost a reader beyond their operations, in bytes. */
+  private editCost = 0;
 
   constructor(
     readonly log = new NumberLog(),
@@ -85,12 +94,12 @@ export class SegmentBuilder {
 
   /** Grows with every change. */
   get size(): number {
-    return this.ops.length + this.log.size;
+    return this.ops.length + this.log.size + this.editCost;
   }
 
   /** About what it will cost to fetch and decode, in bytes. It decides when a keyframe is due. */
   get weight(): number {
-    return 256 + this.ops.length + this.log.columns * 8 + this.log.size / 4;
+    return 256 + this.ops.length + this.editCost + this.log.columns * 8 + this.log.size / 4;
   }
 
   create(id: number, { type, keys, values }: WorldNode): void {
@@ -107,6 +116,45 @@ export class SegmentBuilder {
     this.op(OP.set, id);
     this.ops.uint(position);
     this.ops.value(value);
+  }
+
+  /** As `set`, for a text. Only for a tape of format 2. */
+  editText(id: number, position: number, delta: TextDelta): void {
+    const { headFrom, headLength, added, tailFrom, tailLength } = delta;
+    this.op(OP.editText, id);
+    for (const number of [position, headFrom, headLength, tailFrom, tailLength])
+      this.ops.uint(number);
+    this.ops.newText(added);
+    // Adding to the end of a text copies nothing.
+    if (headFrom > 0 || tailLength > 0)
+      this.editCost += Math.floor((headLength + tailLength) / UNITS_COPIED_PER_BYTE);
+  }
+
+  /** As `create`, for a typed node that held `old`. Only for a tape of format 2. */
+  editBytes(id: number, old: Uint8Array, bytes: Uint8Array): void {
+    this.op(OP.editBytes, id);
+    this.ops.uint(old.length);
+    this.ops.uint(bytes.length);
+    this.unencoded.push(encodeDelta(old, bytes));
+    this.editCost += Math.ceil(bytes.length / BYTES_COPIED_PER_BYTE);
+    this.editCost += Math.max(0, bytes.length - old.length);
+  }
+
+  /** `editBytes` has left work for `encodeEdits`, and holds whole copies until that is done. */
+  get hasEditsToEncode(): boolean {
+    return this.unencoded.length > 0;
+  }
+
+  *encodeEdits(): Steps<void> {
+    while (this.unencoded.length > 0) {
+      const step = this.unencoded[0].next();
+      if (step.done) {
+        this.unencoded.shift();
+        this.deltas.push(step.value);
+        for (const part of step.value) this.editCost += part.length;
+      }
+      yield;
+    }
   }
 
   splice(id: number, position: number, removed: number, keys: Value[], values: Value[]): void {
@@ -175,8 +223,12 @@ export class SegmentBuilder {
         yield;
       }
     }
+    yield* this.encodeEdits();
+    for (let part = 0; part < DELTA_PARTS; part++)
+      for (const delta of this.deltas) head.sized(delta[part]);
     const out = new ByteWriter();
-    yield* writeBlocks(out, head.bytes());
+    // The literals of a delta deflate by only a tenth, but are most of it.
+    yield* writeBlocks(out, head.bytes(), this.deltas.length > 0 ? 0.97 : undefined);
     yield* writeBlocks(out, numbers.bytes());
     return { bytes: out.bytes().slice(), weight: this.weight };
   }

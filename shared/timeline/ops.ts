@@ -9,6 +9,10 @@ export const OP = {
   set: 4,
   splice: 5,
   remove: 6,
+  /** From format 2 on: a text, made from the one before it. */
+  editText: 7,
+  /** From format 2 on: all the cells of a typed node, made from those before. */
+  editBytes: 8,
 } as const;
 
 /** A segment is two streams: times, operations and the table of columns; then the columns. */

@@ -10,9 +10,11 @@ import {
   type Value,
   type WorldNode,
 } from "../world/node.js";
+import { DELTA_PARTS, type ByteDelta } from "./byte-delta.js";
 import { Column, PACES, readColumn } from "./columns.js";
 import { OP } from "./ops.js";
-import type { Item, Series, SeriesReader, Track } from "./track.js";
+import type { TextDelta } from "./text-delta.js";
+import type { BytesEdit, Item, Series, SeriesReader, Track } from "./track.js";
 import { ValueReader, readNumber } from "./values.js";
 
 const column = new Column();
@@ -24,6 +26,18 @@ const ITEM_COST = 8;
 export function checkBulk(bulk: number): void {
   if (bulk <= limits.readingBytes) return;
   throw malformed(`the records since a keyframe take more than ${limits.readingBytes} bytes`);
+}
+
+function readTextDelta(input: ValueReader): TextDelta {
+  const [headFrom, headLength, tailFrom, tailLength] = [
+    input.uint(),
+    input.uint(),
+    input.uint(),
+    input.uint(),
+  ];
+  const added = input.value();
+  if (typeof added !== "string") throw malformed("an edit adds something that is not text");
+  return { headFrom, headLength, added, tailFrom, tailLength };
 }
 
 /** A decoded segment or keyframe. Its columns are decoded only when, and as far as, they are read. */
@@ -47,8 +61,10 @@ export class Segment {
     const input = new ValueReader(head);
     this.numbers = new ByteReader(numbers);
     this.readTimes(input);
-    this.readOps(input);
+    const edits = this.readOps(input);
     this.readTable(input);
+    for (let part = 0; part < DELTA_PARTS; part++)
+      for (const { delta } of edits) delta[part] = input.sized();
     this.byteLength = head.length + numbers.length + this.cost * 12;
     this.bulk = this.byteLength - this.columnValues * 12;
   }
@@ -110,7 +126,9 @@ export class Segment {
     }
   }
 
-  private readOps(input: ValueReader): void {
+  /** Gives the edits of bytes, whose deltas come later in the stream. */
+  private readOps(input: ValueReader): BytesEdit[] {
+    const edits: BytesEdit[] = [];
     const lastKeys = new Map<NodeType, readonly Value[]>();
     let tick = 0;
     let id = 0;
@@ -131,10 +149,26 @@ export class Segment {
         this.add(id, { op: "splice", tick, position, removed, keys, values: this.readList(input) });
       } else if (op === OP.remove) {
         this.add(id, { op: "remove", tick });
+      } else if (op === OP.editText) {
+        this.add(id, { op: "editText", tick, position: input.uint(), delta: readTextDelta(input) });
+      } else if (op === OP.editBytes) {
+        const edit = this.readBytesEdit(input, tick);
+        edits.push(edit);
+        this.add(id, edit);
       } else {
         throw malformed(`${op} is not an operation`);
       }
     }
+    return edits;
+  }
+
+  private readBytesEdit(input: ValueReader, tick: number): BytesEdit {
+    const oldLength = input.uint();
+    const length = input.count(limits.recordBytes, "the length of a typed array");
+    // A few bytes can ask for many, so both the work and the growth are counted.
+    this.spend(Math.ceil(length / 64 + Math.max(0, length - oldLength) / 12));
+    const delta = [] as unknown as ByteDelta;
+    return { op: "editBytes", tick, oldLength, length, delta, result: undefined };
   }
 
   private readNode(

@@ -1,6 +1,15 @@
-import { malformed, type ByteReader } from "../bytes.js";
+import { bytesOf, malformed, type ByteReader } from "../bytes.js";
 import { limits } from "../limits.js";
-import { isKeyed, type Value, type WorldNode } from "../world/node.js";
+import {
+  TYPED_ARRAYS,
+  isKeyed,
+  type ElementName,
+  type TypedArray,
+  type Value,
+  type WorldNode,
+} from "../world/node.js";
+import { applyDelta, type ByteDelta } from "./byte-delta.js";
+import { applyTextDelta, type TextDelta } from "./text-delta.js";
 
 /** The changes of one number: `runs` holds the first and last tick of each stretch of changes. */
 export interface Series {
@@ -24,10 +33,27 @@ export interface Splice {
   readonly values: readonly Value[];
 }
 
+export interface BytesEdit {
+  readonly op: "editBytes";
+  readonly tick: number;
+  readonly oldLength: number;
+  readonly length: number;
+  readonly delta: ByteDelta;
+  /** What it gave, for the last edit of its track that was applied: play then applies each only once. */
+  result: WorldNode | undefined;
+}
+
 export type Item =
   | { readonly op: "create"; readonly tick: number; readonly node: WorldNode }
   | { readonly op: "remove"; readonly tick: number }
   | { readonly op: "set"; readonly tick: number; readonly position: number; readonly value: Value }
+  | {
+      readonly op: "editText";
+      readonly tick: number;
+      readonly position: number;
+      readonly delta: TextDelta;
+    }
+  | BytesEdit
   | Splice
   | Series;
 
@@ -87,6 +113,19 @@ function write(node: WorldNode, position: number, value: Value): void {
   (values as Value[])[position] = value;
 }
 
+function withBytesEdited({ type, keys, values }: WorldNode, edit: BytesEdit): WorldNode {
+  const Cells = type.kind === "typed" ? TYPED_ARRAYS[type.element as ElementName] : undefined;
+  const old = Cells && bytesOf(values as TypedArray);
+  if (!Cells || old?.length !== edit.oldLength || edit.length % Cells.BYTES_PER_ELEMENT !== 0)
+    throw malformed(`an edit of bytes does not fit its ${type.kind}`);
+  const { buffer } = applyDelta(old, edit.delta, edit.length);
+  return { type, keys, values: new Cells(buffer as ArrayBuffer) };
+}
+
+/** Where a track has an edit whose result is kept, or -1. */
+const keptEditIn = (track: Track): number =>
+  track.findIndex((item) => item.op === "editBytes" && item.result !== undefined);
+
 /**
  * A node at `tick`, given what it was when the segment began. `base` is copied before it is
  * changed, unless the caller has `owned` it: made it here, and shown it to nobody.
@@ -101,7 +140,9 @@ export function nodeAt(
   let node = base;
   let ownValues = base !== undefined && owned?.has(base) === true;
   let ownKeys = false;
-  for (const item of track) {
+  let kept: number | undefined;
+  for (let i = 0; i < track.length; i++) {
+    const item = track[i];
     if (item.tick > tick) break;
     if (item.op === "create" || item.op === "remove") {
       node = item.op === "create" ? item.node : undefined;
@@ -109,6 +150,20 @@ export function nodeAt(
       continue;
     }
     if (!node) throw malformed("it changes an object that does not exist");
+    if (item.op === "editBytes") {
+      kept ??= keptEditIn(track);
+      const earlier = track[kept] as BytesEdit | undefined;
+      ownValues = false;
+      if (earlier && kept >= i && earlier.tick <= tick) {
+        node = earlier.result;
+        i = kept;
+        continue;
+      }
+      if (earlier) earlier.result = undefined;
+      node = item.result = withBytesEdited(node, item);
+      kept = i;
+      continue;
+    }
     const copyKeys: boolean = item.op === "splice" && !ownKeys;
     if (copyKeys || !ownValues) {
       const keys: readonly Value[] = copyKeys ? node.keys.slice() : node.keys;
@@ -119,6 +174,8 @@ export function nodeAt(
     }
     if (item.op === "splice") applySplice(node, item);
     else if (item.op === "set") write(node, item.position, item.value);
+    else if (item.op === "editText")
+      write(node, item.position, applyTextDelta(node.values[item.position], item.delta));
     else {
       const origin = node.values[item.position];
       write(node, item.position, read(item, typeof origin === "number" ? origin : 0, tick));

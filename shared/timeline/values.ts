@@ -55,6 +55,7 @@ export function readNumber(input: ByteReader, tag = input.byte()): number {
 export class ValueWriter extends ByteWriter {
   private readonly texts = new Map<string, number>();
   private readonly types = new Map<NodeType, number>();
+  private textCount = 0;
   private lastRef = 0;
 
   value(value: Value): void {
@@ -88,7 +89,13 @@ export class ValueWriter extends ByteWriter {
       this.byte(SEEN_TEXT);
       return this.uint(seen);
     }
-    this.texts.set(text, this.texts.size);
+    this.texts.set(text, this.textCount);
+    this.newText(text);
+  }
+
+  /** Writes a text without keeping it: a slice of a long one would keep the whole of that. */
+  newText(text: string): void {
+    this.textCount++;
     const ascii = text.length < 64 && !/[^ -~]/.test(text);
     // UTF-8 cannot hold half of a surrogate pair, which a cut-off emoji leaves behind.
     const units = ascii || LONE_SURROGATE.test(text);

@@ -1,12 +1,14 @@
 import { DoOverError } from "../../../shared/errors.js";
+import { hashCell } from "../../../shared/world/checksum.js";
 import { NOT_COMPARED } from "../../../shared/world/mismatch.js";
 import type { DoOverApi } from "../../api/doover-api.js";
 import { fieldsAdapter } from "../../graph/adapters/objects.js";
 import { classNameOf } from "../../graph/opaque.js";
+import { keepSnapshot } from "../../graph/snapshots.js";
 import type { Adapter } from "../../graph/tracker.js";
 import { Host, isObject } from "../host.js";
 import { RAPIER_JS, isRapierWorld } from "../recognize.js";
-import { WorldsSlice, fill } from "../worlds.js";
+import { WorldsSlice } from "../worlds.js";
 import {
   CHARACTER_HANDLES,
   readCharacter,
@@ -53,8 +55,8 @@ interface Entry {
   parts: object[];
   /** The snapshot. Two of the same world may list its hash tables in different orders. */
   [NOT_COMPARED]: Uint8Array;
-  /** The coordinates of the bodies that are awake, which checks and replays compare instead. */
-  positions: number[];
+  /** A hash of the coordinates of the bodies that are awake, which checks and replays compare instead. */
+  positionsHash: number;
   characters: Map<Character, CharacterState>;
 }
 
@@ -91,7 +93,7 @@ class RapierSlice extends WorldsSlice<Entry> {
       world,
       parts: [...parts, world.characterControllers],
       [NOT_COMPARED]: new Uint8Array(),
-      positions: [],
+      positionsHash: 0,
       characters: new Map(),
     });
   }
@@ -110,11 +112,12 @@ class RapierSlice extends WorldsSlice<Entry> {
     const { world, characters } = entry;
     if (!world.bodies) return false;
     this.readSnapshot(entry);
-    const positions: number[] = [];
+    let [hash, count] = [0, 0];
     world.forEachActiveRigidBody((body) => {
-      if (body) positions.push(...Object.values(body.translation()));
+      for (const value of Object.values(body?.translation() ?? {}))
+        hash = hashCell(hash, count++, value);
     });
-    fill(entry.positions, positions);
+    entry.positionsHash = hash;
     for (const character of characters.keys())
       if (!world.characterControllers.has(character)) characters.delete(character);
     for (const character of world.characterControllers) {
@@ -130,8 +133,7 @@ class RapierSlice extends WorldsSlice<Entry> {
     const restored = this.asRestored.get(entry.world);
     if (restored && Buffer.compare(restored, snapshot) === 0) return;
     this.asRestored.delete(entry.world);
-    if (snapshot.length === entry[NOT_COMPARED].length) entry[NOT_COMPARED].set(snapshot);
-    else entry[NOT_COMPARED] = snapshot;
+    entry[NOT_COMPARED] = keepSnapshot(entry[NOT_COMPARED], snapshot);
   }
 
   protected write({ world, [NOT_COMPARED]: snapshot, characters }: Entry): void {

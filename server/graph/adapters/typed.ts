@@ -3,8 +3,13 @@ import type { Adapter, Scanner, Tracker, TypedShadow } from "../tracker.js";
 
 /** Compared natively first, so that only the stretches that differ are walked. */
 const STRETCH_BYTES = [64 * 1024, 2048, 128];
-/** Past this many changed bytes, the array is recorded anew rather than cell by cell. */
+/** Past this many changed bytes, the array is recorded as one edit rather than cell by cell. */
 const MOST_CHANGED_BYTES = 512 * 1024;
+/** Cells of one byte are mostly parts of something larger, such as a snapshot, and make poor columns. */
+const MOST_CHANGED_SINGLE_BYTES = 2048;
+
+/** An array of any other size is recorded anew. A reader has to copy the whole of it for each edit. */
+export const isWorthEditing = ({ length }: Uint8Array): boolean => length >= 1024 && length <= 32 * 1024 * 1024;
 
 /** A typed array itself, or the bytes of a buffer or a DataView. */
 export function cellsOf(object: object): TypedArray {
@@ -46,6 +51,23 @@ function findChanged(shadow: TypedShadow, start: number, end: number, level: num
     findChanged(shadow, at, Math.min(at + step, end), level + 1);
 }
 
+function fewHaveChanged({ cells, live }: TypedShadow): boolean {
+  const most = (changed.length / 2) * STRETCH_BYTES[2];
+  if (most > MOST_CHANGED_BYTES) return false;
+  if (cells.BYTES_PER_ELEMENT > 1 || most <= MOST_CHANGED_SINGLE_BYTES) return true;
+  let count = 0;
+  for (let at = 0; at < changed.length && count <= MOST_CHANGED_SINGLE_BYTES; at += 2) {
+    for (let i = changed[at]; i < changed[at + 1]; i++) if (cells[i] !== live[i]) count++;
+  }
+  return count <= MOST_CHANGED_SINGLE_BYTES;
+}
+
+/** Has a shadow compared with the object that has taken over its node. */
+export function pointShadowAt(shadow: TypedShadow, object: object): void {
+  shadow.live = cellsOf(object);
+  shadow.liveBytes = bufferOf(shadow.live);
+}
+
 function scanTyped(tracker: Tracker, scanner: Scanner): boolean {
   const shadow = tracker.memo as TypedShadow;
   const { cells, live, bytes } = shadow;
@@ -54,7 +76,7 @@ function scanTyped(tracker: Tracker, scanner: Scanner): boolean {
     findChanged(shadow, at, Math.min(at + STRETCH_BYTES[0], bytes.length), 1);
   }
   if (changed.length === 0) return true;
-  const few = (changed.length / 2) * STRETCH_BYTES[2] <= MOST_CHANGED_BYTES;
+  const few = fewHaveChanged(shadow);
   const size = cells.BYTES_PER_ELEMENT;
   for (let at = 0; few && at < changed.length; at += 2) {
     for (let i = changed[at] / size; i < changed[at + 1] / size; i++) {

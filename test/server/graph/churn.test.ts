@@ -1,3 +1,5 @@
+
+import { MemoryTapeStore, Recording } from "doover";
 import { expect, test } from "vitest";
 import { verifyTape } from "../../../shared/tape/verify.js";
 import { assertPicture, outline, picture } from "../../support/graphs.js";
@@ -126,4 +128,112 @@ test("replaced vectors cost a tape what vectors that are written in place do", a
     mobs.forEach((mob) => (mob.pos = { x: mob.pos.x + 1 })),
   );
   expect(replaced).toBeLessThan(written * 1.5);
+});
+
+test("a text that grows, or loses at one end what it gains at the other, costs what was added", async () => {
+  const random = seeded(1);
+  const line = () => `${random.next()} 🎲\n`;
+  const world = () => ({ log: Array.from({ length: 400 }, line).join("") });
+  const edits = [
+    (log: string) => log + line(),
+    (log: string) => line() + log,
+    (log: string) => (log + line()).slice(-log.length),
+    (log: string) => (line() + log).slice(0, log.length),
+    (log: string) => log.slice(0, 4001) + line() + log.slice(4020),
+  ];
+  for (const edit of edits)
+    expect(await costOf(world(), (one) => (one.log = edit(one.log)))).toBeLessThan(1500);
+});
+
+const noise = (random: ReturnType<typeof seeded>, length: number) =>
+  Uint8Array.from({ length }, () => random.below(256));
+
+test("a byte snapshot that changes its length costs what changed in it", async () => {
+  const random = seeded(1);
+  const bytes = await costOf({ snapshot: noise(random, 20_000) }, (world) => {
+    const [old, at] = [world.snapshot, random.below(10_000)];
+    const pieces = [old.subarray(0, at), noise(random, 9), old.subarray(at + random.below(9))];
+    world.snapshot = new Uint8Array(Buffer.concat(pieces));
+  });
+  // The rest is one keyframe at most.
+  expect(bytes).toBeLessThan(22_000 + 1500);
+});
+
+test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
+  "W3 W6: replaced typed arrays, snapshots and edited texts are exact, live and from a tape (seed %i)",
+  async (seed) => {
+    const random = seeded(seed);
+    const edited = (old: Uint8Array) => {
+      const cut = () => random.below(old.length + 1);
+      const piece = () => random.pick([old.subarray(cut(), cut()), noise(random, random.below(900))]);
+      const pieces = random.pick([[old], [old, piece()], [piece(), new Uint8Array(700), piece()]]);
+      const bytes = new Uint8Array(Buffer.concat(pieces).subarray(0, 6000));
+      return random.chance(0.2) ? bytes.map((byte) => byte + 1) : bytes;
+    };
+    const start = async (options: object) => {
+      const world = { bytes: new Uint8Array(2000), floats: new Float32Array(500), text: "" };
+      const engine = { memory: new Uint8Array(3000) as Uint8Array };
+      const recording = new Recording({ world, resumeCountdownMs: 0, ...options });
+      const restore = (memory: Uint8Array) => void (engine.memory = memory);
+      recording.slice("engine", { capture: () => engine.memory, restore });
+      recording.on("error", (error) => errors.push(error));
+      const { tapeId } = await recording.arm();
+      const look = () => [world.bytes, world.floats, engine.memory, JSON.stringify(world.text)].join("|");
+      return { world, engine, recording, tapeId: tapeId!, look };
+    };
+    const errors: unknown[] = [];
+    const store = new MemoryTapeStore();
+    const { world, engine, recording, tapeId, look } = await start({ store });
+    const changes = [
+      () => (world.bytes = edited(world.bytes)),
+      () => (engine.memory = edited(engine.memory)),
+      () => (engine.memory = edited(engine.memory)),
+      () => (world.bytes[random.below(2000)] = engine.memory[random.below(2000)] = random.below(9)),
+      () => (world.floats = new Float32Array(300 + random.below(2)).fill(random.next(), 100)),
+      () => (world.text = world.text.slice(random.below(9)) + "é🎲ab".repeat(random.below(20))),
+    ];
+    const copy = () => ({ text: look(), bytes: world.bytes });
+    let history = [copy()];
+    for (let round = 0; round < 3; round++) {
+      for (let ticks = 0; ticks < 25; ticks++) {
+        for (let left = 3; left > 0; left--) random.pick(changes)();
+        recording.capture(400);
+        history.push(copy());
+      }
+      let { tick } = await recording.pause();
+      for (let seeks = 0; seeks < 10; seeks++) {
+        ({ tick } = await recording.seek(Math.max(0, tick + random.below(13) - 8)));
+        expect([look() === history[tick].text, world.bytes === history[tick].bytes]).toEqual([true, true]);
+      }
+      if (random.chance(0.7)) {
+        await recording.commit();
+        if (random.chance(0.4)) await recording.redo();
+        else history = history.slice(0, tick + 1);
+      } else await recording.cancel();
+      expect(look()).toBe(history.at(-1)!.text);
+      await recording.resume();
+    }
+    await recording.stop();
+    await recording.save();
+    expect((await verifyTape(await store.open(tapeId))).ok).toBe(true);
+
+    for (const other of [await start({ store }), { recording, look }]) {
+      if (other.recording !== recording) await other.recording.pause();
+      await other.recording.load(tapeId);
+      for (let seeks = 0, tick = 20; seeks < 12; seeks++) {
+        ({ tick } = await other.recording.seek(Math.max(0, tick + random.below(13) - 5)));
+        expect(other.look()).toBe(history[tick].text);
+      }
+    }
+    expect(errors).toEqual([]);
+  },
+);
+
+test("the window keeps no buffer for each snapshot of a slice", async () => {
+  let length = 100_000;
+  const recording = new Recording({ world: {}, save: "never" });
+  recording.slice("engine", { capture: () => new Uint8Array(length++), restore() {} });
+  await recording.arm();
+  for (let tick = 0; tick < 30; tick++) recording.capture(16);
+  expect(recording.stats().windowBytes).toBeLessThan(200_000);
 });
