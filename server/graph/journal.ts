@@ -2,6 +2,7 @@ import { DoOverError } from "../../shared/errors.js";
 import { RESTORE_POINT } from "../../shared/tape/layout.js";
 import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
+import { isWorthEditing } from "./adapters/typed.js";
 import { Classifier, type CustomAdapters, type Marker } from "./classify.js";
 import { Comparer, type ChangeLog } from "./comparer.js";
 import { Findings } from "./findings.js";
@@ -13,9 +14,8 @@ import { ScanSet } from "./scan-set.js";
 import { claim, isShared, release } from "./sharing.js";
 import { SkippedSubtrees } from "./skipped-subtrees.js";
 import { Slabs } from "./slabs.js";
-import { TrackerTable } from "./tracker-table.js";
-import { isWorthEditing } from "./adapters/typed.js";
 import { isSnapshot } from "./snapshots.js";
+import { TrackerTable } from "./tracker-table.js";
 import type { Binding, Tracker, TypedShadow } from "./tracker.js";
 
 /**
@@ -138,9 +138,10 @@ export class Journal {
     const mustWalk = !isPartial && (extent === "thorough" || this.walkIsDue || this.needsWholeScan);
     const mustMend = findings.pending.length > 0 || (!isPartial && this.missing.size > 0);
     if (mustWalk || (mustMend && !this.mend(tick, extent))) this.walk(tick, extent);
-    this.tree.finish();
-
-    findings.clear();
+    if (mustWalk || mustMend) {
+      this.tree.finish();
+      findings.clear();
+    }
     this.compareAll(scanSet.active.typed.trackers);
     if (!isPartial) this.compareAll(scanSet.resting.typed.trackers);
     if (this.restorePointMs > 0) this.sortByActivity(isPartial);
@@ -201,7 +202,10 @@ export class Journal {
       if (tracker.adapter === REDACTED_VALUE) continue;
       const builder = tracker.secret ? log.redacted : log.taped;
       const node = tracker.node();
-      const bytes = node.type.kind === "typed" && isSnapshot(tracker.object) && (tracker.memo as TypedShadow).bytes;
+      const bytes =
+        node.type.kind === "typed" &&
+        isSnapshot(tracker.object) &&
+        (tracker.memo as TypedShadow).bytes;
       if (bytes && isWorthEditing(bytes)) {
         // An edit finds more of what repeats within a snapshot than deflate does.
         builder.create(tracker.id, { ...node, values: NO_BYTES });
@@ -350,15 +354,15 @@ export class Journal {
     const { created } = this.tree;
     const { skipped, declaring } = this;
     const { stills } = this.linker;
-    if (created.length + declaring.size + stills.length === 0) return;
-    const declared = new Set([...declaring].map((object) => this.trackers.find(object)));
-    for (const tracker of stills) if (!skipped.isDeclared(tracker)) declared.add(tracker);
     for (const tracker of created) {
-      if (this.options.stills.has(tracker.object as object)) declared.add(tracker);
+      if (this.options.stills.has(tracker.object as object)) stills.push(tracker);
     }
     skipped.skipFrozen(created);
-    for (const tracker of declared) if (tracker?.goneAt === Infinity) skipped.skipStill(tracker);
     empty(created);
+    if (declaring.size + stills.length === 0) return;
+    const declared = new Set([...declaring].map((object) => this.trackers.find(object)));
+    for (const tracker of stills) if (!skipped.isDeclared(tracker)) declared.add(tracker);
+    for (const tracker of declared) if (tracker?.goneAt === Infinity) skipped.skipStill(tracker);
     empty(stills);
     declaring.clear();
   }

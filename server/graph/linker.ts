@@ -62,7 +62,7 @@ export class Linker {
     const rules = parent.rules?.at(key);
     if (!isReference(value)) {
       const credential =
-        typeof value === "string" && namesCredential(key) && !isSynced(parent, position);
+        typeof value === "string" && !isSynced(parent, position) && namesCredential(key);
       if (parent.secret || !(credential || (rules?.redact && value != null))) return undefined;
       const box = this.trackers.add(value, REDACTED_VALUE, this.tick, parent, key);
       box.secret = "named";

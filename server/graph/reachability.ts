@@ -22,6 +22,9 @@ function sortForWalking(trackers: Tracker[]): void {
   }
 }
 
+const hasOtherHolder = ({ orphaned, holders, parent }: Tracker): boolean =>
+  orphaned && holders > (parent?.orphaned ? 1 : 0);
+
 /** Empties a list without giving up its storage, as setting its length would. */
 export function empty(list: unknown[]): void {
   while (list.length > 0) list.pop();
@@ -161,6 +164,7 @@ export class Reachability {
     }
     this.mendOn();
     // An object may have been given its new holder before its old one was found to have dropped it.
+    if (!this.orphans.some(hasOtherHolder)) return;
     for (let i = 0, count = end + queue.length; i < count && this.hasOrphans(); i++) {
       this.visit(i < end ? pending[i] : queue[i - end]);
       this.mendOn();

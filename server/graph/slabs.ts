@@ -3,17 +3,28 @@ const WIDEST_ROW = 24;
 const FEWEST_ROWS = 4;
 const MOST_ROWS = 256;
 
+// A map that gains or loses an entry needs a new slab, and copying these is far quicker than filling one.
+// They are filled in order, so that they never have holes: V8 boxes a number read from an array that may.
+const BLANK_VALUES: unknown[] = [];
+const BLANK_NUMBERS: number[] = [];
+const BLANK_HANDLES: number[] = [];
+for (let i = 0; i < 2048; i++) {
+  BLANK_VALUES.push(undefined);
+  BLANK_NUMBERS.push(NaN);
+  BLANK_HANDLES.push(-1);
+}
+
 /**
  * The shadows of objects of one size, row after row. A tick reads every shadow, and rows that lie
  * side by side come from memory several times faster than arrays of their own would.
  */
 export class Slab {
   /** `NUMBER` wherever the value is in `numbers`. */
-  readonly values: unknown[] = [];
+  readonly values: unknown[];
   /** NaN wherever the value is not a number. */
-  readonly numbers: number[] = [];
+  readonly numbers: number[];
   /** Each number's column in the open segment, or -1. */
-  readonly handles: number[] = [];
+  readonly handles: number[];
   /** Where each free row starts. */
   private readonly free: number[] = [];
 
@@ -23,8 +34,11 @@ export class Slab {
     rows = 1,
     private readonly vacant?: Slab[],
   ) {
-    // Filled in order, so that they never have holes: V8 boxes a number read from an array that may.
-    this.blank(0, width * rows);
+    const cells = width * rows;
+    this.values = BLANK_VALUES.slice(0, cells);
+    this.numbers = BLANK_NUMBERS.slice(0, cells);
+    this.handles = BLANK_HANDLES.slice(0, cells);
+    this.blank(this.values.length, cells);
     for (let row = rows - 1; row >= 0; row--) this.free.push(row * width);
     vacant?.push(this);
   }

@@ -213,11 +213,10 @@ export class SegmentBuilder {
     const paces = writeTimes(head, times);
     head.raw(this.ops.bytes());
     head.byte(OP.end);
-    head.uint(log.columns - log.emptyColumns());
-    for (let i = 0, before = -1, done = 0; i < log.columns; i++) {
-      if (log.lastTick(i) < 0) continue;
-      this.sealColumn(i, before, head, numbers, paces);
-      before = i;
+    const columns = log.inOrder();
+    head.uint(columns.length);
+    for (let i = 0, done = 0; i < columns.length; i++) {
+      this.sealColumn(columns[i], i > 0 ? columns[i - 1] : -1, head, numbers, paces);
       if ((done += column.count + 16) >= VALUES_PER_STEP) {
         done = 0;
         yield;
@@ -245,8 +244,7 @@ export class SegmentBuilder {
     const start = numbers.length;
     log.gather(i, column, columnTicks);
     const { count } = column;
-    if (paces) for (let at = 0; at < count; at++) column.paces[at] = paces[columnTicks[at]];
-    else column.paces.fill(0, 0, count);
+    for (let at = 0; at < count; at++) column.paces[at] = paces ? paces[columnTicks[at]] : 0;
     writeColumn(numbers, column);
     const step = log.ids[i] - (before >= 0 ? log.ids[before] : 0);
     head.int(step);

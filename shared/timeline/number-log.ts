@@ -71,11 +71,12 @@ export class NumberLog {
     return at < 0 ? this.origins[column] : this.values[at << 1];
   }
 
-  /** How many columns have had their only entry retracted. */
-  emptyColumns(): number {
-    let count = 0;
-    for (let i = 0; i < this.columns; i++) if (this.lasts[i] < 0) count++;
-    return count;
+  /** The columns that have entries, by node. Like columns then lie together, and deflate better. */
+  inOrder(): number[] {
+    const { ids } = this;
+    const columns: number[] = [];
+    for (let i = 0; i < this.columns; i++) if (this.lasts[i] >= 0) columns.push(i);
+    return columns.sort((a, b) => ids[a] - ids[b]);
   }
 
   /** Copies one column's values into `out`, and their ticks into `ticks`. */
@@ -91,9 +92,12 @@ export class NumberLog {
       const back = (at - words[(at << 2) | 2]) | 0;
       if (back !== stride) stride = back;
     }
-    target.copyWithin(0, first);
-    ticks.copyWithin(0, first);
-    out.count = limits.segmentTicks - first;
+    const count = (out.count = limits.segmentTicks - first);
+    // Most columns are short, and a loop beats the call of a built-in.
+    for (let i = 0; i < count; i++) {
+      target[i] = target[first + i];
+      ticks[i] = ticks[first + i];
+    }
     out.origin = this.origins[column];
   }
 

@@ -39,7 +39,11 @@ export function scanList(tracker: Tracker, scanner: Scanner, list: readonly unkn
     if (!differs(tracker, i, value === undefined && !(i in list) ? HOLE : value)) continue;
     if (first < 0) first = i;
     last = i;
-    if (++count === FEWEST_SHIFTED && hasShifted(tracker, list)) return false;
+    if (++count === FEWEST_SHIFTED) {
+      if (hasShifted(tracker, list)) return false;
+      // Nothing further on can turn a list of plain values into a splice.
+      if (tracker.links === undefined) i = last = length - 1;
+    }
     if (typeof value === "object" && value !== null && ++replaced > MOST_REPLACED) return false;
   }
   for (let i = first; i >= 0 && i <= last; i++) {
