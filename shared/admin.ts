@@ -35,7 +35,7 @@ export interface LiveMatch extends Partial<MatchDetails> {
   roomName: string;
   processId: string;
   clients: number;
-  /** The room's matchmaking metadata. */
+  /** The room's matchmaking metadata. That of a private or unlisted room is a secret. */
   listing?: unknown;
   status: Status | null;
   /** The caller's name, as the status and the audit log give it. Only when the one room is asked for. */

@@ -84,6 +84,7 @@ export class DoOverBar extends BaseElement {
     this.#root.adoptedStyleSheets = [sheet];
     const factory = this.#kit;
     const above = make("div", "above", countdown(factory), this.#notice.node);
+    above.setAttribute("part", "notices");
     this.#stack.append(above, this.#panel, announcer(factory));
     this.#stack.hidden = true;
     this.#root.append(this.#stack);

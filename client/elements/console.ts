@@ -17,13 +17,17 @@ export class DoOverConsole extends BaseElement {
   #app: Promise<App> | undefined;
 
   connectedCallback(): void {
-    // The rest is fetched on first use, so that a game with only a bar does not carry it.
-    this.#app ??= import("./console/app.js").then((loaded) => new loaded.App(this));
-    this.disconnectedCallback();
+    this.#sync();
   }
 
   disconnectedCallback(): void {
-    void this.#app?.then((app) => app.sync());
+    this.#sync();
+  }
+
+  /** The rest is fetched on first use, so that a game with only a bar does not carry it. */
+  #sync(): void {
+    this.#app ??= import("./console/app.js").then((loaded) => new loaded.App(this));
+    void this.#app.then((app) => app.sync());
   }
 }
 

@@ -4,6 +4,7 @@ import type { Command, Warning } from "../../shared/protocol.js";
 import type { AuditEntry } from "../../shared/tape/facts.js";
 import type { Log } from "../history/context.js";
 import type { LiveHistory } from "../history/live-history.js";
+import { SERVER } from "./caller.js";
 import type { Scrubber } from "./scrubber.js";
 import { isSeek } from "./seek-target.js";
 import type { StateData } from "./states.js";
@@ -146,7 +147,8 @@ export class Audit {
     }
     this.endRuns();
     this.log(entry);
-    this.remember(entry);
+    // A game that marks each goal would soon push out what people did.
+    if (name !== "mark" || by !== SERVER) this.remember(entry);
     if (stateData.state !== "idle") this.store(stateData.live, entry);
   }
 

@@ -108,7 +108,6 @@ async function referee(token: string, hash = "") {
 }
 
 async function check(page: Page, name: string) {
-  // The bar dims nothing, but ignores presses, for a moment after each change.
   await page.locator(".settling, .console.loading").first().waitFor({ state: "detached" });
   if (process.env.DOOVER_SHOTS)
     await page.screenshot({ path: join(process.env.DOOVER_SHOTS, `console-${name}.png`) });
@@ -269,8 +268,9 @@ test("two referees see each other's commands, and a stale one is refused", async
   await until(() => linesman.text(".notices")).toContain("Catch up to see the new one");
   await until(() => linesman.text(".log")).toContain("Linesman commit refused: stale");
   await check(linesman.page, "stale");
-  await linesman.button(/^Catch up/).click();
-  await until(() => linesman.text(".notices")).toBe("");
+  await linesman.button("See it too").click();
+  await until(linesman.tick).toBe(0);
+  expect(await linesman.text(".notices")).toBe("");
   await linesman.page.setViewportSize({ width: 400, height: 1700 });
   await check(linesman.page, "narrow");
   expect(await linesman.page.locator("img").count()).toBe(0);
@@ -340,11 +340,15 @@ test("a wrong token, a room that has gone, a broken store and a silent process e
 
   game.child.kill("SIGKILL");
   await until(() => text(".notices")).toContain("does not answer");
-  await until(() => row(far.roomId).innerText()).toContain("NO ANSWER");
+  await until(() => row(far.roomId).innerText()).toMatch(/NO ANSWER\s+Hal/);
   await check(page, "silent");
   await page.getByLabel("Search the live matches").fill("winter GUS");
   await until(() => page.locator(".rows button:visible").count()).toBe(1);
   await row("Gus").click();
+  await until(tick).toBeGreaterThan(60);
+  const opened = await tick();
+  await button(/^Catch up \d+ s/).click();
+  await until(tick).toBeGreaterThan(opened);
   await button("Pause").click();
   await until(() => near.status().pausedBy).toBe("Ref");
   expect(faults).toEqual([expect.stringContaining("502")]);

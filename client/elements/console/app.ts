@@ -106,13 +106,18 @@ export class App implements Context {
       scene.node,
       footer,
     );
+    // Otherwise the keyboard would have to pass every other match on its way to this one.
+    middle.tabIndex = -1;
+    lists.addEventListener("click", ({ target }) => {
+      if ((target as Element).matches(".rows button")) middle.focus();
+    });
     this.side.append(this.actions, inspector.node);
     frame.append(
       header,
       make("div", "body", lists, named("Private look", middle), this.side),
       this.keys.help,
     );
-    frame.addEventListener("keydown", (event) => this.keys.press(event));
+    frame.addEventListener("keydown", this.press);
     reclaimFocus(frame);
     model.on("frame", () => {
       this.match?.refresh();
@@ -142,7 +147,7 @@ export class App implements Context {
     void poll(signal, LIST_MS, () => this.live.load().then(() => this.countCalls()));
     this.open(this.isPage ? readAddress() : {});
     if (!this.isPage) return;
-    window.addEventListener("keydown", (event) => this.keys.press(event), { signal });
+    window.addEventListener("keydown", this.press, { signal });
     window.addEventListener("hashchange", () => this.open(readAddress()), { signal });
   }
 
@@ -168,6 +173,11 @@ export class App implements Context {
     this.finished.markCurrent(room ? undefined : tape);
     this.lookChanged(false);
   }
+
+  /** The last match's tape is still in the viewer while none is shown, and must not be played. */
+  private readonly press = (event: KeyboardEvent): void => {
+    if (this.look.footage || event.key === "?") this.keys.press(event);
+  };
 
   private get isPage(): boolean {
     return this.host.isConnected && this.host.hasAttribute("page");

@@ -41,7 +41,12 @@ export class LiveList {
   /** What was last listed stays through a failure, under the message. */
   async load(): Promise<void> {
     try {
-      this.matches = (await this.context.api.matches()).sort(byUrgency);
+      const listed = await this.context.api.matches();
+      const known = new Map(this.matches.map((match) => [match.roomId, match]));
+      // A room that falls silent can still be found by who was in it.
+      this.matches = listed
+        .map((match) => (match.status ? match : { ...known.get(match.roomId), ...match }))
+        .sort(byUrgency);
       this.loaded = true;
       setText(this.fault, "");
     } catch (error) {

@@ -1,5 +1,5 @@
 import type { CommandAnswer, LiveMatch, Participant, Seen } from "../../../shared/admin.js";
-import { messageOf } from "../../../shared/errors.js";
+import { DoOverError, messageOf } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import type { Call, Status } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
@@ -241,7 +241,8 @@ export class LiveMatchPanel implements OpenMatch {
       this.say("command");
       return status;
     } catch (error) {
-      return void this.say("command", messageOf(error));
+      const isReplaced = error instanceof DoOverError && error.code === "stale";
+      return void this.say(isReplaced ? "take" : "command", messageOf(error));
     }
   }
 

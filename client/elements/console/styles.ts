@@ -3,6 +3,7 @@ export const STYLES = /* css */ `
 .blind :is(.stage, .stretch, .footer, .sighted, .panel > .filter, .tree, .feed, .panel > .filter ~ .hint),
 .fault:empty, .calls:empty { display: none; }
 .viewer.blind .welcome { display: grid; }
+.middle { outline: 0; }
 .loading .screen { opacity: 0.5; }
 [aria-disabled="true"] { opacity: 0.45; cursor: default; }
 .header > .heading { justify-content: center; }
@@ -65,7 +66,8 @@ label .field { width: 100%; color: var(--text); font-size: 13px; }
 .shared { display: flex; align-items: center; height: 26px; }
 .shared button { height: 26px; }
 .buttons > * { height: 34px; }
-doover-bar { --doover-radius: 10px; position: relative; z-index: 2; padding: 0; }
+doover-bar { --doover-radius: 10px; position: relative; padding: 0; }
+doover-bar::part(notices) { position: static; order: 1; width: 100%; }
 .aside .facts { grid-template-columns: fit-content(45%) 1fr; margin-top: 8px; }
 .aside dt { overflow-wrap: anywhere; }
 .log > :not(.hint) {

@@ -16,7 +16,7 @@ export interface AdminAction {
 /** `secrets` is what a look shows beyond the public view: what one player was sent, or everything. */
 export type Admission = boolean | { name: string; secrets?: Secrets };
 
-type Admitted = Exclude<Admission, boolean>;
+export type Admitted = Exclude<Admission, boolean>;
 
 /** Throws unless the caller may come in, or do this. */
 export type Admit = (action?: AdminAction) => Promise<Admitted>;

@@ -7,7 +7,13 @@ import type { Command } from "../../../shared/protocol.js";
 import { defaultLogger } from "../../control/reporter.js";
 import { sendJson, setHead } from "../../http-reply.js";
 import type { TapeStore } from "../../stores/store.js";
-import { admitted, type AdminAction, type Admission, type Admit } from "./admission.js";
+import {
+  admitted,
+  type AdminAction,
+  type Admission,
+  type Admit,
+  type Admitted,
+} from "./admission.js";
 import { checkSeen, readBody, routeOf, wholeNumberIn } from "./requests.js";
 import { commandRoom, describeRoom, lookAtRoom, type AdminCall } from "./room-rpc.js";
 import { TapeRequests } from "./tapes.js";
@@ -24,11 +30,23 @@ export interface AdminRoutesOptions<Request extends IncomingMessage = IncomingMe
   onError?(error: unknown): void;
 }
 
-async function listMatches(only: string | null, you: string): Promise<LiveMatch[]> {
+async function listMatches(
+  only: string | null,
+  { name: you, secrets }: Admitted,
+): Promise<LiveMatch[]> {
   const rooms = await matchMaker.query(only === null ? {} : { roomId: only });
-  const asked = rooms.map(async ({ roomId, name, processId, clients, metadata }) => {
+  const asked = rooms.map(async (listed) => {
+    const { roomId, name, processId, clients, metadata } = listed;
     const answer = await describeRoom(roomId, only !== null).catch(() => ({ status: null }));
-    const room = { roomId, roomName: name, processId, clients, listing: metadata };
+    // No lobby is shown these rooms, so a game may keep a password or an invitation there.
+    const isSecret = (listed.private || listed.unlisted) && secrets !== "full";
+    const room = {
+      roomId,
+      roomName: name,
+      processId,
+      clients,
+      listing: isSecret ? undefined : metadata,
+    };
     return answer ? [{ ...room, ...answer, ...(only !== null && { you }) }] : [];
   });
   return (await Promise.all(asked)).flat();
@@ -62,16 +80,16 @@ async function serve<Request extends IncomingMessage>(
   request: Request,
 ): Promise<unknown> {
   const admit: Admit = async (action) => admitted(await options.authorize(request, action));
-  const { name } = await admit();
+  const caller = await admit();
   const route = routeOf(request);
   if (route.kind === "tapes") {
     if (tapes) return tapes.serve(request.method, route, admit);
     throw new DoOverError("unsupported", "The server's adminRoutes has not been given a `store`.");
   }
   const { id: roomId, part, query } = route;
-  if (request.method === "GET" && !roomId) return listMatches(query.get("roomId"), name);
+  if (request.method === "GET" && !roomId) return listMatches(query.get("roomId"), caller);
   if (request.method === "POST" && roomId && !part)
-    return runCommand(request, roomId, { by: name }, admit);
+    return runCommand(request, roomId, { by: caller.name }, admit);
   if (request.method !== "GET" || !roomId || part !== "look")
     throw new DoOverError("unsupported", "Use GET /rooms, or POST /rooms/ROOM with a command.");
   const [tick, takeId] = [wholeNumberIn(query, "tick"), query.get("takeId") ?? undefined];

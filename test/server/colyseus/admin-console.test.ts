@@ -13,6 +13,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { startConsole } from "../../../server/cli/admin-console.js";
 import { seeded } from "../../support/random.js";
 import { startServer, type TestServer } from "../../support/rooms.js";
+import { doover as cli } from "../cli/doover.js";
 
 const State = schema({ count: t.number().default(0) }, "Counted");
 const store = new MemoryTapeStore();
@@ -108,9 +109,10 @@ async function startTable(player = "ann") {
 }
 
 test("a match is described with its players, quotas, metadata, calls and latest commands", async () => {
-  const { client, path, describe, room } = await startTable();
+  const { client, path, describe, room, doover } = await startTable();
   await client.remote.run("pause");
   await client.remote.run("call late hit");
+  await doover.mark("goal");
   await ask(path, { body: { command: "back 0", reason: " by\nrequest " } });
   const match = await describe();
   expect(match).toMatchObject({
@@ -128,6 +130,9 @@ test("a match is described with its players, quotas, metadata, calls and latest 
   const listed = (await ask("/admin/rooms")).find(({ roomId }) => roomId === room.roomId);
   expect([listed.players, listed.audit]).toEqual([match.players, undefined]);
   expect(await ask("/admin/rooms?roomId=nowhere")).toEqual([]);
+  await room.setPrivate(true);
+  const [forChief] = await ask(`/admin/rooms?roomId=${room.roomId}`, { token: "chief" });
+  expect([(await describe()).listing, forChief.listing]).toEqual([undefined, { map: "dunes" }]);
 });
 
 test("a look reaches the present tick, stops nothing, and has secrets only by grant", async () => {
@@ -231,6 +236,17 @@ test("tapes are found, opened and kept, by those whom authorize lets", async () 
   expect((await ask("/admin/tapes/missing")).error.code).toBe("no_tape");
   expect((await ask("/admin/tapes?after=never")).error.code).toBe("bad_argument");
   expect((await ask("/bare/tapes")).error.message).toContain("`store`");
+});
+
+test("`doover admin` gives a reason to the audit log, and lists open calls", async () => {
+  const { client, describe, room } = await startTable("zoe");
+  await client.remote.run("call lag");
+  const env = { DOOVER_ADMIN_TOKEN: "whistle" };
+  const admin = (...words: string[]) =>
+    cli(["admin", "--url", `${origin}/admin`, ...words], { env });
+  expect((await admin("rooms")).out).toContain("; zoe calls: lag");
+  await admin(room.roomId, "dismiss", "--reason", "no lag seen");
+  expect((await describe()).audit.at(-1).command).toBe("dismiss (no lag seen)");
 });
 
 test("the console's server adds the token only for its own page, and only to the admin routes", async () => {

@@ -83,6 +83,9 @@ describe.each(VERSIONS)("on %s", (version) => {
     expect((await (await post("parsed", '{"command":"status"}')).json()).status.state).toBe(
       "paused",
     );
+    const look = await fetch(`${origin}/plain/rooms/${room.roomId}/look`);
+    expect((await openTape(await look.arrayBuffer())).info.public).toBe(true);
+    expect(await (await fetch(`${origin}/plain/rooms?roomId=nowhere`)).json()).toEqual([]);
     expect((await post("plain", "{")).status).toBe(400);
     expect((await post("plain", JSON.stringify({ command: "x".repeat(1e5) }))).status).toBe(413);
   });
