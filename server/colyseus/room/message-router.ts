@@ -74,7 +74,9 @@ export class MessageRouter {
   ) {
     const { room } = driver;
     this.allowed = new Set(parts.allowWhileFrozen.map(String));
-    this.held = new HeldInputs(parts.heldInputs);
+    this.held = new HeldInputs(parts.heldInputs, () =>
+      [...parts.roster.values()].map(({ identity }) => identity),
+    );
     wrap<Receive>(room, "_onMessage", (original) => {
       this.deliver = original;
       return (client: Client, buffer: Uint8Array) =>
