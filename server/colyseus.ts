@@ -6,6 +6,12 @@ import { redeemTickets } from "./hand-over/ticket-route.js";
 export { adminRoutes, type AdminRoutesOptions } from "./colyseus/admin/routes.js";
 export { hostOnly } from "./colyseus/host-only.js";
 export { DoOver, type DoOverOptions } from "./colyseus/plugin.js";
+export {
+  watchRoom,
+  type WatchAccess,
+  type WatchRequest,
+  type WatchRoomOptions,
+} from "./colyseus/watch/watch-room.js";
 
 export { resumeMatch } from "./resume/resume-match.js";
 export type { ResumeOptions } from "./resume/resume-point.js";
