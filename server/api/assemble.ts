@@ -44,12 +44,13 @@ export function assemble<Client>(settings: Settings<Client>): MatchParts<Client>
   const match = new MatchPort(control, lifecycle, runner);
   watchShutdown(control);
   const permissions = new Permissions(match, policies, control.tapeIds, settings);
-  const gateway = new Gateway(runner, control, policies, permissions);
+  const annotations = new Annotations(control);
+  const gateway = new Gateway(runner, control, policies, permissions, annotations);
   return {
     context,
     control,
     lifecycle,
-    annotations: new Annotations(control),
+    annotations,
     runner,
     policies,
     match,

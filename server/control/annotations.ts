@@ -55,6 +55,16 @@ export class Annotations {
     }
   }
 
+  /** The `metadata` option, with what has been added to it for the present tape. */
+  metadata(): unknown {
+    const { stateData, context } = this.control;
+    const { metadata = null } = context.settings;
+    const added = stateData.state === "idle" ? undefined : this.added.get(stateData.live);
+    if (!added) return metadata;
+    const entries = [...added.values.values()].map((packed) => unpack(packed) as [string, unknown]);
+    return { ...(metadata as Data | null), ...Object.fromEntries(entries) };
+  }
+
   /** Only what has changed is written, so a game may annotate in every step. */
   private write(live: LiveHistory, all: Data): void {
     const added = this.added.get(live) ?? { bytes: 0, values: new Map<string, Uint8Array>() };

@@ -8,6 +8,7 @@ import type {
 } from "../../shared/admin.js";
 import { DoOverError, type ErrorCode } from "../../shared/errors.js";
 import type { Command, Status } from "../../shared/protocol.js";
+import type { Annotations } from "../control/annotations.js";
 import type { CommandRunner } from "../control/command-runner.js";
 import type { ControlState } from "../control/control-state.js";
 import type { Policies } from "../control/policies/policies.js";
@@ -25,17 +26,18 @@ export class AdminGateway {
     private readonly runner: CommandRunner,
     private readonly control: ControlState,
     private readonly policies: Policies,
+    private readonly annotations: Annotations,
     private readonly isConnected: (identity: string) => boolean,
   ) {}
 
   describe(withAudit: boolean): MatchDetails & { status: Status } {
-    const { stateData, context, audit } = this.control;
+    const { stateData, audit } = this.control;
     return {
       status: this.control.status(),
       takeId: this.takeId(),
       firstTick: stateData.state === "idle" ? 0 : stateData.live.segmenter.oldestTick,
       players: this.participants(),
-      metadata: context.settings.metadata ?? null,
+      metadata: this.annotations.metadata(),
       ...(withAudit && { audit: audit.latest() }),
     };
   }

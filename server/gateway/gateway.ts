@@ -12,6 +12,7 @@ import {
   type Status,
   type StatusMessage,
 } from "../../shared/protocol.js";
+import type { Annotations } from "../control/annotations.js";
 import type { CommandRunner, Result } from "../control/command-runner.js";
 import type { Audience, ControlState } from "../control/control-state.js";
 import type { Policies } from "../control/policies/policies.js";
@@ -78,9 +79,10 @@ export class Gateway<Client> implements Audience {
     private readonly control: ControlState,
     private readonly policies: Policies,
     private readonly permissions: Permissions<Client>,
+    annotations: Annotations,
   ) {
     const { reporter } = control.context;
-    this.admin = new AdminGateway(runner, control, policies, (identity) =>
+    this.admin = new AdminGateway(runner, control, policies, annotations, (identity) =>
       [...this.peers.keys()].some((peer) => peer.identity === identity),
     );
     reporter.on("status", (status) => {

@@ -113,12 +113,13 @@ test("a match is described with its players, quotas, metadata, calls and latest 
   await client.remote.run("pause");
   await client.remote.run("call late hit");
   await doover.mark("goal");
+  doover.annotate({ score: [1, 0] });
   await ask(path, { body: { command: "back 0", reason: " by\nrequest " } });
   const match = await describe();
   expect(match).toMatchObject({
     you: "Ref",
     players: [{ identity: "ann", role: "host", side: "red", connected: true, pausesLeft: 1 }],
-    metadata: { round: "3" },
+    metadata: { round: "3", score: [1, 0] },
     listing: { map: "dunes" },
     status: { calls: [{ by: "ann", reason: "late hit" }] },
   });
