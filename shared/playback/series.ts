@@ -16,6 +16,8 @@ import { scanTicks, type ScanOptions } from "./history.js";
 export interface SeriesOptions extends Omit<ScanOptions, "step"> {
   /** The tick at which the path's indexes say which items of lists are meant. */
   chosenAt: number;
+  /** The take that that tick is of, if it is not `take`. */
+  chosenIn?: number;
 }
 
 const idOf = (world: World, item: Value): string | undefined =>
@@ -55,7 +57,7 @@ async function follow(
   file: TapeFile,
   newReader: () => FieldReader,
   depth: number,
-  { chosenAt, take, signal }: SeriesOptions,
+  { chosenAt, signal, ...options }: SeriesOptions,
 ): Promise<(() => ItemFinder) | undefined> {
   const reader = newReader();
   const listIn = (world: World, from: FieldReader): WorldNode | undefined => {
@@ -63,6 +65,7 @@ async function follow(
     const node = holder === ABSENT ? undefined : nodeOf(world, holder);
     return node && !isKeyed(node.type.kind) ? node : undefined;
   };
+  const take = options.chosenIn ?? options.take;
   const quietly = { take, signal, toTick: chosenAt, onDamage: () => undefined };
   let found: (() => ItemFinder) | undefined;
   let position = -1;

@@ -186,6 +186,18 @@ export class Tape {
   }
 
   /**
+   * Takes in what has been written since the tape was opened, and says whether there was anything.
+   * @internal
+   */
+  async grow(source: TapeSource): Promise<boolean> {
+    const bytes = await toByteSource(source);
+    if (bytes.size <= this.info.bytes) return false;
+    await this.file.grow(bytes);
+    Object.assign(this.info, infoOf(this.file));
+    return true;
+  }
+
+  /**
    * Shows `use` the recorded world at a tick. Reads share one cursor, and so run one at a time.
    * @internal
    */

@@ -1,10 +1,10 @@
 import type { TapeInfo } from "doover/tape";
 import { formatTime } from "../../../shared/time.js";
-import type { ViewerModel } from "./model.js";
 import { facts, make, withAttributes } from "./dom.js";
+import type { ViewerModel } from "./model.js";
 import { section } from "./report.js";
 import type { Panel } from "./tabs.js";
-import { clip, preview } from "./values.js";
+import { clip, inFull } from "./values.js";
 
 export const formatDate = (ms: number): string =>
   new Date(ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -34,7 +34,7 @@ function describe(info: TapeInfo): Node[] {
     ["Room", info.roomName],
     ["Players", info.players.join(", ")],
     ["Made from", parent && `${parent.id}, tick ${parent.tick}`],
-    ["Metadata", metadata === null ? null : preview(metadata, true, 3)],
+    ["Metadata", metadata === null ? null : inFull(metadata, 600, true)],
     ["Damage", damageOf(info) ?? null],
   ];
   return [
@@ -54,10 +54,16 @@ function describe(info: TapeInfo): Node[] {
 /** The Tape tab: what the tape says about itself. */
 export function about(model: ViewerModel): Panel {
   const node = withAttributes(make("div", "scroll"), { tabindex: 0 });
-  model.on("tape", () => {
+  let said: string | undefined;
+  const show = (): void => {
     if (!model.tape) return;
-    node.replaceChildren(...describe(model.tape.info));
-    model.say("damage", damageOf(model.tape.info));
-  });
+    const { info } = model.tape;
+    node.replaceChildren(...describe(info));
+    // A tape that is growing always ends too soon. A notice that was dismissed stays down.
+    const damage = damageOf(model.isLive ? { ...info, complete: true, damage: null } : info);
+    if (damage !== said) model.say("damage", (said = damage));
+  };
+  model.on("tape", () => ((said = undefined), show()));
+  model.on("grown", show);
   return { title: "Tape", node, refresh: () => undefined };
 }

@@ -1,9 +1,14 @@
-import { DoOverError, openGhost } from "doover/tape";
-import type { Ghost, Tape, TapePlayer, TapeSource } from "doover/tape";
+import {
+  DoOverError,
+  openGhost,
+  type Ghost,
+  type Tape,
+  type TapePlayer,
+  type TapeSource,
+} from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { about } from "./about.js";
-import { readAddress, writeAddress } from "./address.js";
-import { ViewerModel, type OpenOptions } from "./model.js";
+import { Address } from "./address.js";
 import { button, make, setText, throttled, toggle, withAttributes } from "./dom.js";
 import { EventLog } from "./event-log.js";
 import { feed } from "./feed.js";
@@ -11,6 +16,7 @@ import { acceptFiles } from "./files.js";
 import { ghostPanel } from "./ghosts.js";
 import { Keys, reclaimFocus } from "./keys.js";
 import { Library } from "./library.js";
+import { ViewerModel, type OpenOptions } from "./model.js";
 import { notices } from "./notices.js";
 import type { ViewerRenderer } from "./renderer.js";
 import { tickReport } from "./report.js";
@@ -31,6 +37,7 @@ export class App {
   private readonly library = new Library(this.model);
   private readonly frame = withAttributes(make("div", "viewer empty"), { tabindex: -1 });
   private readonly listButton = toggle("Tapes", true, (on) => this.showList(on));
+  private readonly address = new Address();
   private readonly keys: Keys;
   private attached: AbortController | undefined;
   private seen: { src: string | null; list: string | null } = { src: null, list: null };
@@ -66,12 +73,19 @@ export class App {
     frame.append(this.keys.help);
     this.listButton.hidden = this.library.node.hidden = true;
 
+    const showBadge = (): void =>
+      setText(
+        badge,
+        model.take?.discarded ? `Discarded take ${model.player.take}` : model.isLive ? "Live" : "",
+      );
     model.on("take", () => {
       frame.classList.remove("empty");
       frame.classList.toggle("discarded", Boolean(model.take?.discarded));
       setText(title, model.title);
-      setText(badge, model.take?.discarded ? `Discarded take ${model.player.take}` : "");
+      showBadge();
+      this.keepAddress();
     });
+    model.on("grown", showBadge);
     model.on(
       "frame",
       throttled(ADDRESS_MS, () => this.keepAddress()),
@@ -143,27 +157,28 @@ export class App {
   /** Opens what the address names, or else `src`, or else the newest tape. */
   private async followAddress(): Promise<void> {
     const { model, library, seen } = this;
-    const link = this.isPage ? readAddress() : {};
+    const link = this.isPage ? this.address.read() : {};
     const id = seen.list ? (link.id ?? (seen.src ? undefined : library.tapes[0]?.id)) : undefined;
     this.following++;
     try {
       if (id !== undefined && model.tape && id === model.id) await model.open(model.tape, link);
       else if (id !== undefined) await library.open(id, link);
       else if (seen.src) {
-        await model.open(this.fromSrc ?? seen.src, { at: link.at, take: link.take });
+        await model.open(this.fromSrc ?? seen.src, { ...link, id: undefined });
         if (this.seen.src === seen.src) this.fromSrc = model.tape;
       }
     } catch {
-      // The deck has said why.
+      // The model has said why.
     } finally {
       this.following--;
+      this.keepAddress();
     }
   }
 
   private keepAddress(): void {
     const { model } = this;
     const linkable = model.id !== undefined || model.tape === this.fromSrc;
-    if (this.isPage && this.following === 0) writeAddress(model, linkable);
+    if (this.isPage && model.tape && this.following === 0) this.address.write(model, linkable);
   }
 
   /** Files are told apart by what they hold. Ghosts come last, to lie over a tape dropped with them. */

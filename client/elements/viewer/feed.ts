@@ -1,22 +1,32 @@
-import type { ViewerModel } from "./model.js";
-import { button, make, searchField, setText } from "./dom.js";
+import { button, make, searchField, setText, toggle } from "./dom.js";
 import type { EventLog } from "./event-log.js";
+import type { ViewerModel } from "./model.js";
+import { audienceOf } from "./report.js";
 import type { Panel } from "./tabs.js";
-import { clip, fold, plural, preview } from "./values.js";
+import { clip, fold, inFull, plural } from "./values.js";
 
 interface Item {
-  kind: "event" | "marker" | "error";
+  kind: "event" | "marker" | "error" | "message";
   tick: number;
   name: string;
   data?: unknown;
+  /** For a message. */
+  to?: string[];
 }
 
 const PAGE = 100;
 
-const detailOf = ({ kind, data }: Item): string =>
-  kind === "marker" ? kind : data == null ? "" : preview(data, false, 3);
+const LONGEST_LINE = 600;
+const LONGEST_SEARCHED = 100_000;
 
-/** The Events tab: events, markers and errors in order, a page at a time around the shown tick. */
+function detailOf(item: Item, length = LONGEST_LINE, exact = false): string {
+  const { kind, data } = item;
+  const lead =
+    kind === "marker" ? kind : kind === "message" ? clip(audienceOf(item), length / 4) : "";
+  return `${lead} ${data == null ? "" : inFull(data, length, exact)}`.trim();
+}
+
+/** The Events tab: events, messages, markers and errors in order, a page at a time around the shown tick. */
 export function feed(model: ViewerModel, log: EventLog): Panel {
   const list = make("div", "scroll feed");
   const hint = make("p", "hint");
@@ -29,6 +39,13 @@ export function feed(model: ViewerModel, log: EventLog): Panel {
     refresh();
   });
   model.on("events", stale);
+  let showsMessages = true;
+  const messageSwitch = toggle("Messages", true, (on) => {
+    showsMessages = on;
+    stale();
+    refresh();
+  });
+  messageSwitch.title = "List what the room broadcast and sent";
 
   const gather = (): Item[] => {
     const { take } = model;
@@ -45,10 +62,15 @@ export function feed(model: ViewerModel, log: EventLog): Panel {
         data: message,
       })),
       ...log.events.map((event): Item => ({ kind: "event", ...event })),
+      ...(showsMessages ? log.messages : []).map(({ type, ...message }): Item => ({
+        kind: "message",
+        name: String(type),
+        ...message,
+      })),
     ];
     const words = fold(search.value).split(/\s+/);
     const matches = (item: Item): boolean => {
-      const text = fold(`${item.name} ${detailOf(item)}`);
+      const text = fold(`${item.name} ${detailOf(item)} ${detailOf(item, LONGEST_SEARCHED, true)}`);
       return words.every((word) => text.includes(word));
     };
     return (words[0] ? all.filter(matches) : all).sort((a, b) => a.tick - b.tick);
@@ -60,7 +82,11 @@ export function feed(model: ViewerModel, log: EventLog): Panel {
       make("span", "key", clip(String(item.name))),
       make("span", "value", detailOf(item)),
     ];
-    const line = button(cells, () => model.seek(item.tick), item.kind);
+    const line = button(
+      cells.flatMap((cell) => [cell, new Text(" ")]),
+      () => model.seek(item.tick),
+      item.kind,
+    );
     line.dataset.tick = String(item.tick);
     return line;
   };
@@ -78,6 +104,7 @@ export function feed(model: ViewerModel, log: EventLog): Panel {
   function refresh(): void {
     if (items && tick === model.player.tick) return;
     const fresh = !items;
+    messageSwitch.hidden = log.messages.length === 0;
     const all = (items ??= gather());
     tick = model.player.tick;
     const index = all.findLastIndex((item) => item.tick <= tick);
@@ -100,7 +127,7 @@ export function feed(model: ViewerModel, log: EventLog): Panel {
 
   return {
     title: "Events",
-    node: make("div", "", make("div", "filter", search), list, hint),
+    node: make("div", "", make("div", "filter", search, messageSwitch), list, hint),
     refresh,
   };
 }

@@ -1,8 +1,8 @@
 import { extractGhosts, findPositions, type Ghost, type GhostPlayer, type Take } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatTime } from "../../../shared/time.js";
-import type { ViewerModel } from "./model.js";
 import { button, iconButton, make, named, setText, withAttributes } from "./dom.js";
+import type { ViewerModel } from "./model.js";
 import { colourOf } from "./painter.js";
 import { CROSS } from "./plot.js";
 import type { Panel } from "./tabs.js";
@@ -22,12 +22,12 @@ function principals(ghosts: Ghost[]): Ghost[] {
 
 /** Lays what a discarded take lost over the shown one, and goes to where the two part. */
 async function layTake(model: ViewerModel, { take, discarded }: Take): Promise<void> {
-  const { tape, followed } = model;
+  const { tape, followed, coordinates } = model;
   if (!tape || !discarded) return;
   const fromTick = discarded.toTick;
   try {
-    const all = await extractGhosts(tape, { take, fromTick, path: followed?.key });
-    const things = findPositions(await tape.stateAt(fromTick, { take }));
+    const all = await extractGhosts(tape, { take, fromTick, path: followed?.key, coordinates });
+    const things = findPositions(await tape.stateAt(fromTick, { take }), undefined, coordinates);
     if (model.tape !== tape) return;
     const ghosts = followed ? all.slice(0, 1) : principals(all);
     model.say("ghost", ghosts.length > 0 ? undefined : `Nothing moved in take ${take}.`);
@@ -91,7 +91,7 @@ export function ghostPanel(model: ViewerModel, chooseFile: () => void): Panel {
     model.wake();
   };
   model.on("ghosts", showGhosts);
-  model.on("tape", () => {
+  const showSources = (): void => {
     const discarded = model.tape?.info.takes.filter((take) => take.discarded) ?? [];
     const takes = discarded.slice(-200).map((take) => {
       const node = button(`Lay take ${take.take} over`, async () => {
@@ -104,7 +104,8 @@ export function ghostPanel(model: ViewerModel, chooseFile: () => void): Panel {
     });
     sources.replaceChildren(button("Add a ghost file", chooseFile), ...takes);
     showGhosts();
-  });
+  };
+  model.on("take", showSources);
   const node = make("div", "scroll", sources, list, make("p", "hint", HINT));
   return { title: "Ghosts", node, refresh: () => undefined };
 }

@@ -12,12 +12,18 @@ import {
 } from "doover/tape";
 import { Emitter } from "../../../shared/emitter.js";
 import { messageOf } from "../../../shared/errors.js";
+import { snapshotOf } from "./files.js";
+import { followGrowth } from "./growth.js";
 import { clip } from "./values.js";
 
 type Signal =
   /** Another tape is shown. `take` follows it. */
   | "tape"
   | "take"
+  /** The shown take has more ticks, or `isLive` has changed. */
+  | "grown"
+  | "unsynced"
+  | "coordinates"
   /** The tick or the transport changed. Sent at most once for each frame of the screen. */
   | "frame"
   | "events"
@@ -33,6 +39,8 @@ export interface OpenOptions {
   id?: string;
   /** What to call it if it has no name. */
   title?: string;
+  /** What is wrong with the link that asked for it. */
+  complaint?: string;
 }
 
 export const SPEEDS = [0.25, 0.5, 1, 2, 4];
@@ -49,10 +57,22 @@ export class ViewerModel {
   title = "";
   markers: Marker[] = [];
   followed: { key: string; path: Path; label: string } | undefined;
-  plotted: { path: Path; world: boolean } | undefined;
+  /** With the tick and take at which it was chosen, which say whose any index in its path is. */
+  plotted: { path: Path; world: boolean; tick: number; take: number } | undefined;
+  /** The State and Tick tabs show a room's whole world. */
+  unsynced = false;
+  /** Names the parts of things that are rows, as `findPositions` takes it. */
+  coordinates = "";
+  /** The tape has been seen to grow lately. */
+  isLive = false;
+  private following = new AbortController();
   /** Aborted when another tape or take is shown, which ends the work on this one. */
   private showing = new AbortController();
   private readonly signals = new Emitter<Record<Signal, void>>((error) => reportError(error));
+  /** How many takes the tape had, and where the shown one ended, when it last grew. */
+  private head = { takes: 0, tick: 0 };
+  /** Play had reached a do-over that no tick has followed yet. */
+  private waitsToPlay = false;
   private announced: Tape | undefined;
   private opens = 0;
   private waking = false;
@@ -60,9 +80,15 @@ export class ViewerModel {
 
   constructor() {
     for (const name of ["tick", "started", "paused", "stopped", "ended"] as const) {
-      this.player.on(name, () => this.wake());
+      this.player.on(name, () => {
+        this.waitsToPlay = false;
+        this.wake();
+      });
     }
-    this.player.on("started", () => (this.lastFrameAt = performance.now()));
+    this.player.on("started", () => {
+      this.lastFrameAt = performance.now();
+      this.clearFailures();
+    });
     this.player.on("error", (error) => this.cannotRead(`after tick ${this.player.tick}`, error));
   }
 
@@ -100,13 +126,21 @@ export class ViewerModel {
     this.emit("notices");
   }
 
+  /** Drops any opening that is under way. The result says whether this is still the latest. */
+  beginOpening(): () => boolean {
+    const turn = ++this.opens;
+    this.clearFailures();
+    return () => turn === this.opens;
+  }
+
   /** Shows a tape. One that cannot be opened is reported, and the old one stays. */
   async open(source: TapeSource | Tape, options: OpenOptions = {}): Promise<void> {
-    const turn = ++this.opens;
+    const isLatest = this.beginOpening();
     try {
+      if (source instanceof File) source = await snapshotOf(source);
       const tape = Object(source).info ? (source as Tape) : await openTape(source as TapeSource);
-      if (turn !== this.opens) return;
-      const missed = await this.load(tape, options, turn);
+      if (!isLatest()) return;
+      const missed = await this.load(tape, options, isLatest);
       // A later open that has yet to land may still fail, and this tape would then stay.
       if (this.tape !== tape) return;
       this.showing.abort();
@@ -117,24 +151,33 @@ export class ViewerModel {
         this.id = options.id;
         this.title = clip(String(tape.info.name ?? options.title ?? options.id ?? tape.info.id));
         this.followed = this.plotted = undefined;
+        this.unsynced = this.isLive = false;
+        this.following.abort();
+        const { signal } = (this.following = new AbortController());
+        if (typeof source === "string" || source instanceof URL)
+          void followGrowth(tape, source, { signal, onChange: (isLive) => this.grown(isLive) });
         this.ghosts.clear();
         this.notices.clear();
         this.emit("tape");
       }
-      this.say("seek", missed);
+      this.head = { takes: tape.info.takes.length, tick: this.range[1] };
+      this.say("seek", missed ?? options.complaint ?? this.shortOf(options.at));
       this.emit("take");
     } catch (error) {
       const what = clip(options.title ?? options.id ?? "that tape");
-      if (turn === this.opens) this.say("open", `Cannot open ${what}. ${messageOf(error)}`);
+      if (isLatest()) this.say("open", `Cannot open ${what}. ${messageOf(error)}`);
       throw error;
     }
   }
 
   /** Shows another take of this tape: a discarded one from where it differs, unless told where. */
-  showTake(take: number, at?: Position): void {
+  showTake(take: number, at?: number): void {
     const { tape } = this;
     at ??= tape?.info.takes.find((other) => other.take === take)?.discarded?.toTick;
-    if (tape) this.open(tape, { take, at: at ?? this.player.tick }).catch(() => undefined);
+    if (tape)
+      this.open(tape, { take, at: tape.file.timeline(take).clamp(at ?? this.player.tick) }).catch(
+        () => undefined,
+      );
   }
 
   seek(position: Position): void {
@@ -186,6 +229,18 @@ export class ViewerModel {
     this.emit("plotted");
   }
 
+  nameCoordinates(text: string): void {
+    this.coordinates = text;
+    this.emit("coordinates");
+    this.wake();
+  }
+
+  showUnsynced(on: boolean): void {
+    this.unsynced = on;
+    this.emit("unsynced");
+    this.wake();
+  }
+
   /** Asks for a `frame`, and for more while the tape plays. */
   wake(): void {
     if (this.waking) return;
@@ -200,8 +255,55 @@ export class ViewerModel {
     });
   }
 
+  /** Someone who has moved on has no more need of what went wrong before. */
+  private clearFailures(): void {
+    for (const topic of ["open", "seek"]) this.say(topic);
+  }
+
+  /** Says why the player is not at the tick that was asked for. */
+  private shortOf(at: Position | undefined): string | undefined {
+    const { tick } = this.player;
+    if (typeof at !== "number" || at === tick) return undefined;
+    const [first, last] = this.range;
+    const why = at < first || at > last ? `the ticks are ${first} to ${last}` : "it is lost";
+    return `There is no tick ${at}: ${why}. Showing tick ${tick} instead.`;
+  }
+
+  /** Whoever had reached the end of a growing tape goes on with it, also through a do-over. */
+  private grown(isLive: boolean): void {
+    const { player, head } = this;
+    const tape = this.tape as Tape;
+    const { takes } = tape.info;
+    const wasPlaying = player.status === "playing" || player.status === "ended";
+    this.isLive = isLive;
+    if (takes.length > head.takes) {
+      const wasKept = player.take === takes[head.takes - 1]?.take;
+      const take = wasKept ? tape.file.lastTake : player.take;
+      const at = Math.min(player.tick, tape.file.survivesUntil(player.take, take));
+      const goOn = (): void => {
+        if (wasPlaying && player.tick < this.range[1]) player.play();
+        else this.waitsToPlay = wasPlaying;
+        this.emit("grown");
+      };
+      return void this.open(tape, { take, at }).then(goOn, () => undefined);
+    }
+    const [, last] = this.range;
+    this.markers = tape.markers({ take: player.take });
+    if (player.tick === head.tick && last > head.tick) {
+      if (wasPlaying || this.waitsToPlay) player.play();
+      else if (player.status === "paused") this.seek(last);
+    }
+    this.head = { takes: takes.length, tick: last };
+    this.emit("grown");
+    this.wake();
+  }
+
   /** Lands at `at`, or else at the first keyframe that can be read, and then says why. */
-  private async load(tape: Tape, options: OpenOptions, turn: number): Promise<string | undefined> {
+  private async load(
+    tape: Tape,
+    options: OpenOptions,
+    isLatest: () => boolean,
+  ): Promise<string | undefined> {
     const { at, take } = options;
     try {
       return void (await this.player.load(tape, { at, take }));
@@ -209,7 +311,7 @@ export class ViewerModel {
       if (!(error instanceof DoOverError) || error.code === "store_failed") throw error;
       const known = tape.info.takes.some((other) => other.take === take) ? take : undefined;
       for (const tick of tape.keyframes({ take: known })) {
-        if (turn !== this.opens) break;
+        if (!isLatest()) break;
         const shown = await this.player.load(tape, { at: tick, take: known }).catch(() => null);
         if (shown) return `${error.message} Showing tick ${tick} instead.`;
       }
@@ -220,7 +322,7 @@ export class ViewerModel {
   private move(where: string, go: () => Promise<void>): void {
     if (!this.tape) return;
     go().then(
-      () => this.say("seek"),
+      () => this.clearFailures(),
       (error: unknown) => this.cannotRead(where, error),
     );
   }

@@ -62,6 +62,20 @@ export class Painter {
     }
   }
 
+  /** Names the two axes, in a corner. */
+  compass(): void {
+    const { pen, camera } = this;
+    const [across, down] = this.ground.axes.map((axis) => "xyz"[axis]);
+    Object.assign(pen, {
+      textAlign: "right",
+      fillStyle: "#aab2c8",
+      strokeStyle: "#080a14",
+      lineWidth: 3,
+    });
+    for (const draw of ["strokeText", "fillText"] as const)
+      pen[draw](`${across} →   ${down} ↓`, camera.width - 10, camera.height - 10);
+  }
+
   trails(things: Positioned[], trails: Trails): void {
     const { pen } = this;
     pen.lineWidth = 2;

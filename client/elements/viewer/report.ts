@@ -1,11 +1,12 @@
-import type { Change, TapeEvent, TickReport } from "doover/tape";
+import type { Change, TapeEvent, TapeMessage, TickReport } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
 import { formatTime } from "../../../shared/time.js";
 import { formatPath } from "../../../shared/world/path.js";
-import type { ViewerModel } from "./model.js";
 import { facts, make, withAttributes } from "./dom.js";
+import type { ViewerModel } from "./model.js";
 import type { Panel } from "./tabs.js";
-import { clip, preview } from "./values.js";
+import { unsyncedToggle } from "./unsynced.js";
+import { clip, contrasted, inFull, preview } from "./values.js";
 
 const MOST_LINES = 200;
 
@@ -26,17 +27,21 @@ export function section<Item>(title: string, items: Item[], lineOf: (item: Item)
 
 function changeLine({ op, path, from, to }: Change): Line {
   if (op !== "change") return [formatPath(path), preview(op === "add" ? to : from)];
-  const exact = preview(from) === preview(to);
-  return [formatPath(path), `${preview(from, exact)} → ${preview(to, exact)}`];
+  return [formatPath(path), contrasted(from, to).join(" → ")];
 }
 
-const noteLine = ({ name, data }: TapeEvent): Line => [
-  name,
-  data == null ? "" : preview(data, false, 3),
+const noteLine = ({ name, data }: TapeEvent): Line => [name, data == null ? "" : inFull(data)];
+
+export const audienceOf = ({ to }: Pick<TapeMessage, "to">): string =>
+  `to ${to ? to.join(", ") : "everyone"}`;
+
+const messageLine = (message: TapeMessage): Line => [
+  `${message.type} ${audienceOf(message)}`,
+  message.data === undefined ? "" : inFull(message.data),
 ];
 
 function describe(report: TickReport): Node[] {
-  const { tick, timeMs, deltaMs, stepMs, spans, changes, events, inputs } = report;
+  const { tick, timeMs, deltaMs, stepMs, spans, changes, events, inputs, messages = [] } = report;
   const only = (op: Change["op"]): Change[] => changes.filter((change) => change.op === op);
   return [
     facts([
@@ -48,6 +53,7 @@ function describe(report: TickReport): Node[] {
     ...section("Spans", Object.entries(spans), ([name, ms]) => [name, milliseconds(ms)]),
     ...section("Events", events, noteLine),
     ...section("Inputs", inputs, noteLine),
+    ...section("Messages", messages, messageLine),
     ...section("Created", only("add"), changeLine),
     ...section("Removed", only("remove"), changeLine),
     ...section("Changed", only("change"), changeLine),
@@ -57,19 +63,20 @@ function describe(report: TickReport): Node[] {
 
 /** The Tick tab: what happened on the way to the shown tick. */
 export function tickReport(model: ViewerModel): Panel {
-  const node = withAttributes(make("div", "scroll"), { tabindex: 0 });
-  let shown: { signal?: AbortSignal; tick?: number } = {};
+  const body = withAttributes(make("div", "scroll"), { tabindex: 0 });
+  const node = make("div", "", make("div", "filter end", unsyncedToggle(model)), body);
+  let shown: { signal?: AbortSignal; tick?: number; world?: boolean } = {};
   const refresh = async (): Promise<void> => {
-    const { signal } = model;
+    const { signal, unsynced: world } = model;
     const { tape, tick, take } = model.player;
-    if (!tape || (shown.signal === signal && shown.tick === tick)) return;
-    shown = { signal, tick };
+    if (!tape || (shown.signal === signal && shown.tick === tick && shown.world === world)) return;
+    shown = { signal, tick, world };
     const content = await tape
-      .inspect(tick, { take })
+      .inspect(tick, { take, world })
       .then(describe, (error: unknown) => [
         make("p", "hint", `Tick ${tick} cannot be inspected. ${messageOf(error)}`),
       ]);
-    node.replaceChildren(...content);
+    body.replaceChildren(...content);
   };
   return { title: "Tick", node, refresh };
 }

@@ -1,6 +1,7 @@
 import { findPositions, type Positioned } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
-import { Camera, type Point } from "./camera.js";
+import { formatPath } from "../../../shared/world/path.js";
+import { Camera, type Bounds, type Point } from "./camera.js";
 import {
   button,
   iconButton,
@@ -13,16 +14,20 @@ import {
   withAttributes,
 } from "./dom.js";
 import { watchGestures } from "./gestures.js";
+import { findGrids, type Grid } from "./grids.js";
 import { Ground } from "./ground.js";
 import type { ViewerModel } from "./model.js";
 import { Painter, groupOf } from "./painter.js";
+import { PictureSetup, describeAxes } from "./picture-setup.js";
 import type { ViewerRenderer } from "./renderer.js";
+import { Tiles } from "./tiles.js";
 import { Trails } from "./trails.js";
 import { clip } from "./values.js";
 
 const MOST_CHOICES = 300;
 const TAP_REACH = 24;
-const NOTHING = "Nothing at this tick has a position, such as x and y. The State tab has it all.";
+const NOTHING =
+  "Nothing at this tick has a position, such as x and y. If things are rows or have other field names, name their coordinates under Set up. The State tab has it all.";
 
 /** The picture of the shown tick, and the controls of its camera. */
 export class Scene {
@@ -45,6 +50,11 @@ export class Scene {
   private ground = new Ground();
   private surveyed = false;
   private things: Positioned[] = [];
+  private grids: Grid[] = [];
+  /** The state that those were found in. */
+  private searched: unknown;
+  private readonly setup: PictureSetup;
+  private readonly tiles = new Tiles();
   /** In order of size when first seen, so that each keeps its shape. */
   private groups: string[] = [];
   private given: ViewerRenderer | undefined;
@@ -53,6 +63,11 @@ export class Scene {
 
   constructor(private readonly model: ViewerModel) {
     this.trails = new Trails(model);
+    this.setup = new PictureSetup(model, () => {
+      this.searched = undefined;
+      this.camera.fit();
+      model.wake();
+    });
     const tools = make(
       "div",
       "tools",
@@ -62,19 +77,36 @@ export class Scene {
       iconButton("Zoom out", "M3 7h10v2H3z", () => this.zoom(1 / 1.5)),
       iconButton("Zoom in", "M3 7h4V3h2v4h4v2H9v4H7V9H3z", () => this.zoom(1.5)),
       button("Fit", () => this.fit()),
+      toggle("Set up", false, (on) => {
+        this.setup.node.hidden = !on;
+        model.wake();
+      }),
     );
-    this.node = make("div", "stage", make("div", "screen", this.canvas, this.blank), tools);
+    this.node = make(
+      "div",
+      "stage",
+      make("div", "screen", this.canvas, this.blank),
+      tools,
+      this.setup.node,
+    );
     watchGestures(this.canvas, {
       pan: (dx, dy) => this.pan(dx, dy),
       zoom: (factor, at) => this.zoom(factor, at),
       tap: (at) => model.follow(this.thingAt(at)),
     });
     new ResizeObserver(() => model.wake()).observe(this.canvas);
-    model.on("tape", () => {
-      [this.ground, this.surveyed, this.groups] = [new Ground(), false, []];
-      this.camera.fit();
-      this.useRenderer(this.given);
-    });
+    for (const signal of ["tape", "coordinates"] as const) {
+      model.on(signal, () => {
+        [this.ground, this.surveyed, this.groups, this.searched] = [
+          new Ground(),
+          false,
+          [],
+          undefined,
+        ];
+        this.camera.fit();
+        this.useRenderer(this.given);
+      });
+    }
     model.on("frame", () => this.draw());
   }
 
@@ -134,19 +166,34 @@ export class Scene {
   }
 
   private draw(): void {
-    const { model, camera, canvas, ground, shows } = this;
+    const { model, camera, canvas, ground, shows, setup } = this;
     const { state, tick, timeMs, tape } = model.player;
     const renderer = shows.game ? this.renderer : undefined;
-    const things = (this.things = findPositions(state));
-    ground.include(things);
+    if (state !== this.searched) {
+      this.searched = state;
+      this.things = findPositions(state, undefined, model.coordinates);
+      // Rows that have been named as things are no grid.
+      const holders = new Set(
+        this.things.map(({ path }) => path.length > 0 && formatPath(path.slice(0, -1))),
+      );
+      this.grids = findGrids(state, setup.widths).filter(({ key }) => !holders.has(key));
+      ground.include(this.things);
+    }
+    const { things, grids } = this;
+    const chosen =
+      setup.gridKey === undefined ? grids[0] : grids.find(({ key }) => key === setup.gridKey);
+    const grid = renderer ? undefined : chosen;
+    const tiled = grid && this.boundsOf(grid);
+    ground.chosen = setup.axes;
+    setup.show(ground.is3d ? ground.axes : undefined, grids, chosen);
     if (tape && !renderer?.bounds && !this.surveyed) {
       this.surveyed = true;
-      void ground.survey(tape).then(() => model.wake());
+      void ground.survey(tape, model.coordinates).then(() => model.wake());
     }
-    this.describe(renderer !== undefined);
+    this.describe(renderer !== undefined, grid);
     const followed = things.find(({ key }) => key === model.followed?.key);
     if (followed) camera.aim = ground.flat(followed);
-    camera.bounds = renderer?.bounds ?? ground.bounds;
+    camera.bounds = renderer?.bounds ?? ground.boundsWith(tiled);
     camera.margin = renderer?.bounds ? 10 : 36;
     [camera.width, camera.height] = [canvas.clientWidth, canvas.clientHeight];
     if (camera.width === 0 || camera.height === 0) return;
@@ -164,6 +211,7 @@ export class Scene {
     }
     const painter = new Painter(pen, camera, ground);
     if (!renderer) painter.grid();
+    if (grid && tiled) this.tiles.draw(pen, camera, grid, tiled);
     if (shows.trails) {
       this.trails.update(tick, things);
       painter.trails(things, this.trails);
@@ -175,9 +223,17 @@ export class Scene {
     }
     if (followed) painter.spotlight(followed);
     if (!renderer && shows.labels) painter.names(followed ? [followed, ...things] : things);
+    if (!renderer && things.length > 0) painter.compass();
   }
 
-  private describe(byGame: boolean): void {
+  /** Things that only ever stand at whole numbers stand in the middle of cells. */
+  private boundsOf(grid: Grid): Bounds {
+    const size = this.setup.cellSizeOf(grid);
+    const edge = size === 1 && this.ground.isWhole ? -0.5 : 0;
+    return { x: edge, y: edge, width: grid.columns * size, height: grid.rows * size };
+  }
+
+  private describe(byGame: boolean, grid: Grid | undefined): void {
     const counts = new Map<string, number>();
     for (const group of this.things.map(groupOf)) counts.set(group, (counts.get(group) ?? 0) + 1);
     const largest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, 6);
@@ -187,10 +243,15 @@ export class Scene {
         const shape = byGame ? "" : `${"●□◇"[index % 3]} `;
         return counts.has(group) ? `${shape}${clip(group, 24)} ${counts.get(group)}` : [];
       })
+      .concat(grid ? `▦ ${clip(grid.key, 24)} ${grid.columns} × ${grid.rows}` : [])
       .join("  ·  ");
     setText(this.legend, legend);
-    setAttribute(this.canvas, "aria-label", `The world from above. ${legend}`);
-    this.blank.hidden = byGame || this.things.length > 0;
+    setAttribute(
+      this.canvas,
+      "aria-label",
+      `The world, with ${describeAxes(this.ground.axes)}. ${legend}`,
+    );
+    this.blank.hidden = byGame || this.things.length > 0 || grid !== undefined;
     this.switches.game.hidden = !this.renderer;
     this.switches.labels.hidden = byGame;
     this.listThings();

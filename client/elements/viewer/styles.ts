@@ -22,8 +22,9 @@ export const STYLES = /* css */ `
   background: var(--back); outline: 0; font-variant-numeric: tabular-nums;
 }
 .empty :is(.stage, .side, .footer), .viewer:not(.empty) .welcome { display: none; }
+.feed span, .lines span { unicode-bidi: isolate; }
 .muted, .hint, .legend, .caption, dt, .was, .when { color: var(--muted); }
-.name, .legend, .nearest, .flag, .title, .take, .tree span, .feed span, .library b, .ghost .key, .reading b {
+.name, .legend, .nearest, .flag, .title, .take, .tree span, .library b, .ghost .key, .reading b {
   overflow: hidden; text-overflow: ellipsis; white-space: nowrap; unicode-bidi: isolate;
 }
 button, select, .field {
@@ -75,14 +76,19 @@ canvas:active { cursor: grabbing; }
 .blank { position: absolute; inset: 45% 20px auto; color: var(--muted); text-align: center; pointer-events: none; }
 .tools { flex: none; flex-wrap: wrap; padding: 6px 10px; border-top: 1px solid var(--line); background: var(--back); }
 .tools select { width: 110px; }
+.setup label { display: flex; align-items: center; gap: 6px; margin-right: 6px; color: var(--muted); white-space: nowrap; }
+.setup .wide { flex: 1 0 240px; }
+.setup select { width: auto; max-width: 180px; }
+.setup [type="number"] { flex: none; width: 72px; }
 .legend { flex: 1; white-space: pre; font-size: 12px; }
 
 .library { flex: none; width: 216px; border-right: 1px solid var(--line); }
 .library button { display: grid; width: 100%; height: auto; padding: 8px 12px; border-radius: 0; text-align: left; }
-.library .muted { font-size: 11px; font-weight: 500; }
+.library .muted { font-size: 11px; font-weight: 500; white-space: normal; overflow-wrap: anywhere; }
 :is(.library, .feed) button:not(:hover) { background: none; }
 :is(.library, .feed) button[aria-current] { background: var(--fill); box-shadow: inset 3px 0 var(--accent); }
 .filter { flex: none; padding: 8px; }
+.filter.end { position: absolute; z-index: 1; right: 8px; }
 .scroll, .tree { position: relative; overflow: hidden auto; }
 .hint { flex: none; margin: 0; padding: 8px 12px; font-size: 12px; }
 
@@ -91,6 +97,7 @@ canvas:active { cursor: grabbing; }
 .tabs button { flex: 1; height: 36px; padding: 0; border-radius: 0; background: none; color: var(--muted); }
 .tabs :is([aria-selected="true"], button:hover) { color: var(--text); }
 .tabs [aria-selected="true"] { box-shadow: inset 0 -2px var(--accent); }
+.panel { position: relative; }
 .panel.scroll { display: block; }
 .tree, .lines, .feed button { font: 12px/22px ui-monospace, "DejaVu Sans Mono", monospace; }
 .tree > div { display: flex; gap: 7px; padding: 0 10px 0 calc(var(--level) * 14px - 6px); cursor: default; }
@@ -113,9 +120,10 @@ h2 { margin: 12px 12px 2px; color: var(--accent); font-size: 11px; letter-spacin
 dd { margin: 0; overflow-wrap: anywhere; }
 .lines, .ghosts { margin: 0; padding: 0 12px; list-style: none; overflow-wrap: anywhere; }
 .lines li { padding: 2px 0 2px 12px; line-height: 17px; text-indent: -12px; }
-.feed button { display: flex; align-items: center; gap: 9px; width: 100%; height: 26px; border-radius: 0; }
-.feed .when { flex: none; min-width: 34px; text-align: right; }
-.feed .key { flex: none; max-width: 60%; }
+.feed button { display: block; width: 100%; height: auto; padding-block: 4px; padding-left: 51px; border-radius: 0; line-height: 18px; text-align: left; white-space: normal; overflow-wrap: anywhere; }
+.feed .when { display: inline-block; min-width: 34px; margin: 0 2px 0 -43px; text-align: right; }
+
+.feed .message .key { color: #c4a7ff; }
 .feed .marker .key, .feed .turn { color: var(--marker); }
 .feed .error .key { color: var(--danger); }
 .sources { display: flex; flex-wrap: wrap; gap: 6px; padding: 10px 12px; }

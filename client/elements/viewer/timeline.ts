@@ -1,9 +1,9 @@
 import type { Take } from "doover/tape";
 import { formatTime } from "../../../shared/time.js";
 import { axisOf, placer, row, stretch, tickUnder } from "./axis.js";
-import type { ViewerModel } from "./model.js";
 import { button, drawing, make, named, setAttribute, throttled, withAttributes } from "./dom.js";
 import type { EventLog } from "./event-log.js";
+import type { ViewerModel } from "./model.js";
 import { plot } from "./plot.js";
 import { clip } from "./values.js";
 
@@ -111,7 +111,7 @@ export function timeline(model: ViewerModel, log: EventLog): HTMLElement {
   }
   slider.addEventListener("input", () => model.seek(slider.valueAsNumber));
 
-  model.on("take", () => {
+  const layOut = (): void => {
     const [min, max] = axisOf(model);
     const place = placer(model);
     withAttributes(slider, { min, max });
@@ -125,7 +125,9 @@ export function timeline(model: ViewerModel, log: EventLog): HTMLElement {
     const stored = model.tape?.keyframes({ take: player.take }) ?? [];
     keyframes.show(stored.map((tick) => ({ tick, label: `Keyframe at tick ${tick}` })));
     takeButtons(model, takes);
-  });
+  };
+  model.on("take", layOut);
+  model.on("grown", layOut);
   model.on(
     "events",
     throttled(250, () => events.show(log.events.map(({ tick, name }) => ({ tick, label: name })))),

@@ -24,10 +24,12 @@ export class Trails {
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(private readonly model: ViewerModel) {
-    model.on("take", () => {
-      this.samples = [];
-      this.tick = -1;
-    });
+    for (const signal of ["take", "coordinates"] as const) {
+      model.on(signal, () => {
+        this.samples = [];
+        this.tick = -1;
+      });
+    }
   }
 
   /** Oldest first. */
@@ -61,7 +63,7 @@ export class Trails {
     const range = { fromTick: toTick - reach, toTick, step, take: player.take };
     for await (const { tick, state } of tape?.frames(range) ?? []) {
       if (signal.aborted || this.tick !== toTick) return;
-      samples.push(sampleOf(tick, findPositions(state, MOST_THINGS)));
+      samples.push(sampleOf(tick, findPositions(state, MOST_THINGS, this.model.coordinates)));
     }
     this.samples = samples;
     this.timer = undefined;

@@ -1,6 +1,6 @@
 import { formatTime } from "../../../shared/time.js";
-import { SPEEDS, type ViewerModel } from "./model.js";
 import { iconButton, make, menu, setAttribute, setText, toggle } from "./dom.js";
+import { SPEEDS, type ViewerModel } from "./model.js";
 import { clip } from "./values.js";
 
 const ICONS = {
@@ -33,17 +33,22 @@ export function transport(model: ViewerModel): HTMLElement {
     takes.replaceChildren(...options);
     takes.value = String(player.take);
     takes.hidden = all.length < 2;
+  });
+  const showLength = (): void => {
     const { firstTimeMs = 0, durationMs = 0 } = model.tape?.info ?? {};
     const endMs = model.take?.discarded ? model.take.headTimeMs : firstTimeMs + durationMs;
     setText(total, `/ ${formatTime(endMs)}`);
-  });
+  };
+  model.on("take", showLength);
+  model.on("grown", showLength);
   model.on("frame", () => {
     const playing = player.status === "playing";
     for (const name of ["aria-label", "title"])
       setAttribute(play, name, playing ? "Pause" : "Play");
     setAttribute(play.querySelector("path") as Element, "d", playing ? ICONS.pause : ICONS.play);
     if (speed.value !== String(player.speed)) speed.value = String(player.speed);
-    setText(now, formatTime(player.timeMs));
+    // Between the moves of a turn-based game, time passes though no tick does.
+    setText(now, formatTime(player.playheadMs));
     setText(tick, `tick ${player.tick}`);
     const passed = model.markers.findLast((other) => other.tick <= player.tick);
     setText(marker, clip(passed?.label ?? ""));

@@ -1,9 +1,19 @@
 import type { Change, Path } from "doover/tape";
+import { make, named, searchField, setAttribute, setText, withAttributes } from "./dom.js";
 import type { ViewerModel } from "./model.js";
-import { make, named, searchField, setAttribute, setText, toggle, withAttributes } from "./dom.js";
-import { PAGE, searchRows, treeRows, type Row } from "./rows.js";
+import { FIRST_PAGE, PAGE, openTo, searchRows, treeRows, type Listed, type Row } from "./rows.js";
 import type { Panel } from "./tabs.js";
-import { clip, entriesOf, idOf, isBranch, isPlottable, preview, sizeOf } from "./values.js";
+import { unsyncedToggle } from "./unsynced.js";
+import {
+  clip,
+  contrasted,
+  entriesOf,
+  idOf,
+  isBranch,
+  isPlottable,
+  preview,
+  sizeOf,
+} from "./values.js";
 
 const HINT = "What this tick changed is lit. Choose a number to plot it.";
 
@@ -14,21 +24,17 @@ export class StateTree implements Panel {
   readonly search = searchField("Search the state", () => this.render());
   private readonly tree = withAttributes(make("div", "tree"), { role: "tree", tabindex: 0 });
   private readonly hint = make("p", "hint");
-  private readonly shown = new Map<string, number>();
-  private world = false;
+  private readonly shown = new Map<string, Listed>();
   private root: unknown;
+  /** The tick that `root` is of, which in play is a little behind the player's. */
+  private tick = 0;
   /** By id. A branch with a change somewhere inside it has no change of its own. */
   private changes = new Map<string, Change | undefined>();
   private rows: Row[] = [];
   private active = "";
 
   constructor(private readonly model: ViewerModel) {
-    const unsynced = toggle("Unsynced", false, (on) => {
-      this.world = on;
-      model.wake();
-    });
-    unsynced.title = "Show the whole world, with what no client is sent";
-    const tools = make("div", "filter", this.search, unsynced);
+    const tools = make("div", "filter", this.search, unsyncedToggle(model));
     this.node = make("div", "", tools, named("State", this.tree), this.hint);
     this.tree.addEventListener("click", ({ target }) => {
       const index = [...this.tree.children].findIndex((line) => line.contains(target as Node));
@@ -36,44 +42,49 @@ export class StateTree implements Panel {
     });
     this.tree.addEventListener("keydown", (event) => this.press(event));
     model.on("tape", () => {
-      const { tape, state } = model.player;
-      unsynced.hidden = tape?.info.kind !== "room" || tape.info.public;
-      setAttribute(unsynced, "aria-pressed", (this.world = false));
+      const { state } = model.player;
       this.shown.clear();
       for (const [key, value] of isBranch(state) && sizeOf(state) <= PAGE ? entriesOf(state) : []) {
-        if (isBranch(value) && sizeOf(value) <= 8) this.shown.set(idOf([key]), PAGE);
+        if (isBranch(value) && sizeOf(value) <= 8) this.shown.set(idOf([key]), FIRST_PAGE);
       }
     });
-    model.on("followed", () => model.followed && !this.world && this.reveal(model.followed.path));
+    model.on(
+      "followed",
+      () => model.followed && !model.unsynced && this.reveal(model.followed.path),
+    );
     model.on("plotted", () => this.render());
   }
 
   async refresh(): Promise<void> {
-    const { world } = this;
-    const { signal, player } = this.model;
+    const { signal, player, unsynced: world } = this.model;
     const { tape, tick, take } = player;
     const root = world ? player.world : player.state;
     // The first tick, and one that follows damage, have nothing to be compared with.
     const changes = await tape?.diff(tick - 1, tick, { take, world }).catch(() => []);
     if (signal.aborted) return;
     this.root = root;
+    this.tick = tick;
     this.changes = new Map();
     for (const change of changes ?? []) {
       for (let depth = 1; depth < Math.min(64, change.path.length); depth++) {
         this.changes.set(idOf(change.path.slice(0, depth)), undefined);
       }
-      this.changes.set(idOf(change.path), change);
+      // What was removed has no line, and in a list another item has its index.
+      if (change.op !== "remove") this.changes.set(idOf(change.path), change);
     }
     this.render();
   }
 
   private reveal(path: Path): void {
     this.search.value = "";
-    for (let depth = 1; depth <= path.length; depth++) {
-      const id = idOf(path.slice(0, depth));
-      this.shown.set(id, this.shown.get(id) ?? PAGE);
+    const id = idOf(path);
+    openTo(this.root, path, this.shown);
+    // The branches that are open above it may take up all the lines that a tree has.
+    if (!treeRows(this.root, this.shown).some((row) => row.id === id)) {
+      this.shown.clear();
+      openTo(this.root, path, this.shown);
     }
-    this.activate(idOf(path), "center");
+    this.activate(id, "center");
   }
 
   private activate(id: string, block: ScrollLogicalPosition = "nearest"): void {
@@ -86,11 +97,15 @@ export class StateTree implements Panel {
   }
 
   private choose({ id, path, value, open, more }: Row): void {
-    if (more) this.shown.set(idOf(path), (this.shown.get(idOf(path)) ?? PAGE) + PAGE);
-    else if (open === false && this.search.value.trim()) return this.reveal(path);
-    else if (open === false) this.shown.set(id, PAGE);
+    const { model } = this;
+    const { from, to } = this.shown.get(idOf(path)) ?? FIRST_PAGE;
+    if (more === "earlier") this.shown.set(idOf(path), { from: Math.max(0, from - PAGE), to });
+    else if (more) this.shown.set(idOf(path), { from, to: to + PAGE });
+    else if (isPlottable(value))
+      model.plot({ path, world: model.unsynced, tick: this.tick, take: model.player.take });
+    else if (this.search.value.trim()) return this.reveal(path);
+    else if (open === false) this.shown.set(id, FIRST_PAGE);
     else if (open) this.shown.delete(id);
-    else if (isPlottable(value)) this.model.plot({ path, world: this.world });
     this.activate(id);
   }
 
@@ -134,10 +149,20 @@ export class StateTree implements Panel {
     });
   }
 
+  /** At another tick than it was chosen at, an index in the plot's path may be another item's. */
+  private get plottedId(): string | undefined {
+    const { plotted } = this.model;
+    const isSure =
+      plotted?.tick === this.tick || !plotted?.path.some((key) => typeof key === "number");
+    return plotted && isSure ? idOf(plotted.path) : undefined;
+  }
+
   private fill(line: HTMLElement, { id, label, level, value, open, more }: Row): void {
     const change = this.changes.get(id);
     const [key, text, was] = line.children;
-    const plotted = this.model.plotted && idOf(this.model.plotted.path) === id;
+    const plotted = id === this.plottedId;
+    const [before, after] =
+      change?.op === "change" ? contrasted(change.from, value) : ["", preview(value)];
     const classes = [
       more ? "more" : isPlottable(value) ? "number" : typeof value,
       this.changes.has(id) && (change?.op ?? "within"),
@@ -150,7 +175,7 @@ export class StateTree implements Panel {
     line.style.setProperty("--level", String(level));
     setAttribute(line, "title", isBranch(value) ? "" : preview(value, true));
     setText(key, clip(label));
-    setText(text, more || open ? "" : preview(value));
-    setText(was, !change ? "" : change.op === "add" ? "new" : `was ${preview(change.from)}`);
+    setText(text, more || open ? "" : after);
+    setText(was, !change ? "" : change.op === "add" ? "new" : `was ${before}`);
   }
 }

@@ -58,20 +58,46 @@ export function valueAt(root: unknown, path: Path): unknown {
   }, root);
 }
 
-/** One short line for any value. With `exact`, a number keeps all of its digits. */
-export function preview(value: unknown, exact = false, depth = 1): string {
-  if (typeof value === "string") return JSON.stringify(clip(value));
+interface Brevity {
+  /** A number keeps all of its digits. */
+  exact: boolean;
+  /** How many children of each branch are given, and how long the text may get. */
+  children: number;
+  length: number;
+}
+
+function spell(value: unknown, depth: number, brevity: Brevity): string {
+  const { exact, children, length } = brevity;
+  if (typeof value === "string") return JSON.stringify(clip(value, length));
+  if (Object.is(value, -0)) return "-0";
   if (typeof value === "number" && !exact && !Number.isInteger(value)) {
     return String(Number(Math.abs(value) < 1 ? value.toPrecision(3) : value.toFixed(3)));
   }
   if (value instanceof Date) return value.toJSON() ?? "Invalid Date";
-  if (!isBranch(value)) return clip(String(value));
+  if (!isBranch(value)) return clip(String(value), length);
   const listed = value instanceof Set || listOf(value) !== undefined;
   const parts: string[] = [];
+  let left = length;
   for (const [key, child] of depth > 0 ? entriesOf(value) : []) {
-    if (parts.length === 6) break;
-    parts.push((listed ? "" : `${clip(String(key), 24)}: `) + preview(child, exact, depth - 1));
+    if (parts.length === children || left <= 0) break;
+    const name = listed ? "" : `${clip(String(key), Math.max(24, length / 8))}: `;
+    parts.push(name + spell(child, depth - 1, { ...brevity, length: left }));
+    left -= parts[parts.length - 1].length + 2;
   }
   if (parts.length < sizeOf(value)) parts.push("…");
-  return clip(listed ? `[${parts.join(", ")}]` : `{${parts.join(", ")}}`);
+  return clip(listed ? `[${parts.join(", ")}]` : `{${parts.join(", ")}}`, length);
+}
+
+/** One short line for any value. With `exact`, a number keeps all of its digits. */
+export const preview = (value: unknown, exact = false, depth = 1): string =>
+  spell(value, depth, { exact, children: 6, length: LONGEST_TEXT });
+
+/** Every field of a value, in up to about `length` characters. */
+export const inFull = (value: unknown, length = 4000, exact = false): string =>
+  spell(value, 32, { exact, children: Infinity, length });
+
+/** Previews of a value before and after a change, with all their digits if they would look alike. */
+export function contrasted(from: unknown, to: unknown): [from: string, to: string] {
+  const exact = preview(from) === preview(to);
+  return [preview(from, exact), preview(to, exact)];
 }
