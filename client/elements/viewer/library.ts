@@ -31,6 +31,7 @@ export class Library {
     this.node = named("Tapes", make("nav", "library", filter, this.list, this.hint));
     this.search.maxLength = 200;
     model.on("tape", () => this.markCurrent());
+    model.on("grown", () => this.updateCurrent());
   }
 
   load(base = this.base): Promise<void> {
@@ -41,12 +42,14 @@ export class Library {
   /** Opens a tape of the list, on any page, or says why not. */
   async open(id: string, options: OpenOptions = {}): Promise<void> {
     const isIt = (tape: TapeSummary): boolean => tape.id === id;
+    const isLatest = this.model.beginOpening();
     let listed = this.tapes.some(isIt);
     try {
       listed ||= (await this.fetch({ ids: [id] })).some(isIt);
     } catch (error) {
       return this.model.say("list", `Cannot list the tapes. ${messageOf(error)}`);
     }
+    if (!isLatest()) return;
     if (!listed) {
       const ids = this.tapes.map((tape) => tape.id);
       const close = nearest(id, ids, 3);
@@ -89,15 +92,23 @@ export class Library {
     }
   }
 
+  private describe(tape: TapeSummary): Node[] {
+    const notes = [formatTime(tape.durationMs), formatDate(tape.createdAt)];
+    if (!tape.complete) notes.push("incomplete");
+    if (tape.kept) notes.push("kept");
+    // A recovered copy has the name, the date and often the length of the tape that it came from.
+    const isTwin = (other: TapeSummary): boolean =>
+      other !== tape &&
+      other.name === tape.name &&
+      Math.abs(other.createdAt - tape.createdAt) < 60_000;
+    const file = tape.name !== null && this.tapes.some(isTwin) ? [`${clip(tape.id)}.tape`] : [];
+    const details = [notes.join(" · "), ...file].map((text) => make("span", "muted", text));
+    return [make("b", "", clip(tape.name ?? tape.id)), ...details];
+  }
+
   private render(hasMore: boolean): void {
     const lines = this.tapes.map((tape) => {
-      const notes = [formatTime(tape.durationMs), formatDate(tape.createdAt)];
-      if (!tape.complete) notes.push("incomplete");
-      if (tape.kept) notes.push("kept");
-      const title = make("b", "", clip(tape.name ?? tape.id));
-      const line = button([title, make("span", "muted", notes.join(" · "))], () =>
-        this.open(tape.id),
-      );
+      const line = button(this.describe(tape), () => this.open(tape.id));
       line.title = line.dataset.id = tape.id;
       return line;
     });
@@ -105,6 +116,19 @@ export class Library {
     const none = this.search.value.trim() ? "Nothing matches." : "No tapes yet.";
     setText(this.hint, lines.length > 0 ? "" : none);
     this.markCurrent();
+  }
+
+  /** The shown tape has grown, and its line must say so. */
+  private updateCurrent(): void {
+    const { id, tape } = this.model;
+    const listed = this.tapes.find((other) => other.id === id);
+    if (!listed || !tape) return;
+    const { durationMs, headTick, complete, name } = tape.info;
+    Object.assign(listed, { durationMs, headTick, complete, name });
+    const line = [...this.list.querySelectorAll<HTMLElement>("[data-id]")].find(
+      (it) => it.dataset.id === id,
+    );
+    line?.replaceChildren(...this.describe(listed));
   }
 
   private markCurrent(): void {
