@@ -29,7 +29,7 @@ export class PictureSetup {
   readonly widths = new Map<string, number>();
   readonly cellSizes = new Map<string, number>();
   private readonly coordinates = withAttributes(make("input", "field"), {
-    placeholder: "ships: id,x,y",
+    placeholder: "For example, ships: id,x,y",
     spellcheck: false,
   });
   private readonly axesMenu = menu("Axes", (index) =>

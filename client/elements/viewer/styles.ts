@@ -187,7 +187,8 @@ kbd { margin-right: 4px; padding: 2px 7px; border-radius: 5px; background: var(-
 @container (max-width: 760px) {
   .viewer { --caption: 66px; }
   .body { flex-direction: column; overflow: auto; }
-  .middle { flex: 1 0 300px; }
+  .middle { flex: 1 0 auto; min-height: 300px; }
+  .stage { flex: 1 0 auto; }
   .side { width: auto; height: 260px; border: 0; }
   .library { width: auto; max-height: 200px; border: 0; }
   .brand, .legend, .nearest, .flag { display: none; }
@@ -195,7 +196,8 @@ kbd { margin-right: 4px; padding: 2px 7px; border-radius: 5px; background: var(-
   .name { max-width: 100%; }
   .clock { margin: 0 0 0 auto; }
   .tick { min-width: 0; margin: 0; }
-  .tools select { flex: 1; width: 0; min-width: 40px; }
+  .tools > select { flex: 1; width: 0; min-width: 40px; }
+  .screen { min-height: 220px; }
   button { padding: 0 8px; }
   .transport .primary { width: 30px; }
 }
