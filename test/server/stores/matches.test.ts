@@ -1,7 +1,9 @@
 import { mkdirSync, rmSync } from "node:fs";
-import { FileTapeStore } from "doover";
-import { expect, test } from "vitest";
+import { FileTapeStore, MemoryTapeStore } from "doover";
+import { expect, test, vi } from "vitest";
 import { verifyTape } from "../../../shared/tape/verify.js";
+import { match } from "./league.js";
+import { saveBytes } from "./writing.js";
 import { tempDir } from "./temp.js";
 import { table } from "../control/table.js";
 
@@ -43,4 +45,42 @@ test("a tape that is lost for good fails its save, and the next match records", 
   await recording.stop();
   await recording.save();
   expect(await store.list()).toMatchObject([{ headTick: 10, complete: true }]);
+});
+
+test("someone who only ever watched is a spectator, and a search for players does not find them", async () => {
+  const { recording, store, join, play } = await table({ role: (client) => client.role });
+  join("ann", { role: "player" });
+  join("cy", { role: "spectator" });
+  join("bo", { role: "spectator" }).close();
+  join("bo", { role: "player" });
+  play(1);
+  await recording.save();
+  const people = { players: ["ann", "bo"], spectators: ["cy"] };
+  expect(await store.list()).toMatchObject([people]);
+  await recording.stop();
+  await recording.save();
+  expect([await store.list({ player: "bo" }), await store.list({ player: "cy" })]).toMatchObject([
+    [people],
+    [],
+  ]);
+});
+
+test("a client's list, and its load by name, read only the room's own tapes from any store", async () => {
+  const inner = new MemoryTapeStore();
+  const { id, bytes } = match(1);
+  await saveBytes(inner, id, bytes);
+  const store = {
+    create: (id) => inner.create(id),
+    open: vi.fn((id) => inner.open(id)),
+    list: vi.fn(() => inner.list()),
+    remove: (id) => inner.remove(id),
+  };
+  const { recording, join } = await table({ store, authorize: () => true });
+  const { tapeId } = await recording.stop();
+  await recording.save("mine");
+  const ann = join("ann");
+  expect(JSON.stringify(await ann.ask("list"))).toContain(tapeId);
+  expect([await ann.run("load Match 1"), await ann.run("load MINE")]).toEqual(["no_tape", "ok"]);
+  expect([store.list.mock.calls, store.open.mock.calls.flat().includes(id)]).toEqual([[], false]);
+  await recording.cancel();
 });
