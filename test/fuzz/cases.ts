@@ -5,14 +5,18 @@ import { checkCommand, parseCommand } from "../../shared/commands.js";
 import { simulate, stepsOf } from "../simulation/run.js";
 import { seeded } from "../support/random.js";
 import { BOMBS } from "./bombs.js";
+import { busyTape } from "./busy-room.js";
+import { listThroughSpoiledIndex, storeTape } from "./catalog.js";
 import { TAPE_TARGETS, oddCommand, spoilBytes, spoilTape } from "./mutations.js";
 import { attempt, outcomes, readGhost, readTape } from "./readers.js";
 import { rewriteGhost, takeApart } from "./records.js";
 
 const COMMANDS_PER_CASE = 20;
-const TARGETS = [...TAPE_TARGETS, "ghost", "command"];
+const TARGETS = [...TAPE_TARGETS, "ghost", "command", "catalog"];
 const [firstSeed, count, withBombs] = process.argv.slice(2).map(Number);
 const say = (message: object) => writeSync(1, `${JSON.stringify(message)}\n`);
+
+const busy = await busyTape();
 
 /** Short matches of the simulation, with views, takes, markers, events and inputs. */
 async function soundTapes() {
@@ -21,7 +25,8 @@ async function soundTapes() {
     const failure = await simulate(seed, stepsOf(seed).slice(0, 70), tapes);
     if (failure) throw failure.error;
   }
-  return Promise.all(tapes.map(takeApart));
+  // Twice, as it alone has so much of the format.
+  return Promise.all([...tapes, busy, busy].map(takeApart));
 }
 
 function soundGhost() {
@@ -41,7 +46,12 @@ const [tapes, ghost] = [await soundTapes(), soundGhost()];
 async function fuzz(target: string, seed: number) {
   const random = seeded(seed);
   if (target === "ghost") return readGhost(rewriteGhost(ghost, (body) => spoilBytes(body, random)));
-  if (target !== "command") return readTape(spoilTape(random.pick(tapes), target, random), random);
+  if (target === "catalog") return listThroughSpoiledIndex(busy, random);
+  if (target !== "command") {
+    const spoiled = spoilTape(random.pick(tapes), target, random);
+    if (random.chance(0.3)) await storeTape(spoiled, random);
+    return readTape(spoiled, random);
+  }
   for (let i = 0; i < COMMANDS_PER_CASE; i++) {
     const command = await attempt(() => parseCommand(oddCommand(random)));
     if (command) await attempt(() => checkCommand(command.name, [oddCommand(random)]));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { fuzz } from "./fuzz.js";
 
-test("P6: a spoiled tape, ghost or command gives a result or a DoOverError, within the caps", async () => {
+test("P6: a spoiled tape, ghost, index or command gives a result or a DoOverError, within the caps", async () => {
   const { faults, outcomes } = await fuzz(0, 360);
   expect(faults).toEqual([]);
   // Most spoiled files get past the checksums and into the readers.

@@ -47,9 +47,19 @@ export function spoilBytes(bytes: Uint8Array, random: Random): Uint8Array {
 const oddValue = (random: Random) =>
   random.pick<unknown>([...ODD, ...TEXTS, [], [[]], {}, { toString: 1 }, new Date(NaN)]);
 
-function spoilFields(value: any, random: Random) {
-  const key = random.pick([...Object.keys(value), "parent", "stack", "setup", "public"]);
-  return { ...value, [key]: oddValue(random) };
+const OPTIONAL =
+  "parent continues stack setup public restorePointMs messages redoes warnings spectators kept".split(
+    " ",
+  );
+
+/** Changes one field, which may lie deep in the value, as those of the header's `wire` do. */
+export function spoilFields(value: any, random: Random) {
+  const own = Object.keys(value);
+  const key = random.pick(own.length > 0 && random.chance(0.7) ? own : OPTIONAL);
+  const isDeep =
+    value[key] instanceof Object && !ArrayBuffer.isView(value[key]) && random.chance(0.7);
+  const spoiled = isDeep ? spoilFields(value[key], random) : oddValue(random);
+  return Object.assign(Array.isArray(value) ? [...value] : { ...value }, { [key]: spoiled });
 }
 
 /** A keyframe that decodes, but whose objects are of the wrong kinds and hold the wrong things. */

@@ -48,6 +48,8 @@ export async function readTape(bytes: Uint8Array, random?: Random) {
     () => tape.stateAt(tick, { take: takes[0].take }),
     () => tape.inspect(tick),
     () => tape.inputs(),
+    () => tape.messages(),
+    () => tape.restorePoint(tick),
     () => tape.stats(),
     () => tape.history("round", range),
     () => tape.tickOf("goal"),

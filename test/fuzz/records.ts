@@ -11,6 +11,8 @@ import { readStreamsNow, writeBlocks } from "../../shared/timeline/blocks.js";
 /** A record with its layers taken off: a payload, or else an extent and inflated streams. */
 export interface Opened {
   type: number;
+  /** On the header: the file's format version. */
+  version?: number;
   extent?: Extent;
   streams: Uint8Array[];
 }
@@ -24,6 +26,7 @@ export async function takeApart(tape: Uint8Array) {
       records.push({ type, extent, streams: readStreamsNow(body, type === RECORD.notes ? 1 : 2) });
     } else if (type < RECORD.index) records.push({ type, streams: [payload] });
   }
+  records[0].version = viewOf(tape).getUint32(8, true);
   return records;
 }
 
@@ -43,7 +46,7 @@ export function putTogether(
   records: Opened[],
   index: (streams: Uint8Array[]) => Uint8Array[] | undefined = (streams) => streams,
 ) {
-  const pieces = [preamble()];
+  const pieces = [preamble(records[0]?.version)];
   const entries: Entry[] = [];
   const facts: any[] = [];
   let offset = pieces[0].length;
