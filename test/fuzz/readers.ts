@@ -1,4 +1,6 @@
 import { DoOverError, GhostPlayer, extractGhosts, openGhost, openTape } from "doover/tape";
+import { connect } from "doover/client";
+import { watchTape } from "doover/watch";
 import { concatBytes } from "../../shared/bytes.js";
 import { recoverTape } from "../../shared/tape/recover.js";
 import { bytesSource } from "../../shared/tape/sources.js";
@@ -30,6 +32,15 @@ async function recover(bytes: Uint8Array) {
   if (!ok) throw new Error(`A recovered tape is not sound: ${problems[0]?.message}`);
 }
 
+async function watch(bytes: Uint8Array, tick: number) {
+  const room = await watchTape<any>(bytes);
+  try {
+    await connect(room).run(`seek ${tick}`);
+  } finally {
+    await room.leave();
+  }
+}
+
 /** Reads a tape in some of the ways that users do, or without `random`, in all. */
 export async function readTape(bytes: Uint8Array, random?: Random) {
   const sometimes = () => random?.chance(0.3) ?? true;
@@ -57,6 +68,7 @@ export async function readTape(bytes: Uint8Array, random?: Random) {
     () => tape.copy(range),
     () => tape.copy({ ...range, public: true }),
     () => tape.copy({ ...range, player: "p1" }),
+    () => watch(bytes, tick),
     () => extractGhosts(tape, { ...range, world: true }),
   ];
   for (const read of others) if (sometimes()) await attempt(read);
