@@ -112,6 +112,12 @@ function peopleOf(file: TapeFile): Pick<TapeSummary, "players" | "spectators"> {
   return { players, ...(spectators.length > 0 && { spectators }) };
 }
 
+/** Players and spectators alike have a seat, a view and a copy of their own. */
+export const everyoneIn = ({ players, spectators = [] }: TapeSummary): string[] => [
+  ...players,
+  ...spectators,
+];
+
 export function summaryOf(file: TapeFile): TapeSummary {
   const { header, complete } = file.contents;
   const { parts, last } = file.timeline();
