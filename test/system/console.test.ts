@@ -132,7 +132,8 @@ const HANDS = {
     reach: (field: Locator) => field.click(),
     async goBack(page: Page) {
       const rail = (await page.locator(".footer .rail").boundingBox())!;
-      await page.mouse.click(rail.x + rail.width * 0.4, rail.y + rail.height / 2);
+      const at = await page.locator(".slider").evaluate(({ value, max }: any) => value / max);
+      await page.mouse.click(rail.x + rail.width * at * 0.6, rail.y + rail.height / 2);
     },
   },
   keyboard: {
@@ -177,7 +178,7 @@ test.each(["mouse", "keyboard"] as const)(
     const found = await tick();
     expect(await text(".stretch")).toContain("without secrets");
     await check(page, `${hand}-look`);
-    expect(match.status()).toMatchObject({ state: "recording", by: caller });
+    expect(match.status()).toMatchObject({ state: "recording", pausedBy: null });
 
     await press(button("Pause"));
     await until(match.status).toMatchObject({ state: "paused", pausedBy: "Ref" });
@@ -195,6 +196,8 @@ test.each(["mouse", "keyboard"] as const)(
     const tapeId = match.status().tapeId!;
     await match.leave();
     await until(() => text(".notices")).toContain("has gone");
+    const stored = () => new FileTapeStore(tapesDir).list({ player: caller });
+    await until(stored).toMatchObject([{ id: tapeId, complete: true }]);
     await press(button("Finished"));
     await type(page.getByLabel("Search by player, room or name"), caller.toLowerCase());
     await until(() => text(".rows button:visible")).toMatch(
@@ -203,8 +206,7 @@ test.each(["mouse", "keyboard"] as const)(
     await press(row(caller));
     await press(button("Keep this tape"));
     await until(() => text(".rows .kept")).toBe("KEPT");
-    const kept = await new FileTapeStore(tapesDir).list({ player: caller });
-    expect(kept).toMatchObject([{ id: tapeId, kept: true }]);
+    expect(await stored()).toMatchObject([{ id: tapeId, kept: true }]);
 
     if (hand === "mouse") await page.getByRole("tab", { name: "Audit log" }).click();
     else
