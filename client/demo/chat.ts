@@ -32,7 +32,7 @@ export function say(kind: "chat" | "answer" | "error", text: string, name?: stri
 /** Runs a command, and shows its answer to this player only. */
 export function command(remote: Remote, text: string, words = describe): void {
   remote.run(text).then(
-    (answer) => say("answer", words(answer)),
+    (answer) => words(answer) && say("answer", words(answer)),
     (error: Error) => say("error", error.message),
   );
 }

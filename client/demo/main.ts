@@ -8,6 +8,7 @@ import { VIEW, drawArena, fitArena } from "./draw.js";
 import { PastSelf } from "./ghost.js";
 import { watchInput } from "./input.js";
 import { showKillcams } from "./killcam.js";
+import { isWatching, joinToWatch, showLinks, startReplay } from "./watching.js";
 
 const PATCH_MS = 1000 / 30;
 const CALL_SIGNS = ["Comet", "Nova", "Orbit", "Quasar", "Zenith", "Pulsar", "Meteor", "Halo"];
@@ -37,22 +38,28 @@ async function main(): Promise<void> {
   const canvas = document.querySelector("#arena") as HTMLCanvasElement;
   const pen = canvas.getContext("2d", { alpha: false }) as CanvasRenderingContext2D;
   const client = new Client(location.origin);
-  let room = await client.joinOrCreate("arena", profile());
+  let room = await (isWatching ? joinToWatch(client) : client.joinOrCreate("arena", profile()));
   // Given the client, it follows the match through a restart of the server.
   const remote = connect(room, { client });
 
   let state: ArenaData | undefined;
   let previous: ArenaData | undefined;
   let patchedAt = 0;
+  let patchMs = PATCH_MS;
   let stale = true;
   let sent = "";
 
+  const isStill = (): boolean => (isWatching ? !remote.status.playing : remote.frozen);
   const bar = document.querySelector("doover-bar");
   const names = new Map<string, string>();
   // Those who left before this page joined are known only by their ids.
   const nameOf = (id: string): string =>
     names.get(id) ?? (/^\d+-/.test(id) ? "another player" : id);
-  remote.on("status", () => canvas.classList.toggle("frozen", remote.frozen));
+  remote.on("status", () => canvas.classList.toggle("frozen", isStill()));
+  remote.on("jump", () => (previous = undefined));
+  showLinks(remote, () => ({ roomId: room.roomId, isOver: state?.phase === "over" }));
+  if (isWatching && bar) bar.remote = remote;
+  startReplay(remote);
   showKillcams(remote, () => state?.fighters[remote.you]);
   const pastSelf = new PastSelf(remote);
 
@@ -62,6 +69,8 @@ async function main(): Promise<void> {
     room.onMessage<ChatLine>("chat", ({ name, text }) => say("chat", text, name));
     room.onStateChange(() => {
       [previous, state] = [state, room.state.toJSON() as ArenaData];
+      // A replay has its own pace.
+      if (isWatching) patchMs = Math.min(performance.now() - patchedAt, 5 * PATCH_MS);
       patchedAt = performance.now();
       stale = true;
       pastSelf.record(state);
@@ -89,6 +98,7 @@ async function main(): Promise<void> {
     if (event.repeat || event.ctrlKey || event.metaKey) return;
     if (event.key === "F8") command(remote, "save", () => "Tape saved.");
     if (event.code !== "KeyP" || event.target instanceof HTMLInputElement) return;
+    if (isWatching) return command(remote, isStill() ? "play" : "pause", () => "");
     const waiting = remote.status.state === "paused" && remote.status.resumeInMs === null;
     command(remote, waiting ? "resume" : "pause");
   });
@@ -110,7 +120,7 @@ async function main(): Promise<void> {
       stale = true;
     }
     if (!state || !stale) return;
-    const share = remote.frozen ? 1 : (performance.now() - patchedAt) / PATCH_MS;
+    const share = isStill() ? 1 : (performance.now() - patchedAt) / patchMs;
     stale = share < 1;
     const shown = previous && stale ? blend(previous, state, share) : state;
     fitArena(pen);
@@ -120,4 +130,6 @@ async function main(): Promise<void> {
   frame();
 }
 
-main().catch((error: Error) => say("error", `Could not join the arena: ${error.message}`));
+main().catch((error: Error) =>
+  say("error", `Could not ${isWatching ? "show the match" : "join the arena"}: ${error.message}`),
+);

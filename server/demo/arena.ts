@@ -14,6 +14,7 @@ export class Arena extends ArenaRoom {
       authorize: hostOnly(),
       allowWhileFrozen: ["chat", "names"],
       heldInputs: ["input"],
+      recordMessages: ["chat"],
       handOver: true,
       identify: (client) => client.auth?.playerId ?? client.sessionId,
       canRead: (client, tape) =>

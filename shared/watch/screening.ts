@@ -55,11 +55,6 @@ export class Screening {
 
   constructor(private readonly options: ScreeningOptions) {}
 
-  /** How many positions are being served. */
-  get feedCount(): number {
-    return [...this.audiences.values()].reduce((count, { feeds }) => count + feeds.size, 0);
-  }
-
   admit(send: (frame: Uint8Array) => void, { access, follows, rest }: Ticket): Seat {
     const { classes, dialect, everyTick, explain } = this.options;
     const key = JSON.stringify([access.player, access.everything === true]);
