@@ -116,6 +116,7 @@ export class Departure {
       room,
       seats,
       sequel,
+      calls: this.room.policies.status().calls,
       afterCrash,
     };
     await arrival?.makeWay();

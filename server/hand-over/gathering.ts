@@ -1,4 +1,3 @@
-
 import { REASON, type HandOverContext } from "./context.js";
 import type { Manifest } from "./manifest.js";
 
@@ -16,6 +15,7 @@ export class Gathering {
     const { stateData } = control;
     const { pause } = manifest.sequel;
     driver.room.autoDispose = false;
+    room.policies.adoptCalls(manifest.calls ?? [], manifest.tape);
     if (pause && stateData.state === "paused") control.enter({ ...stateData, pausedBy: pause.by });
     this.timer = setTimeout(() => this.goOn(), settings.joinSeconds * 1000);
     control.watchers.add(this.follow);
@@ -32,7 +32,8 @@ export class Gathering {
     const { sequel, room: carried } = this.manifest;
     if (control.handOver !== "gathering") return;
     // Playing on would only put everyone's leaving on the tape.
-    if (!gateway.anyoneHere && carried.autoDispose) return void setImmediate(() => void driver.room.disconnect());
+    if (!gateway.anyoneHere && carried.autoDispose)
+      return void setImmediate(() => void driver.room.disconnect());
     this.end();
     match.enqueue(function* (run) {
       if (sequel.pause) policies.pauses.limit(sequel.pause.endsInMs);

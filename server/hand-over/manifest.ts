@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { deserialize, serialize } from "node:v8";
+import type { Call } from "../../shared/protocol.js";
 import type { TapeStore } from "../stores/store.js";
 import { nameOf } from "./tickets.js";
 
@@ -42,6 +43,8 @@ export interface Manifest {
   room: CarriedRoom;
   seats: CarriedSeat[];
   sequel: Sequel;
+  /** The calls for a referee that were still open. */
+  calls?: Call[];
   /** The process that it left was ended by an uncaught exception. */
   afterCrash: boolean;
 }
@@ -88,7 +91,9 @@ export class StoredManifest {
       if (hasCode(error, "no_tape")) return undefined;
       throw error;
     }
-    const decipher = createDecipheriv(CIPHER, this.key, bytes.subarray(0, IV_BYTES), { authTagLength: TAG_BYTES });
+    const decipher = createDecipheriv(CIPHER, this.key, bytes.subarray(0, IV_BYTES), {
+      authTagLength: TAG_BYTES,
+    });
     decipher.setAuthTag(bytes.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
     const body = bytes.subarray(IV_BYTES + TAG_BYTES);
     return deserialize(Buffer.concat([decipher.update(body), decipher.final()])) as Manifest;

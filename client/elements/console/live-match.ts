@@ -1,4 +1,5 @@
 import type { CommandAnswer, LiveMatch, Participant, Seen } from "../../../shared/admin.js";
+import { marksCall } from "../../../shared/calls.js";
 import { DoOverError, messageOf } from "../../../shared/errors.js";
 import { limits } from "../../../shared/limits.js";
 import type { Call, Status } from "../../../shared/protocol.js";
@@ -261,10 +262,10 @@ export class LiveMatchPanel implements OpenMatch {
   }
 
   /** A call's marker goes when a do-over discards its tick, or the window moves past it. */
-  private isInWindow({ tapeId, tick, by }: Call): boolean {
+  private isInWindow(call: Call): boolean {
     const status = this.match?.status;
     return (
-      status?.tapeId === tapeId && status.markers.some((one) => one.tick === tick && one.by === by)
+      status?.tapeId === call.tapeId && status.markers.some((marker) => marksCall(marker, call))
     );
   }
 

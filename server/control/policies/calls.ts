@@ -52,6 +52,12 @@ export class Calls {
     this.open.splice(Math.max(0, repeated), 1);
   }
 
+  /** Takes on the open calls of a room whose match has moved here. */
+  adopt(calls: readonly Call[]): void {
+    this.open = [...calls];
+    this.lastId = Math.max(0, ...calls.map(({ id }) => id));
+  }
+
   /** Closes one call or, with none given, all. */
   dismiss(id: number | undefined): void {
     if (id !== undefined && !this.open.some((call) => call.id === id))

@@ -1,6 +1,6 @@
+import { callLabel, marksCall } from "../../../shared/calls.js";
 import { DoOverError } from "../../../shared/errors.js";
-import { limits } from "../../../shared/limits.js";
-import type { Command, CommandName, Status } from "../../../shared/protocol.js";
+import type { Call, Command, CommandName, Status } from "../../../shared/protocol.js";
 import type { Fact } from "../../../shared/tape/facts.js";
 import type { LiveHistory } from "../../history/live-history.js";
 import { start, wait, type Task } from "../../scheduling/task.js";
@@ -149,6 +149,14 @@ export class Policies implements CommandRules {
     this.members.expect(standingsIn(facts, seated));
   }
 
+  /** The match has moved here by way of a tape. Calls whose moments came with it now belong to this recording. */
+  adoptCalls(calls: readonly Call[], fromTapeId: string): void {
+    const { tapeId, take, markers } = this.control.status();
+    const hasCome = (call: Call): boolean =>
+      call.tapeId === fromTapeId && markers.some((marker) => marksCall(marker, call));
+    this.calls.adopt(calls.map((call) => (hasCome(call) ? { ...call, tapeId, take } : call)));
+  }
+
   /** Someone has joined, come back, dropped or left. */
   membersChanged(): void {
     this.standings.update();
@@ -184,10 +192,8 @@ export class Policies implements CommandRules {
   ): Task<void> {
     this.calls.admit(memberOf(caller));
     const live = this.control.live as LiveHistory;
-    // The prefix keeps a player from taking over a label of the game's, such as "goal".
-    const label = [...(reason ? `call: ${reason}` : "call")].slice(0, limits.labelLength).join("");
     // The capture for the marker may fail, and end the recording.
-    const tick = (yield* mark(label.trim())) ?? live.headTick;
+    const tick = (yield* mark(callLabel(reason))) ?? live.headTick;
     const { tapeId, take } = live;
     const timeMs = live.timeAt(tick);
     this.calls.add({ by: caller.by, reason, tapeId, take, tick, timeMs });

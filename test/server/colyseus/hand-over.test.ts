@@ -206,6 +206,16 @@ test.each([["pause"], ["seek 2"]])(
   },
 );
 
+test("an open call for a referee moves with the match", async () => {
+  const { room, ann, bo } = await playing();
+  const [call] = (await ann.remote.run("call late hit")).calls!;
+  await anotherProcess();
+  await room.onBeforeShutdown();
+  await arrived(ann, bo);
+  const { calls: open, tapeId, take } = await ann.remote.run("call again");
+  expect(open).toMatchObject([{ ...call, tapeId, take }, { id: call.id + 1 }]);
+});
+
 test("a timed pause keeps what was left of its time, and stays spent", async () => {
   options = { pauseQuota: { count: 1, seconds: 600 } };
   const { room, ann, bo } = await playing();
