@@ -221,11 +221,12 @@ export class Comparer implements Scanner {
     return this.sum >>> 0;
   }
 
-  /** For when every shadow has been dropped. */
-  reset(): void {
+  /** For when the world has been rewound, and some shadows dropped. */
+  reset(live: Iterable<Tracker>): void {
     this.checksum();
     this.drifting.clear();
     this.sum = 0;
+    for (const { hash } of live) this.sum = (this.sum + hash) | 0;
   }
 
   /** One list of names for all the objects that have them: less memory for each tick to go through. */

@@ -11,7 +11,7 @@ export class Findings implements Scanner {
   /** Objects that changed in more than their numbers, or may have. They are compared one by one. */
   readonly pending: Tracker[] = [];
   /** While it is set, a changed number is not logged, and only makes its object pending. */
-  onlyLooking = false;
+  private onlyLooking = false;
 
   constructor(private readonly comparer: Comparer) {}
 
@@ -46,6 +46,18 @@ export class Findings implements Scanner {
     if (tracker.pending === true) return;
     tracker.pending = true;
     this.pending.push(tracker);
+  }
+
+  /** The objects in which `scan` finds something that may have changed. Nothing is logged. */
+  look(scan: () => void): Tracker[] {
+    this.onlyLooking = true;
+    try {
+      scan();
+      return [...this.pending];
+    } finally {
+      this.onlyLooking = false;
+      this.clear();
+    }
   }
 
   clear(): void {

@@ -1,5 +1,6 @@
 import { DoOverError } from "../../shared/errors.js";
 import { RESTORE_POINT } from "../../shared/tape/layout.js";
+import type { Moved } from "../../shared/timeline/cursor.js";
 import type { NodeType, World } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
 import { isWorthEditing } from "./adapters/typed.js";
@@ -11,6 +12,7 @@ import type { ObjectModel } from "./object-model.js";
 import { PathRules, type Selection } from "./path-rules.js";
 import { Reachability, empty } from "./reachability.js";
 import { ScanSet } from "./scan-set.js";
+import { SettledWorld } from "./settled-world.js";
 import { claim, isShared, release } from "./sharing.js";
 import { SkippedSubtrees } from "./skipped-subtrees.js";
 import { Slabs } from "./slabs.js";
@@ -113,12 +115,17 @@ export class Journal {
   /** Starts again from a world that has been restored to `tick`. Its objects keep their ids. */
   rebase(world: World, tick: number): void {
     this.scanSet.clear();
-    this.trackers.rewind(world, tick);
-    this.comparer.reset();
+    this.trackers.rewind(world, tick, this.scans + 1);
+    this.comparer.reset(this.trackers.live);
     this.skipped.clear();
     this.touched.clear();
     this.missing.clear();
     this.begin(tick);
+  }
+
+  /** How many there have been. */
+  get scans(): number {
+    return this.comparer.scan;
   }
 
   /** The game has asked to have something compared, or too much that may have left is being kept. */
@@ -166,20 +173,28 @@ export class Journal {
   /** Whether the world differs from the last scan. It records nothing. */
   hasChanged(): boolean {
     const { findings, scanSet, comparer } = this;
-    findings.onlyLooking = true;
-    try {
-      scanSet.active.scan(findings);
-      scanSet.resting.scan(findings);
-    } finally {
-      findings.onlyLooking = false;
-    }
-    const suspects = findings.pending.concat(
-      scanSet.active.typed.trackers,
-      scanSet.resting.typed.trackers,
-    );
-
-    findings.clear();
+    const suspects = findings
+      .look(() => {
+        scanSet.active.scan(findings);
+        scanSet.resting.scan(findings);
+      })
+      .concat(scanSet.active.typed.trackers, scanSet.resting.typed.trackers);
     return this.touched.size > 0 || suspects.some((tracker) => comparer.hasChanged(tracker));
+  }
+
+  /** A settled object need only be compared with its shadow, which is several times quicker than with a node. */
+  suspects(world: World): Moved {
+    if (!(world instanceof SettledWorld)) return "all";
+    const { findings } = this;
+    const differing = findings.look(() => {
+      for (const tracker of world.settled.values()) {
+        const { kind } = tracker.adapter.type;
+        if (kind === "opaque") continue;
+        // The scan of a typed array would bring its shadow up to date.
+        if (kind === "typed" || !tracker.scan?.(tracker, findings)) findings.other(tracker);
+      }
+    });
+    return new Set([...world.decoded.keys(), ...differing.map(({ id }) => id)]);
   }
 
   /** Nothing changed in the last scan. */

@@ -36,7 +36,7 @@ export function empty(list: unknown[]): void {
  * a cost that goes with what was relinked.
  */
 export class Reachability {
-  /** Trackers that have been read for the first time. The journal empties it. */
+  /** Trackers that have been read for the first time in this take. The journal empties it. */
   readonly created: Tracker[] = [];
   /** What `mend` has found no path to. */
   readonly orphans: Tracker[] = [];
@@ -182,7 +182,7 @@ export class Reachability {
     if (tracker.comparedIn === this.comparer.scan) return;
     const isCovered = this.scanSet.covers(tracker) && tracker.pending === false;
     if (isCovered && tracker.fresh === false && tracker.revised === false) return;
-    if (tracker.fresh) this.created.push(tracker);
+    if (tracker.fresh || this.comparer.log === undefined) this.created.push(tracker);
     this.comparer.compare(tracker);
     const { takenOver } = this.comparer;
     for (let child = takenOver.pop(); child; child = takenOver.pop()) {

@@ -31,6 +31,8 @@ export interface Resolver {
   checkFree?(binding: Binding): void;
   /** Makes sure that what moved has a binding, and says what must now be compared. */
   bind?(world: World, moved: Moved): Moved;
+  /** The nodes of a world that the live objects may differ from, if it can rule any out. */
+  suspects?(world: World): Moved;
   /** Adapts what a tape from another process holds to the object that stands for it here. */
   fit?(binding: Binding, node: WorldNode, recorded: Contents, live: Contents): Contents;
 }
@@ -94,6 +96,7 @@ export function planWrites(
   substitute?: Substitute,
 ): Write[] {
   moved = resolver.bind?.(world, moved) ?? moved;
+  if (moved === "all" && !substitute) moved = resolver.suspects?.(world) ?? moved;
   const writes: Write[] = [];
   for (const id of moved === "all" ? world.keys() : moved) {
     const node = world.get(id);

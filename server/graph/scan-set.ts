@@ -99,7 +99,7 @@ export class ScanSet {
     this.size--;
   }
 
-  /** For when every shadow is about to be dropped. */
+  /** Shadows stay where they are, also in the slab of a group. */
   clear(): void {
     for (const { trackers } of this.lists) for (const tracker of trackers) tracker.list = undefined;
     this.active = new Tier(false);

@@ -2,9 +2,18 @@ import type { Tracker } from "./tracker.js";
 
 /** Everything that can be reached from a tracker, apart from itself. */
 function reachableFrom(top: Tracker): Tracker[] {
-  const found = new Set([top]);
-  for (const tracker of found) for (const child of tracker.children()) found.add(child);
-  return [...found].slice(1);
+  const found = [top];
+  const seen = new Set(found);
+  const add = (link: Tracker | undefined): void => {
+    if (link === undefined || link === top) return;
+    // Most have one holder, and so cannot be met twice.
+    if (link.holders === 1 || seen.size < seen.add(link).size) found.push(link);
+  };
+  for (const { links, keyLinks } of found) {
+    links?.forEach(add);
+    keyLinks?.forEach(add);
+  }
+  return found.slice(1);
 }
 
 function cannotChange({ adapter, object, rules }: Tracker): boolean {

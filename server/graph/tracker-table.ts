@@ -17,6 +17,15 @@ const TRACKER_BYTES = 360;
 const trackerOf = (entry: Tracker | Grave | undefined): Tracker | undefined =>
   entry instanceof Grave ? entry.tracker : entry;
 
+const wasReset = (link: Tracker | undefined): boolean => link?.fresh === true;
+
+/**
+ * After a rewind a shadow is still good to compare with, unless it leads to a tracker that has left or
+ * that stands for another object. Reading is also what applies path rules, and takes in a drifting value.
+ */
+const mustBeReadAnew = ({ rules, adapter, links, keyLinks }: Tracker): boolean =>
+  Boolean(rules || adapter.drifts || links?.some(wasReset) || keyLinks?.some(wasReset));
+
 /** The trackers that a table had at one moment, whatever it has forgotten since. */
 export interface RememberedTrackers {
   withId(id: number): Tracker | undefined;
@@ -141,14 +150,16 @@ export class TrackerTable {
     this.replaced.forgetUntil(tick);
   }
 
-  /** Takes the registry back to a tick at which `ids` were in the world. Every shadow is dropped. */
-  rewind(ids: ReadonlyMap<number, unknown>, tick: number): void {
+  /** Takes the registry back to a tick at which `ids` were in the world. The next `scan` must compare every tracker. */
+  rewind(ids: ReadonlyMap<number, unknown>, tick: number, scan: number): void {
     const leaving = [...this.live].filter(({ id }) => !ids.has(id));
     this.remove(leaving, tick + 1);
     // These may be about to stand for another object.
     const entering = [...this.live].filter(({ predecessors }) => predecessors);
     for (const tracker of entering) this.leave(tracker);
-    for (const tracker of this.live) tracker.reset();
+    const outdated = [...this.live].filter(mustBeReadAnew);
+    for (const tracker of outdated) tracker.reset();
+    for (const tracker of this.live) tracker.unpin();
     this.replaced.rewind(tick);
     this.graves = this.graves.filter((grave) => {
       const isAlive = ids.has(grave.id);
@@ -162,6 +173,7 @@ export class TrackerTable {
       this.byId.set(tracker.id, tracker);
       this.enter(tracker);
     }
+    for (const tracker of entering.concat(outdated)) tracker.changedIn = scan;
   }
 
   /** Call it before a `rewind` that may be taken back. */

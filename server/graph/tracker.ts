@@ -235,9 +235,15 @@ export class Tracker extends Ref implements Binding {
   reset(): void {
     this.dropShadow();
     // A path through removed objects would keep them all, however long ago they left the window.
-    this.parent = this.pinned = undefined;
+    this.parent = undefined;
     this.fresh = true;
-    this.pins = this.hash = 0;
+    this.hash = 0;
+    this.unpin();
+  }
+
+  unpin(): void {
+    this.pinned = undefined;
+    this.pins = 0;
   }
 
   /** Drops what was worked out from its keys or its length. */

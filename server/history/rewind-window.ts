@@ -1,6 +1,6 @@
 import { readStreamsNow } from "../../shared/timeline/blocks.js";
 import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
-import { Segment, segmentCache } from "../../shared/timeline/segment.js";
+import { Segment, segmentCache, type Ids } from "../../shared/timeline/segment.js";
 import {
   TIME_SLACK_MS,
   Timeline,
@@ -20,6 +20,8 @@ export interface WindowPart extends Part {
   readonly deltasMs: readonly number[];
   /** The ticks that were compared whole, in order. Unset if all were. */
   readonly restorePoints?: readonly number[] | undefined;
+  /** For a keyframe that this journal wrote: how many scans it had made. */
+  readonly scan?: number;
   /** Filled in once the part has been sealed. */
   readonly sealed: Partial<SealedPart>;
 }
@@ -33,6 +35,15 @@ function bytesOf({ sealed, deltasMs, restorePoints = [] }: WindowPart): number {
     (sealed.taped?.length ?? 0) +
     (sealed.redacted?.length ?? 0)
   );
+}
+
+/** Both halves of a part, without the nodes that are `leftOut`. */
+export function decodePart({ sealed }: WindowPart, leftOut?: Ids): Segment {
+  const decode = (bytes: Uint8Array): Segment =>
+    new Segment(readStreamsNow(bytes, SEGMENT_STREAMS), leftOut);
+  const segment = decode(sealed.taped as Uint8Array);
+  if (sealed.redacted) segment.absorb(decode(sealed.redacted));
+  return segment;
 }
 
 /** The recent past of a live match, in memory and encoded as on the tape. */
@@ -67,15 +78,8 @@ export class RewindWindow {
     return since.reduce((sum, part) => sum + bytesOf(part), 0);
   }
 
-  readonly load = ({ sealed }: WindowPart): Segment => {
-    const cached = this.cache.get(sealed);
-    if (cached) return cached;
-    const decode = (bytes: Uint8Array): Segment =>
-      new Segment(readStreamsNow(bytes, SEGMENT_STREAMS));
-    const segment = decode(sealed.taped as Uint8Array);
-    if (sealed.redacted) segment.absorb(decode(sealed.redacted));
-    return this.cache.add(sealed, segment);
-  };
+  readonly load = (part: WindowPart): Segment =>
+    this.cache.get(part.sealed) ?? this.cache.add(part.sealed, decodePart(part));
 
   dropDecoded(): void {
     this.cache.clear();

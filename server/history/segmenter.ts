@@ -310,6 +310,7 @@ export class Segmenter {
       ...extent,
       deltasMs: [0],
       restorePoints,
+      scan: this.journal.scans,
       sealed: {},
     };
     this.window.timeline.add(part);

@@ -40,6 +40,8 @@ function readTextDelta(input: ValueReader): TextDelta {
   return { headFrom, headLength, added, tailFrom, tailLength };
 }
 
+export type Ids = Pick<ReadonlySet<number>, "has">;
+
 /** A decoded segment or keyframe. Its columns are decoded only when, and as far as, they are read. */
 export class Segment {
   readonly tracks = new Map<number, Track>();
@@ -57,7 +59,11 @@ export class Segment {
   private cost = 0;
   private columnValues = 0;
 
-  constructor([head, numbers]: Uint8Array[]) {
+  /** Nodes that are `leftOut` of a keyframe get no track. */
+  constructor(
+    [head, numbers]: Uint8Array[],
+    private readonly leftOut?: Ids,
+  ) {
     const input = new ValueReader(head);
     this.numbers = new ByteReader(numbers);
     this.readTimes(input);
@@ -139,7 +145,10 @@ export class Segment {
       }
       id += input.int();
       if (op === OP.create || op === OP.createAlike) {
-        this.add(id, { op: "create", tick, node: this.readNode(input, op, lastKeys) });
+        const { cost } = this;
+        const node = this.readNode(input, op, lastKeys);
+        if (this.leftOut?.has(id)) this.cost = cost;
+        else this.add(id, { op: "create", tick, node });
       } else if (op === OP.set) {
         this.add(id, { op: "set", tick, position: input.uint(), value: input.value() });
       } else if (op === OP.splice) {
@@ -154,7 +163,7 @@ export class Segment {
       } else if (op === OP.editBytes) {
         const edit = this.readBytesEdit(input, tick);
         edits.push(edit);
-        this.add(id, edit);
+        if (!this.leftOut?.has(id)) this.add(id, edit);
       } else {
         throw malformed(`${op} is not an operation`);
       }
