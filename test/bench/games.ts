@@ -2,6 +2,7 @@ import RAPIER from "@dimforge/rapier3d-compat";
 import type { Recording } from "doover";
 import { rapier } from "doover/engines";
 import Matter from "matter-js";
+import { seeded } from "./measure.js";
 
 const STEP_MS = 1000 / 60;
 
@@ -97,3 +98,14 @@ export const vectors = (replaced: boolean): Game => ({
     return { world: { entities }, step, digest: () => structuredClone(entities) };
   },
 });
+
+export const growingLog: Game = {
+  name: "A text that grows by a line each tick",
+  make() {
+    const random = seeded(3);
+    const world = { log: "" };
+    const step = () =>
+      void (world.log += `Player ${Math.floor(random() * 8)} hit for ${random()}\n`);
+    return { world, step, digest: () => world.log };
+  },
+};

@@ -11,10 +11,16 @@ const server = await startServer();
 const players = startPlayers(server.url);
 const rooms: TestRoom[] = [];
 const holds: number[] = [];
+let timesStalls = false;
 const out = output(dir);
 // On a busy machine a room drops ticks, so they are counted.
 let steps = 0;
 let ticks = () => steps;
+
+function stalling(work: (...args: any[]) => void) {
+  const timedWork = timed(work, holds);
+  return (argument?: unknown) => (timesStalls ? timedWork : work)(argument);
+}
 
 const moving = entities("Schema", 1000, 1);
 const counted = {
@@ -43,15 +49,15 @@ async function openDemos(RoomClass: unknown) {
 const WAYS: Record<string, () => Promise<void>> = {
   bare: () => open(bareRoom(counted)),
   snapshots() {
-    const snapshot = timed((state) => out.add(pack(state.toJSON())), holds);
+    const snapshot = stalling((state) => out.add(pack(state.toJSON())));
     return open(bareRoom(counted, snapshot));
   },
   async doover() {
     await open(recordedRoom(counted, dir));
     const { lifecycle, control } = rooms[0].doover.parts;
     const { sealQueue: pipeline } = control.live.segmenter;
-    lifecycle.capture = timed(lifecycle.capture.bind(lifecycle), holds);
-    pipeline.step = timed(pipeline.step.bind(pipeline), holds);
+    lifecycle.capture = stalling(lifecycle.capture.bind(lifecycle));
+    pipeline.step = stalling(pipeline.step.bind(pipeline));
   },
   bareDemos: () => openDemos(BareDemo),
   recordedDemos: () => openDemos(recordedDemo(dir)),
@@ -77,7 +83,8 @@ async function finish() {
 }
 
 const ANSWERS: Record<string, () => unknown> = {
-  begin: () => (round(), (holds.length = 0)),
+  begin: () => (round(), 0),
+  timeStalls: () => (timesStalls = true),
   round,
   finish,
 };

@@ -13,9 +13,11 @@ const SECTIONS = [
   "live",
   "size",
   "games",
+  "halite",
   "bounds",
   "seek",
   "views",
+  "still",
   "idle",
   "memory",
   "rooms",
@@ -50,7 +52,7 @@ const { data, only } = new Command("npm run bench --")
 // The log shares stdout with the tables.
 process.env.DOOVER_LOG_LEVEL ??= "error";
 
-const chosen: string[] = only ?? NAMES.filter((name) => data || name !== "real");
+const chosen: string[] = only ?? NAMES.filter((name) => data || !["real", "halite"].includes(name));
 const dir = await mkdtemp(join(tmpdir(), "doover-bench-"));
 const targets: Target[] = [];
 const began = Date.now();

@@ -1,4 +1,4 @@
-import { matterLevel, rapierPile, vectors, type Game } from "../games.js";
+import { growingLog, matterLevel, rapierPile, vectors, type Game } from "../games.js";
 import { armed, cpuOf, median, mustEqual, timed, turn } from "../measure.js";
 import { atLeast, atMost, printTable } from "../report.js";
 import type { Context } from "../section.js";
@@ -65,10 +65,11 @@ export async function run({ dir }: Context) {
   const [written, replaced] = await compare(dir, [vectors(false), 0], [vectors(true), 0]);
   const [level, sparseLevel] = await compare(dir, [matterLevel, 0], [matterLevel, 250]);
   const [pile] = await compare(dir, [rapierPile, 250]);
+  const [log] = await compare(dir, [growingLog, 0]);
   printTable(
-    "Physics engines and replaced vectors, at 60 Hz",
+    "Physics engines, replaced vectors and a log, at 60 Hz",
     ["world", "objects", "step, µs", "recording, µs", "tape, MiB a minute", "reach, s"],
-    [level, sparseLevel, pile, written, replaced].map((one) => Object.values(one)),
+    [level, sparseLevel, pile, written, replaced, log].map((one) => Object.values(one)),
   );
   const sparse = "`restorePointMs: 250`";
   return [

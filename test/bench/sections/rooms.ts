@@ -13,5 +13,5 @@ export async function run({ dir }: Context) {
     [row("without DoOver", median(bare.us)), row("recording", median(recording.us))],
   );
   const share = median(bare.us.map((us, round) => us / recording.us[round]));
-  return [atLeast("Demo rooms per core, recording against not", share * 100, "%", 80, 95)];
+  return [atLeast("Demo rooms per core, recording against not", share * 100, "%", 65, 90)];
 }

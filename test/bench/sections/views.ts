@@ -13,6 +13,8 @@ const ENTITIES = 1000;
 const TURNOVER = 10;
 const TICKS = 150;
 const SEEKS = 41;
+/** A drag goes back through the match by this many ticks at a time. */
+const DRAG_TICKS = 3;
 const HZ = 30;
 
 Encoder.BUFFER_SIZE = 4 * 2 ** 20;
@@ -82,20 +84,28 @@ export async function run({ dir }: Context) {
     "Each sees half": 0.5,
     "Each sees all": 1,
   };
-  const ways = [];
+  const ways: { name: string; seek(where: number): Promise<number> }[] = [];
   for (const [name, share] of Object.entries(shares))
-    ways.push({ name, seek: await played(server, players, dir, share), costs: [] as number[] });
-  const random = seeded(9);
-  for (let i = 0; i < SEEKS; i++) {
-    const where = random();
-    for (const { seek, costs } of ways) costs.push(await seek(where));
-  }
+    ways.push({ name, seek: await played(server, players, dir, share) });
+  const medians = async (place: (i: number) => number) => {
+    const costs = ways.map((): number[] => []);
+    for (let i = 0; i < SEEKS; i++) {
+      const where = place(i);
+      for (const [at, { seek }] of ways.entries()) costs[at].push(await seek(where));
+    }
+    return costs.map(median);
+  };
+  const seeks = await medians(seeded(9));
+  const drags = await medians((i) => (TICKS - 0.5 - i * DRAG_TICKS) / TICKS);
   players.stop();
-  const [none, ...viewed] = ways.map(({ costs }) => median(costs));
   printTable(
-    "A seek with 64 clients and 1,000 entities that come and go",
-    ["views", "microseconds", "against none"],
-    ways.map(({ name, costs }) => [name, median(costs), median(costs) / none]),
+    "Seeks with 64 clients and 1,000 entities that come and go",
+    ["views", "anywhere, µs", "against none", "a drag, µs", "against none"],
+    ways.map(({ name }, i) => [name, seeks[i], seeks[i] / seeks[0], drags[i], drags[i] / drags[0]]),
   );
-  return [atMost("A seek with 64 views, against none", Math.max(...viewed) / none, "×", 2, 1.2)];
+  const worst = ([none, ...viewed]: number[]) => Math.max(...viewed) / none;
+  return [
+    atMost("A seek with 64 views, against none", worst(seeks), "×", 2, 1.2),
+    atMost("A drag with 64 views, against none", worst(drags), "×", 2, 1.2),
+  ];
 }
