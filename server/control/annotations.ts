@@ -3,6 +3,7 @@ import { limits } from "../../shared/limits.js";
 import { isTable } from "../../shared/tape/info.js";
 import { pack, unpack } from "../../shared/tape/pack.js";
 import type { LiveHistory } from "../history/live-history.js";
+import type { TapeOutput } from "../history/tape-output.js";
 import type { ControlState } from "./control-state.js";
 
 type Data = Record<string, unknown>;
@@ -17,7 +18,7 @@ export class Annotations {
   private early: Data | undefined;
   /** For each tape: the bytes added so far, and the latest value of each key, encoded. */
   private readonly added = new WeakMap<
-    LiveHistory,
+    TapeOutput,
     { bytes: number; values: Map<string, Uint8Array> }
   >();
 
@@ -26,7 +27,8 @@ export class Annotations {
       const { early } = this;
       if (!early || !control.live?.tape) return;
       this.early = undefined;
-      this.write(control.live, early);
+      // A resumed match has its annotations already, and `onCreate` must not put the first ones back.
+      if (control.live.take === 1) this.write(control.live, early);
     });
   }
 
@@ -59,7 +61,8 @@ export class Annotations {
   metadata(): unknown {
     const { stateData, context } = this.control;
     const { metadata = null } = context.settings;
-    const added = stateData.state === "idle" ? undefined : this.added.get(stateData.live);
+    const tape = stateData.state === "idle" ? undefined : stateData.live.tape;
+    const added = tape && this.added.get(tape);
     if (!added) return metadata;
     const entries = [...added.values.values()].map((packed) => unpack(packed) as [string, unknown]);
     return { ...(metadata as Data | null), ...Object.fromEntries(entries) };
@@ -67,8 +70,9 @@ export class Annotations {
 
   /** Only what has changed is written, so a game may annotate in every step. */
   private write(live: LiveHistory, all: Data): void {
-    const added = this.added.get(live) ?? { bytes: 0, values: new Map<string, Uint8Array>() };
-    this.added.set(live, added);
+    const tape = live.tape as TapeOutput;
+    const added = this.added.get(tape) ?? { bytes: 0, values: new Map<string, Uint8Array>() };
+    this.added.set(tape, added);
     const changed = Object.entries(all)
       .map(([key, value]) => ({ key, value, packed: pack([key, value], "An annotation") }))
       .filter(({ key, packed }) => Buffer.compare(packed, added.values.get(key) ?? NONE) !== 0);
