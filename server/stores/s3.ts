@@ -28,6 +28,9 @@ import {
 
 export type { S3TapeStoreOptions };
 
+/** Each id takes a request, and listing the whole prefix takes one for each thousand objects. */
+const MOST_LOOKUPS = 32;
+
 const isCode = (error: unknown, code: string): boolean => (error as DoOverError).code === code;
 
 /**
@@ -179,6 +182,10 @@ export class S3TapeStore implements TapeStore {
   }
 
   private async findOnly(ids: readonly string[]): Promise<Found[]> {
+    if (ids.length > MOST_LOOKUPS) {
+      const wanted = new Set(ids);
+      return this.tapesIn(await this.bucket.list()).filter(({ id }) => wanted.has(id));
+    }
     const found = await mapPooled(ids, async (id) =>
       this.tapesIn(await this.tape(id).listing()).filter((tape) => tape.id === id),
     );

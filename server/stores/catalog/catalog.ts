@@ -5,6 +5,7 @@ import type { TapeSummary } from "../../../shared/protocol.js";
 import { TapeFile } from "../../../shared/tape/file.js";
 import { summaryOf } from "../../../shared/tape/info.js";
 import { checkQuery, matcherOf, type TapeQuery } from "../../../shared/tape/query.js";
+import { END_BYTES, RECORD, readRecord } from "../../../shared/tape/records.js";
 import type { Awaitable } from "../../scheduling/task.js";
 import { Heartbeats } from "../heartbeat.js";
 import { mapPooled } from "../pool.js";
@@ -31,6 +32,8 @@ interface Survey {
 }
 
 const LONGEST_BATCH = 512;
+/** A live summary is published again after this many writes, in case the index was deleted. */
+const REPUBLISH_WRITES = 64;
 
 const ignore = (): undefined => undefined;
 
@@ -132,6 +135,7 @@ export class Catalog {
   follow(id: string, sink: TapeSink, running = new RunningSummary()): TapeSink {
     const { spool, abandon } = sink;
     let published: object | undefined;
+    let writes = 0;
     const publish = async (summary: TapeSummary | undefined): Promise<void> => {
       const moving = this.shelf.carriesProgress && { headTick: 0, durationMs: 0, bytes: 0 };
       const state = summary && { ...summary, ...moving };
@@ -143,6 +147,7 @@ export class Catalog {
       write: async (offset, bytes) => {
         running.add(offset, bytes);
         await sink.write(offset, bytes);
+        if (++writes % REPUBLISH_WRITES === 0) published &&= {};
         await publish(running.summary).catch(ignore);
       },
       spool:
@@ -291,10 +296,14 @@ export class Catalog {
     const summary = await this.index.readLive(id);
     if (!summary) return undefined;
     if (summary.bytes === bytes) return { ...summary, id };
-    // The tape has grown since it was found, or has been cut.
-    if (summary.bytes > bytes)
+    if (summary.bytes > bytes) {
+      // The tape has grown since it was found, or else it has been cut.
       return (await this.stat(id))?.bytes === bytes ? undefined : { ...summary, id };
-    return { ...summary, ...(await stored.progress?.()), id, bytes };
+    }
+    const progress = await stored.progress?.();
+    // A crashed tape may have been replaced by its recovered copy, whose index is quick to read.
+    if (!progress && (await endsInIndex(stored))) return undefined;
+    return { ...summary, ...progress, id, bytes };
   }
 
   /** A fault of one tape is returned. A fault of the store is thrown. */
@@ -311,6 +320,16 @@ export class Catalog {
 async function summarize(stored: Stored): Promise<TapeSummary> {
   // A renamed or recovered file goes by its new name, since that is what opens it.
   return { ...summaryOf(await TapeFile.open(await stored.open())), id: stored.id };
+}
+
+async function endsInIndex(stored: Stored): Promise<boolean> {
+  try {
+    const source = await stored.open();
+    const offset = source.size - END_BYTES;
+    return (await readRecord(source, offset)).type === RECORD.end;
+  } catch {
+    return false;
+  }
 }
 
 /** So that what a caller does with a summary cannot reach the index. */

@@ -79,9 +79,10 @@ describe.each([
 
   test("a list of some ids opens no other tape", async () => {
     const place = makePlace();
-    const ids = putMatches(place, 10);
+    const ids = putMatches(place, 50);
     place.put("renamed.tape", match(3).bytes);
     expect(await tapesOpenedBy(() => listOnly(place.store(), [ids[2], ids[5]]))).toBe(2);
+    expect(await tapesOpenedBy(() => listOnly(place.store(), ids.slice(10)))).toBe(40);
   });
 
   test("what many processes write at once is all indexed, in few files", async () => {
@@ -152,6 +153,29 @@ describe.each([
         expect([await other.list(), await other.prune()]).toEqual([[truth], []]);
       expect(await tapesOpenedBy(look)).toBe(0);
     }
+    sink.abandon();
+  });
+
+  test("a crashed tape that is replaced by a whole copy is listed as that at once", async () => {
+    const place = makePlace();
+    const sink = await place.store().create("a");
+    await sink.write(0, rewound().bytes);
+    sink.abandon();
+    place.put("a.tape", rewound().play().end().bytes);
+    expect(await place.store().list()).toMatchObject([{ complete: true, headTick: 95 }]);
+  });
+
+  test("a live tape gets its summary back after the index is deleted", async () => {
+    const place = makePlace();
+    const sample = new Sample();
+    const sink = await place.store().create("a");
+    for (let i = 0, size = 0; i < 64; i++) {
+      if (i === 1) place.index().forEach(place.delete);
+      const { bytes } = sample.play(1);
+      await sink.write(size, bytes.subarray(size));
+      size = bytes.length;
+    }
+    expect(await tapesOpenedBy(() => place.store().list())).toBe(0);
     sink.abandon();
   });
 
