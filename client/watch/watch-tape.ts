@@ -1,7 +1,7 @@
 import { DoOverError, asDoOverError } from "../../shared/errors.js";
 import { PlayerGrants } from "../../shared/playback/view-grants.js";
 import { TapeFile } from "../../shared/tape/file.js";
-import { summaryOf } from "../../shared/tape/info.js";
+import { everyoneIn, summaryOf } from "../../shared/tape/info.js";
 import { toByteSource, type TapeSource } from "../../shared/tape/sources.js";
 import { classesOf, type Classes } from "../../shared/watch/classes.js";
 import { WatchedTape, checkWatchable } from "../../shared/watch/edge.js";
@@ -57,7 +57,7 @@ async function chooseSeat(
   file: TapeFile,
   wanted?: string,
 ): Promise<{ player?: string; sessionId: string }> {
-  const { players } = summaryOf(file);
+  const players = everyoneIn(summaryOf(file));
   const isPublic = file.contents.header.public;
   const player = wanted ?? (isPublic ? players[0] : undefined);
   if (player === undefined) return { sessionId: "spectator" };
