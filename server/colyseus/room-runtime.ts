@@ -75,7 +75,6 @@ export class RoomRuntime implements Runtime {
   private readonly publisher: RestorePublisher;
   private readonly standIns: TapeStandIns;
   private readonly messages: SentMessages;
-  
 
   /** Set during a commit that renames seats, or runs hooks again. */
   private resumePatches: (() => void) | undefined;
@@ -111,6 +110,7 @@ export class RoomRuntime implements Runtime {
       identify: settings.identify,
       messages: this.messages,
       installLoop: () => this.loop.install(),
+      suspendPatches: () => this.suspendPatches(),
       log,
     });
     if (settings.rewindListing) this.listing = new RoomListing(driver, runtimeState);
@@ -261,7 +261,8 @@ export class RoomRuntime implements Runtime {
     this.clock.reportSpentAwaits();
     this.listing?.committed().catch((error: unknown) => this.match.reporter.fault(error));
     // Schema 3 and 4 send a broken patch if a hook gives a view to a client that has the state already.
-    if (!this.connections.reseater.isUpToDate()) this.resumePatches ??= this.publisher.suspendPatches();
+    if (!this.connections.reseater.isUpToDate())
+      this.resumePatches ??= this.publisher.suspendPatches();
     try {
       return this.connections.reseater.committed();
     } finally {

@@ -1,5 +1,6 @@
 import { MessageReader, type SentMessage } from "../../shared/playback/messages.js";
 import type { Marker } from "../../shared/protocol.js";
+import type { TapePart } from "../../shared/tape/entries.js";
 import type { TapeFile } from "../../shared/tape/file.js";
 import { markersOf, summaryOf } from "../../shared/tape/info.js";
 import { isWhole } from "../../shared/tape/layout.js";
@@ -82,13 +83,27 @@ async function windowPartsOf(
   return parts;
 }
 
+/** Above every id in the records from an offset on, discarded takes included. Ids go up as things are made. */
+async function firstIdUnusedFrom(file: TapeFile, offset: number): Promise<number> {
+  const slicer = new TimeSlicer();
+  let next = 0;
+  for (const entry of file.contents.entries) {
+    if (entry.offset < offset || entry.kind === "notes" || entry.empty) continue;
+    const [{ tracks }] = await file.load([entry as TapePart]);
+    next = Math.max(next, firstIdAfter(tracks));
+    if (slicer.due) await slicer.rest();
+  }
+  return next;
+}
+
 /** Reads what a match carries on from a tick of its tape. */
 export async function readContinuation(
   file: TapeFile,
   tick: number,
   settings: HistoryContext["settings"],
 ): Promise<Omit<Continuation, "tape" | "by">> {
-  const { parts, last } = file.timeline();
+  const timeline = file.timeline();
+  const { parts } = timeline;
   const { entries, facts } = file.contents;
   const first = await worldAt(file, parts[0].fromTick);
   const takes = [...entries, ...facts].map((one) => ("take" in one ? one.take : 0));
@@ -98,15 +113,20 @@ export async function readContinuation(
   );
   const barrier = barrierTicks.findLast((fact) => fact.tick <= tick);
   const windowParts = await windowPartsOf(file, tick, settings);
+  const earliest =
+    parts[timeline.keyframeBefore(timeline.locate(windowParts[0]?.fromTick ?? tick))];
   const { players, name } = summaryOf(file);
   return {
     take: takes.reduce((most, take) => Math.max(most, take)) + 1,
     tick,
     timeMs: await file.timeAt(tick),
     world: await worldAt(file, tick),
-    firstFreeId: Math.max(firstIdAfter(first), firstIdAfter(await worldAt(file, last.toTick))),
+    firstFreeId: Math.max(firstIdAfter(first), await firstIdUnusedFrom(file, earliest.offset)),
     parts: windowParts,
-    messages: await new MessageReader(file, file.lastTake).between(windowParts[0]?.fromTick ?? tick, tick),
+    messages: await new MessageReader(file, file.lastTake).between(
+      windowParts[0]?.fromTick ?? tick,
+      tick,
+    ),
     start: { first, beginsWithRoom: beginsWithRoom(file, file.lastTake, first) },
     markers,
     barrier: barrier && { label: barrier.label, tick: barrier.tick, timeMs: barrier.timeMs },

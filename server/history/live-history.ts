@@ -226,7 +226,18 @@ export class LiveHistory implements History {
     this.closeFrames();
     this.journal.close();
     const match = { start, firstFreeId, barrier, name, players, rewindLimit, tape };
-    return { ...match, take: this.take + 1, tick, timeMs, world, parts, markers, messages, by, reseeds };
+    return {
+      ...match,
+      take: this.take + 1,
+      tick,
+      timeMs,
+      world,
+      parts,
+      markers,
+      messages,
+      by,
+      reseeds,
+    };
   }
 
   messagesIn(fromTick: number, toTick: number): SentMessage[] {
@@ -322,7 +333,13 @@ export class LiveHistory implements History {
     const { inherited, context, journal, tapeId } = this;
     if (!inherited || tick >= inherited.tick) return undefined;
     const tape = { ...inherited.start, last, recordedBy: "continued" } as const;
-    return (this.rebuild ??= new TapeRebuild(context, journal, tape, tapeId ?? "of this match"));
+    return (this.rebuild ??= new TapeRebuild(
+      context,
+      journal,
+      tape,
+      tapeId ?? "of this match",
+      true,
+    ));
   }
 
   private warnOfCut({ cause, path }: WindowCut): void {

@@ -47,6 +47,7 @@ export class TapeHistory implements History {
       this.tapeId,
     );
     this.resolver = this.rebuild.resolver;
+    this.resolver.planFor(tape.first, "all");
   }
 
   /**
@@ -67,7 +68,7 @@ export class TapeHistory implements History {
       const loaded = new TapeHistory(context, own, file, take, {
         first: first.world,
         last: last.world,
-        recordedBy: isOwn ? "own" : "other",
+        recordedBy: !isOwn ? "other" : file.contents.header.continues ? "continued" : "own",
       });
       loaded.rebuild.checkClasses();
       return loaded;

@@ -36,13 +36,15 @@ export class TapeRebuild {
     own: Journal,
     tape: Pick<RebuildOptions, "first" | "last" | "recordedBy" | "beginsWithRoom">,
     private readonly tapeId: string,
+    /** Its worlds are shown in a scrub, where the runtime passes the seats on itself. */
+    isOwnPast = false,
   ) {
     const { runtime, settings, clock, origins, slices, reporter } = context;
     this.classes = new ClassRegistry(
       [...settings.classes, ...(runtime.classes?.() ?? []), ...classesIn(own, origins), MatchTimer],
       own.classifier.model,
     );
-    const isOwnPast = tape.recordedBy === "continued";
+
     const standInsFor = (world: World): StandIns => {
       const standIns = runtime.standInsFor?.(world, { keepsSessions: isOwnPast }) ?? {
         renames: new Map(),

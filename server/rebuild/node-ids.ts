@@ -10,7 +10,9 @@ export function idsIn(world: World, live: LiveNodes, firstFreeId: number): Given
   const pair = (recorded: Value, here: Value): void => {
     if (!(recorded instanceof Ref && here instanceof LiveRef)) return;
     if (paired.has(recorded.id) || byObject.has(here.object)) return;
-    if (world.get(recorded.id)?.type.kind !== here.adapter.type.kind) return;
+    const [was, is] = [world.get(recorded.id)?.type, here.adapter.type];
+    // A function that only stands in for the recorded one must not pass for it at an earlier tick.
+    if (was?.kind !== is.kind || was.source !== is.source) return;
     paired.set(recorded.id, here.id);
     byObject.set(here.object, recorded.id);
   };
@@ -29,8 +31,8 @@ export function idsIn(world: World, live: LiveNodes, firstFreeId: number): Given
   return { byObject, next: Math.max(firstFreeId, firstIdAfter(world)) };
 }
 
-export function firstIdAfter(world: World): number {
+export function firstIdAfter(nodes: ReadonlyMap<number, unknown>): number {
   let highest = 0;
-  for (const id of world.keys()) highest = Math.max(highest, id);
+  for (const id of nodes.keys()) highest = Math.max(highest, id);
   return highest + 1;
 }

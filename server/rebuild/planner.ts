@@ -61,6 +61,10 @@ export class Planner {
     const { counterparts, ownership, rename, recordedBy } = parts;
     this.counterparts =
       recordedBy === "own" ? new Map<number, Binding>() : counterparts.in(world, rename);
+    for (const [id, { object }] of recordedBy === "continued" ? this.counterparts : []) {
+      const known = parts.own.trackers.find(object)?.id ?? id;
+      if (known !== id && world.has(known)) this.counterparts.delete(id);
+    }
     counterparts.noteChanges(world, this.counterparts, ownership);
     for (const { object } of this.counterparts.values()) this.taken.add(object);
     for (const [id, { use, binding, isCopy }] of previous?.slots ?? [])
@@ -180,8 +184,14 @@ export class Planner {
     const fits = (binding: Binding | undefined): binding is Binding =>
       binding !== undefined && this.fits(slot, node, binding);
     const constant = this.constantFor(slot, node);
-    const known = this.recordedHere(slot);
     const counterpart = this.counterparts.get(slot.id);
+    const recorded = this.recordedHere(slot);
+    // A resume may have used a module's object because it was equal. That does not make it the room's.
+    const isForeign =
+      recorded &&
+      recorded.object === counterpart?.object &&
+      !ownership.mayWrite(recorded.object as object);
+    const known = isForeign ? undefined : recorded;
     const earlier = this.earlierFor(slot);
     if (known ?? constant) return use("own", known ?? constant);
     if (this.isDoOvers(slot) && present?.adapter.type.kind === node.type.kind)

@@ -83,7 +83,7 @@ export class Rebuilder implements Resolver {
       for (const node of world.values()) if (isInstance(node.type)) this.noteFields(node);
     }
     // The last tick shows the most of what the match changed, and so of what is the room's own.
-    for (const world of [last, first]) this.planFor(world, "all");
+    this.planFor(last, "all");
   }
 
   /** What cannot be rebuilt at the tick that was last planned, by path. */
@@ -197,7 +197,7 @@ export class Rebuilder implements Resolver {
   }
 
   /** Makes a new plan, unless the one in hand holds for a world that differs only in `moved`. */
-  private planFor(world: World, moved: Moved): void {
+  planFor(world: World, moved: Moved): void {
     const standIns = this.options.standInsFor(world);
     const { slots, dependsOn } = this.plan;
     const isRecast = String([...standIns.renames]) !== String([...this.renames]);

@@ -40,7 +40,7 @@ function withPlan<T>(
     const start = { first, beginsWithRoom: beginsWithRoom(file, file.lastTake, first) };
     const tape = { ...start, last: world, recordedBy: "other" } as const;
     const rebuild = new TapeRebuild(context, own, tape, file.contents.header.id);
-    return use(rebuild, rebuild.resolver.warningsAt(world, "all"));
+    return use(rebuild, rebuild.resolver.warningsAt(world, new Set()));
   } finally {
     own.close();
   }
@@ -91,7 +91,7 @@ async function rerun(
   point: ResumePoint,
   externals: RecordedExternals,
 ): Promise<Reached> {
-  const { tape, tick, world, request } = point;
+  const { tape, tick, request } = point;
   const replayer = new Replayer((mode) => room.runAs(mode), tape, {
     auth: request.auth,
     externals,
@@ -112,9 +112,6 @@ async function rerun(
     const why = `it cannot be rebuilt, and running the tape again gave another match. ${describeDivergence(divergence)}`;
     throw cannotGoOn(tick, [why, ...hints.slice(0, 3), "`doover replay` shows more."].join(" "));
   }
-  // A do-over to this very tick may have reseeded the generator.
-  const { state } = room.parts.context.clock;
-  for (const name of ["seed", "draws"] as const) state[name] = clockValue(world, name);
   return { warnings: [], listing: listingOf(room.driver), onLive: () => externals.askLive() };
 }
 

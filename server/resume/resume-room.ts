@@ -9,7 +9,7 @@ import { SERVER } from "../control/caller.js";
 import type { RoomSettings } from "../control/config/options.js";
 import { readContinuation, type Continuation } from "../history/continuation.js";
 import { TapeOutput } from "../history/tape-output.js";
-import { restoreHead } from "../replay/tape/first-tick.js";
+import { clockValue, restoreHead } from "../replay/tape/first-tick.js";
 import { newTapeId } from "../stores/tape-id.js";
 import { BorrowedRoom } from "./borrowed-room.js";
 import { reachWorld } from "./reach-world.js";
@@ -26,19 +26,20 @@ const NO_IDENTITIES: Warning = {
 async function copyTape(
   { context }: MatchParts,
   { tape: { file }, tick }: ResumePoint,
+  { restorePointMs }: RoomSettings<never>,
 ): Promise<TapeOutput> {
-  const { restorePointMs, recordInputs, recordMessages } = context.settings as RoomSettings<never>;
+  const { setup, ...today } = context.runtime.describe();
   const earlier = file.contents.header;
   const createdAt = Date.now();
   const header: TapeHeader = {
     ...earlier,
+    ...today,
     id: newTapeId(createdAt),
     createdAt,
-    roomId: (context.runtime as RoomRuntime).timerOwner.roomId,
+
     continues: { id: earlier.id, tick, roomId: earlier.continues?.roomId ?? earlier.roomId },
-    setup: recordInputs ? earlier.setup : undefined,
+    setup: setup && earlier.setup,
     ...(restorePointMs > 0 && { restorePointMs }),
-    ...(recordMessages && { messages: true }),
   };
   const ignore = (): void => undefined;
   const output = new TapeOutput(context.store, header, { onError: ignore, onDurable: ignore });
@@ -96,15 +97,17 @@ export async function resumeRoom(
   let room: BorrowedRoom | undefined;
   let tape: TapeOutput | undefined;
   try {
-    // First, so that nothing of the game's runs if the store fails.
-    if (settings.save !== "never") tape = await copyTape(parts, point);
     const carried = await readContinuation(point.tape.file, point.tick, settings);
     room = new BorrowedRoom(parts, () => create(recordedOptions(point, givenOptions)), identityOf);
     const reached = await reachWorld(room, point, settings.rerun);
 
     await room.dismissPlayers();
+    if (settings.save !== "never") tape = await copyTape(parts, point, settings);
     // Whatever async code has done since is no part of that tick.
     restoreHead(room);
+    // A do-over to this very tick may have reseeded the generator.
+    for (const name of ["seed", "draws"] as const)
+      context.clock.state[name] = clockValue(point.world, name);
     control.live?.finish();
     control.enter({ state: "idle" });
     room.handBack();

@@ -45,7 +45,7 @@ function unless(isSilenced: () => boolean, real: Deferred<Client>): Deferred<Cli
 
 export interface ConnectionParts extends Pick<
   SeatingParts,
-  "driver" | "match" | "callbacks" | "log" | "seats" | "installLoop"
+  "driver" | "match" | "callbacks" | "log" | "seats" | "installLoop" | "suspendPatches"
 > {
   gateway: Gateway<Client>;
   identify: ((client: Client) => string) | undefined;
@@ -110,7 +110,7 @@ export class Connections {
     return callbacks.atHead(() => {
       // Only the server can give a joiner the session id of a seat that is waiting.
       const isExpected = seats.has(client.sessionId) && !this.roster.has(client.sessionId);
-      const endJoin = onWallClock(() => this.reseater.beginChange(isExpected));
+      const endJoin = onWallClock(() => this.reseater.beginJoin(isExpected));
       const identity = isExpected ? seats.get(client.sessionId)?.identity : undefined;
       log.note("join", (clean) => entrantOf(client, options, clean));
       const player: LivePlayer = { client, identity: client.sessionId, options, held: false };

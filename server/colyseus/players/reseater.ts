@@ -35,6 +35,8 @@ export interface SeatingParts {
   knowsPeople: boolean;
   /** Makes the running loop the one that the world says is set. */
   installLoop(): void;
+  /** Sends clients nothing until the result is called, and then the net change. */
+  suspendPatches(): () => void;
   /** Ends a held session without a word to the game. */
   retire(player: LivePlayer): void;
 }
@@ -72,6 +74,8 @@ export class Reseater {
   private tapeStart: Moment | undefined;
   /** In the order in which they began. */
   private changes: Change[] = [];
+  /** Each ends a suspension of patches that a join began. */
+  private readonly hidden = new Set<() => void>();
   private readonly forwarder: ClientForwarder;
   private shown: { key: string; substitute: Substitute } | undefined;
 
@@ -141,6 +145,7 @@ export class Reseater {
   resumed(): void {
     const { match, callbacks } = this.parts;
     const { isWaiting } = this;
+    for (const show of this.hidden) if (this.hidden.delete(show)) show();
     this.isWaiting = this.isResuming = false;
     this.tapeStart = undefined;
     this.changes = [];
@@ -156,6 +161,25 @@ export class Reseater {
     this.parts.retire(player);
     void this.reconcile();
     return true;
+  }
+
+  /** As `beginChange`, for a join. Clients see only what is left of it, and never a second player in one seat. */
+  beginJoin(isReturn: boolean): () => Awaitable<void> {
+    const { hidden } = this;
+    const end = this.beginChange(isReturn);
+    if (!this.isWaiting) return end;
+    const show = this.parts.suspendPatches();
+    hidden.add(show);
+    return () =>
+      start(
+        (function* (): Task<void> {
+          try {
+            yield* wait(end());
+          } finally {
+            if (hidden.delete(show)) show();
+          }
+        })(),
+      );
   }
 
   /** Call it before a game's `onJoin` or `onLeave`, and the result once that has finished or failed. */

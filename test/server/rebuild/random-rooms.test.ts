@@ -1,5 +1,6 @@
 import { MemoryTapeStore } from "doover";
-import { expect, test } from "vitest";
+import { resumeMatch } from "doover/colyseus";
+import { expect, test, vi } from "vitest";
 import { pass } from "../../support/live.js";
 import { create, game } from "./going-on.js";
 import { FEATURES, dice, modulesOf, type Modules } from "./random-rooms.js";
@@ -19,7 +20,7 @@ function randomGame(seed: number) {
   );
   const isOldTape = seed % 3 === 0;
   const store = new MemoryTapeStore();
-  const open = (from: Modules, setUpSeed: number, isFirst = false) => {
+  const build = (from: Modules, setUpSeed: number, isFirst = false) => {
     const setUp = (room: any) => {
       // The first release put no origins, constants or classes' code on its tapes.
       if (isOldTape && isFirst) room.plugins.doover.parts.context.origins.mark = undefined;
@@ -31,7 +32,7 @@ function randomGame(seed: number) {
       autoArm: !isArmedLate,
       ...(namesConstants && { constants: from.data }),
     };
-    return create(game(setUp, store, options), {}, "random");
+    return game(setUp, store, options);
   };
   /** What each field shows at each of some steps. */
   const play = (room: any, from: Modules, playSeed: number, steps: number) => {
@@ -45,48 +46,76 @@ function randomGame(seed: number) {
     }
     return seen;
   };
-  return { fields, open, play, isSameProcess, isArmedLate, steps: 1 + roll(12) };
+  return { fields, build, store, play, isSameProcess, isArmedLate, steps: 1 + roll(12) };
 }
 
 const outside = ({ data, shared }: Modules) => structuredClone({ data, shared });
 
-async function goOnAndCompare(seed: number) {
-  const { fields, open, play, isSameProcess, isArmedLate, steps } = randomGame(seed);
+interface Journey {
+  Today: any;
+  store: MemoryTapeStore;
+  tape: string;
+  tick: number;
+  /** Is given each status whose warnings someone would have seen. */
+  see(status: any): void;
+}
+
+async function resumed({ Today, store, tape, see }: Journey, at?: number) {
+  create.server().server.define("random", Today);
+  const next = create.existing((await resumeMatch("random", { store, tape, at })).roomId);
+  see(next.doover.status());
+  return next;
+}
+
+async function commitAt({ tick, see }: Journey, next: any, ...first: string[]) {
+  for (const text of [...first, `seek ${tick >> 1}`, `seek ${tick}`]) await next.doover.run(text);
+  see(next.doover.status());
+  await next.doover.commit().catch((error: any) => {
+    expect(next.doover.status().warnings.map(({ code }: any) => code)).toContain("cannot_rebuild");
+    throw error;
+  });
+  return next;
+}
+
+/** Each gives a room that is paused at the tick. */
+const WAYS = {
+  async "a commit after `load`"(journey: Journey) {
+    const next = await create(journey.Today, {}, "random");
+    if (next.doover.status().state !== "idle") await next.doover.pause();
+    return commitAt(journey, next, `load ${journey.tape}`);
+  },
+  "`resumeMatch`": (journey: Journey) => resumed(journey, journey.tick),
+  "a do-over to before `resumeMatch`": async (journey: Journey) => commitAt(journey, await resumed(journey)),
+};
+
+async function goOnAndCompare(seed: number, way: (journey: Journey) => Promise<any>) {
+  const { fields, build, store, play, isSameProcess, isArmedLate, steps } = randomGame(seed);
   const old = modulesOf(["e", "t"]);
   const today = isSameProcess ? old : modulesOf(seed % 2 ? ["t", "e"] : ["e", "t"]);
-  const first = await open(old, seed + 1, true);
+  const first = await create(build(old, seed + 1, true), {}, "random");
   if (isArmedLate) {
     play(first.room, old, seed + 2, 4);
     await first.doover.arm();
   }
   play(first.room, old, seed + 3, steps);
-  const { tapeId, headTick } = await first.doover.stop();
-  await first.doover.save();
+  const { tapeId: tape, headTick: tick } = first.doover.status();
   const expected = play(first.room, old, seed + 4, 8);
+  await first.doover.stop();
+  await first.doover.save();
 
-  const { room, doover } = await open(today, seed + 5);
   const before = outside(today);
-  if (!isArmedLate) await doover.pause();
-  for (const text of [`load ${tapeId}`, `seek ${seed % headTick}`, `seek ${headTick}`])
-    await doover.run(text);
-  const { warnings } = doover.status();
-  const refusal = await doover.commit().then(
-    () => undefined,
-    (error: any) => error,
-  );
+  const warnings: any[] = [];
+  const see = (status: any) => warnings.push(...(status.warnings ?? []));
+  const next = await way({ Today: build(today, seed + 5), store, tape, tick, see }).catch((error) => error);
   const what = `room ${seed}: ${fields.join(" ")}`;
   expect(outside(today), what).toEqual(before);
-  if (refusal) {
-    expect([refusal.code, refusal.message], what).toEqual([
-      "cannot_rebuild",
-      expect.stringMatching(/rebuilt: f\d/),
-    ]);
-    expect(
-      warnings.map(({ code }: any) => code),
-      what,
-    ).toContain("cannot_rebuild");
+  if (next instanceof Error) {
+    expect([Object(next).code, next.message], what).toEqual(["cannot_rebuild", expect.stringMatching(/rebuilt: f\d/)]);
+    // Colyseus prints what a failed `onCreate` threw.
+    vi.mocked(console.error).mockClear();
     return "refused";
   }
+  const { room, doover } = next;
   await doover.resume();
   const actual = play(room, today, seed + 4, 8);
   const isNamed = (field: string) => warnings.some(({ path }: any) => path.split(".")[0] === field);
@@ -106,9 +135,9 @@ const isShared = (kind: string, other: string) =>
     (same) => same.test(kind) && same.test(other),
   );
 
-test("a random room goes on as the same match, or a warning or a refusal names the path", async () => {
+test.each(Object.entries(WAYS))("by %s, a random room goes on as the same match, or a warning or a refusal names the path", async (_, way) => {
   const outcomes = { same: 0, warned: 0, refused: 0 };
-  for (let seed = 1; seed <= ROOMS; seed++) outcomes[await goOnAndCompare(seed)]++;
+  for (let seed = 1; seed <= ROOMS; seed++) outcomes[await goOnAndCompare(seed, way)]++;
   if (process.env.REBUILD_ROOMS) console.log(outcomes);
   // Warning of everything would pass too.
   expect(outcomes.same).toBeGreaterThanOrEqual(ROOMS / 5);
