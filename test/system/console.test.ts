@@ -178,6 +178,10 @@ test.each(["mouse", "keyboard"] as const)(
     const found = await tick();
     expect(await text(".stretch")).toContain("without secrets");
     await check(page, `${hand}-look`);
+    await until(() => page.url()).toMatch(
+      new RegExp(`#room=${match.roomId}&tape=.*&tick=${found}$`),
+    );
+    const liveLink = page.url();
     expect(match.status()).toMatchObject({ state: "recording", pausedBy: null });
 
     await press(button("Pause"));
@@ -235,6 +239,17 @@ test.each(["mouse", "keyboard"] as const)(
     await page.goto(link);
     await until(tick).toBe(call.tick);
     expect(await page.getByRole("combobox", { name: "Take" }).inputValue()).toBe("1");
+    await page.goto(liveLink);
+    await until(tick).toBe(found);
+    await button("Stop keeping").waitFor();
+
+    await button("Finished").click();
+    await row(caller).waitFor();
+    await page.getByLabel("To", { exact: true }).fill("2020-01-01");
+    await until(() => text(".list:visible")).toContain("None found");
+    await page.getByLabel("To", { exact: true }).fill("");
+    await page.getByLabel("From", { exact: true }).fill("2020-01-01");
+    await row(caller).waitFor();
     expect(faults).toEqual([]);
   },
 );

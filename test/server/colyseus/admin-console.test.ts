@@ -11,6 +11,7 @@ import { adminRoutes, DoOver } from "doover/colyseus";
 import { openTape } from "doover/tape";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { startConsole } from "../../../server/cli/admin-console.js";
+import { cardGame } from "../../shared/playback/cards.js";
 import { seeded } from "../../support/random.js";
 import { startServer, type TestServer } from "../../support/rooms.js";
 import { doover as cli } from "../cli/doover.js";
@@ -45,6 +46,7 @@ class Table extends Room {
 const GRANTS = {
   whistle: { name: "Ref" },
   chief: { name: "Chief", secrets: "full" },
+  coach: { name: "Coach", secrets: { player: "ana" } },
   slip: { name: "Slip", secrets: true },
 };
 let server: TestServer;
@@ -237,6 +239,17 @@ test("tapes are found, opened and kept, by those whom authorize lets", async () 
   expect((await ask("/admin/tapes/missing")).error.code).toBe("no_tape");
   expect((await ask("/admin/tapes?after=never")).error.code).toBe("bad_argument");
   expect((await ask("/bare/tapes")).error.message).toContain("`store`");
+});
+
+test("a grant of one player's view shows their hand, and nobody else's", async () => {
+  const sink = await store.create("cards");
+  await sink.write(0, await cardGame());
+  await sink.close();
+  const seenBy = async (token: string) =>
+    JSON.stringify(await (await ask("/admin/tapes/cards/look", { token })).worldAt(10));
+  expect(await seenBy("coach")).toContain("ANA-ace");
+  expect(await seenBy("coach")).not.toContain("SECRET");
+  expect(await seenBy("whistle")).not.toMatch(/ANA|SECRET/);
 });
 
 test("`doover admin` gives a reason to the audit log, and lists open calls", async () => {
