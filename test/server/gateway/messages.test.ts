@@ -101,7 +101,7 @@ describe("markers", () => {
 test("a failure's own text goes to the log, and clients get only its code and a fixed sentence", async () => {
   const lines: string[] = [];
   const logger = pino({ level: "warn" }, { write: (line) => lines.push(line) });
-  const { recording, join, store } = await table({ ...anyone, logger });
+  const { recording, join, store } = await table({ ...anyone, canRead: () => true, logger });
   const ann = join("ann");
   recording.on("paused", () => {
     throw new Error("secret: the traitor is Bob");
