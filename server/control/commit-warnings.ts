@@ -5,6 +5,7 @@ import { formatPath } from "../../shared/world/path.js";
 import type { OpaqueAdapter } from "../graph/classify.js";
 import { inGameWorld } from "../graph/diagnostics.js";
 import { classNameOf } from "../graph/opaque.js";
+import { SettledWorld } from "../graph/settled-world.js";
 import type { Slices } from "../graph/slices.js";
 import { isInstance, type Tracker } from "../graph/tracker.js";
 import type { Frame, History } from "../history/history.js";
@@ -134,7 +135,9 @@ export class Awaits {
     const spent = new Set<number>();
     return ({ history, frame: { world, moved, tick } }) => {
       if (history !== live) return [];
-      for (const id of moved === "all" ? world.keys() : moved) {
+      // What has been let go of is not among the settled objects, which may be most of a world.
+      const decoded = world instanceof SettledWorld ? world.decoded : world;
+      for (const id of moved === "all" ? decoded.keys() : moved) {
         if (world.get(id)?.type.kind !== "opaque") continue;
         const object = trackers.withId(id)?.object;
         if (isResolver(object) && !trackers.find(object)) spent.add(id);

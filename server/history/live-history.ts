@@ -4,7 +4,6 @@ import { noteOf, type SentMessage } from "../../shared/playback/messages.js";
 import type { Marker } from "../../shared/protocol.js";
 import type { Fact, TapeHeader } from "../../shared/tape/facts.js";
 import type { Note } from "../../shared/tape/notes.js";
-import { Cursor } from "../../shared/timeline/cursor.js";
 import type { World } from "../../shared/world/node.js";
 import { skippedIn } from "../graph/diagnostics.js";
 import type { Journal } from "../graph/journal.js";
@@ -21,6 +20,7 @@ import { Segmenter } from "./segmenter.js";
 import { TapeOutput } from "./tape-output.js";
 import { TapeRebuild } from "./tape-rebuild.js";
 import type { WindowCut } from "./window-budget.js";
+import { WindowCursor } from "./window-cursor.js";
 
 export interface LiveHistoryOptions {
   /** False when the world is journaled only so that it can be put back after a review. */
@@ -73,7 +73,7 @@ export class LiveHistory implements History {
   private allMarkers: Marker[] = [];
   private readonly players = new Set<string>();
   private readonly spans = new Map<string, number>();
-  private cursor: Cursor<WindowPart> | undefined;
+  private cursor: WindowCursor | undefined;
 
   constructor(
     private readonly context: HistoryContext,
@@ -204,8 +204,8 @@ export class LiveHistory implements History {
     const { window } = this.segmenter;
     this.segmenter.flush();
     this.segmenter.evictionBlocked = true;
-    const cursor = (this.cursor ??= new Cursor(window.timeline));
-    let moved = cursor.seek(tick, window.load);
+    const cursor = (this.cursor ??= new WindowCursor(window, this.journal));
+    let moved = cursor.seek(tick);
     const replaced = this.journal.trackers.replaced.show(tick);
     if (moved !== "all") for (const id of replaced) moved.add(id);
     const { world, timeMs } = cursor;

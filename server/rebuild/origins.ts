@@ -303,7 +303,9 @@ export class Origins {
           model.isSynced(value.object) ||
           callbackPosition(nodes.get(value.id) as WorldNode) >= 0
         : session !== undefined && value === session;
-    return node.type.kind !== "typed" && (node.values as unknown[]).some(isRooms);
+    return (
+      node.type.kind !== "typed" && (node.values as unknown[]).slice(0, MOST_WATCHED).some(isRooms)
+    );
   }
 }
 
