@@ -2,6 +2,7 @@ import { extname } from "node:path";
 import { Option, type Command } from "commander";
 import { DoOverError } from "../../shared/errors.js";
 import { decodeMessage, messagesIn } from "../../shared/playback/messages.js";
+import { everyoneIn } from "../../shared/tape/info.js";
 import { openTape, type Frame, type Tape, type TapeMessage, type TickRange } from "../tape.js";
 import { wholeNumber } from "./arguments.js";
 import type { Cli } from "./cli.js";
@@ -110,8 +111,8 @@ async function contentsOf(
   const { player, step, world, fields = [] } = options;
   let range = await rangeOf(tape, options);
   const audience = player === undefined ? { public: options.public } : { player };
-  if (player !== undefined && !tape.info.players.includes(player)) {
-    const players = tape.info.players.slice(0, 12).join(", ") || "none";
+  if (player !== undefined && !everyoneIn(tape.info).includes(player)) {
+    const players = everyoneIn(tape.info).slice(0, 12).join(", ") || "none";
     throw new DoOverError("no_path", `No player "${player}" joined. Players: ${players}.`);
   }
   if (format === "tape") return tape.copyChunks({ ...range, ...audience });

@@ -115,7 +115,7 @@ async function* writeClip(
     if (chunks.length > 0) yield* chunks.splice(0);
   }
   for (const fact of facts) {
-    if (fact.kind === "player") writer.fact(fact);
+    if (["player", "member", "metadata"].includes(fact.kind)) writer.fact(fact);
     if (fact.kind !== "marker" && fact.kind !== "error") continue;
     const end = Math.min(fact.kind === "error" ? until : to, file.survivesUntil(fact.take, take));
     if (fact.tick >= from && fact.tick <= end) writer.fact({ ...fact, take: 1 });

@@ -33,6 +33,7 @@ function describe(info: TapeInfo): Node[] {
     ["Holds", info.public ? "only what a player may see" : "the whole world"],
     ["Room", info.roomName],
     ["Players", info.players.join(", ")],
+    ["Spectators", info.spectators?.join(", ") ?? null],
     ["Made from", parent && `${parent.id}, tick ${parent.tick}`],
     ["Metadata", metadata === null ? null : inFull(metadata, 600, true)],
     ["Damage", damageOf(info) ?? null],
