@@ -21,8 +21,8 @@ const NEED_THE_HEAD: CommandName[] = [
 
 /** Runs the game's callbacks: on match time, with commands deferred until each has finished. */
 export class CallbackRunner {
-  /** Set while several callbacks make one tick, which no rewind may split. */
-  gathering = false;
+  /** How many runs of callbacks are under way that must make one tick, which no rewind may split. */
+  gatherings = 0;
   private depth = 0;
   /** How many message handlers are in the middle of an `await`. */
   private waitingHandlers = 0;
@@ -126,7 +126,7 @@ export class CallbackRunner {
 
   /** For game code that ran outside any callback, such as the end of an async one. */
   finish(): void {
-    if (this.stepping || this.gathering || this.depth > 0) return;
+    if (this.stepping || this.gatherings > 0 || this.depth > 0) return;
     onWallClock(() => this.match.capture("change"));
   }
 

@@ -20,3 +20,12 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8, 256])(
       await findFault(seed, stepsOf(seed, false, people).slice(0, STEPS), people),
     ).toBeUndefined(),
 );
+
+test.each([
+  ["a held seat runs out before play goes on", 773, 180],
+  ["a return resumes the match while its hooks are still running", 1342, 440],
+])("nobody loses their seat where %s", async (_, seed, steps) =>
+  expect(
+    await findFault(seed, stepsOf(seed, false, people).slice(0, steps), people),
+  ).toBeUndefined(),
+);

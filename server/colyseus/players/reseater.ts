@@ -241,12 +241,12 @@ export class Reseater {
     }
     return start(
       (function* (): Task<void> {
-        callbacks.gathering = true;
+        callbacks.gatherings++;
         try {
           if (!waits) yield* repeated.seeOffAbsent();
           yield* repeated.catchUp();
         } finally {
-          callbacks.gathering = false;
+          callbacks.gatherings--;
         }
       })(),
     );

@@ -75,13 +75,13 @@ export class ReplayedPlayers {
   async dropAsDiscarded(present: RecordedPlayer[]): Promise<boolean> {
     const { callbacks, connections } = this.headless.runtime;
     const dropped = present.filter((one) => one.held && !connections.roster.get(one.client)?.held);
-    callbacks.gathering = true;
+    callbacks.gatherings++;
     for (const one of dropped) {
       if (!connections.roster.has(one.client)) await this.join(one).then(flushMicrotasks);
       this.part("drop", one.client, one.code);
       await flushMicrotasks();
     }
-    callbacks.gathering = false;
+    callbacks.gatherings--;
     return dropped.length > 0;
   }
 
