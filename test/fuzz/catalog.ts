@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { crc32 } from "node:zlib";
 import { MemoryTapeStore } from "doover";
 import { ByteReader, ByteWriter } from "../../shared/bytes.js";
 import { queryFromParams } from "../../shared/tape/query.js";
@@ -31,7 +32,7 @@ export async function storeTape(bytes: Uint8Array, random: Random) {
   await listAll(store);
 }
 
-/** Lists a closed tape and a live one through a spoiled index whose hashes are valid, by odd queries too. */
+/** Lists a closed tape and a live one through a spoiled index whose checksums are valid, by odd queries too. */
 export async function listThroughSpoiledIndex(tape: Uint8Array, random: Random) {
   const store = newStore();
   const [closed, live] = [await store.create("closed"), await store.create("live")];
@@ -46,12 +47,11 @@ export async function listThroughSpoiledIndex(tape: Uint8Array, random: Random) 
   for (const name of await index.names()) {
     const sound = await index.read(name);
     await index.remove(name);
-    if (name.startsWith("live")) {
-      await index.write(name, spoilEntry(sound));
-      continue;
-    }
+    const isLive = name.startsWith("live");
+    const entry = spoilEntry(new ByteReader(sound.subarray(isLive ? 4 : 0)).sized());
     const file = new ByteWriter();
-    file.sized(spoilEntry(new ByteReader(sound).sized()));
+    if (isLive) file.uint32(crc32(entry));
+    file.sized(entry);
     const bytes = random.chance(0.2) ? spoilBytes(file.bytes(), random) : file.bytes();
     const hash = createHash("sha256").update(bytes).digest("hex").slice(0, 24);
     await index.write(name.replace(/[0-9a-f]{24}/, hash), bytes);

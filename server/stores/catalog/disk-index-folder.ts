@@ -1,3 +1,4 @@
+import * as fs from "node:fs";
 import { randomBytes } from "node:crypto";
 import {
   chown,
@@ -11,8 +12,12 @@ import {
   writeFile,
 } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { ignoring } from "../disk.js";
 import { INDEX_FOLDER, type IndexFolder } from "./index-folder.js";
+
+/** It takes a fraction of the CPU of the one in `fs/promises`, and runs at every write of every tape. */
+const writeQuickly = promisify(fs.writeFile);
 
 /** The index of the tapes in `parent`. Nothing is synced: what a power cut loses is read from the tapes. */
 export function diskIndexFolder(parent: string): IndexFolder {
@@ -37,6 +42,7 @@ export function diskIndexFolder(parent: string): IndexFolder {
         throw error;
       }
     },
+    overwrite: (name, bytes) => writeQuickly(join(dir, name), bytes, { flag: "r+" }),
     async remove(name) {
       await rm(join(dir, name), { force: true });
       // Only if it is empty, so that a store with no tapes leaves nothing behind.

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { crc32 } from "node:zlib";
 import { z } from "zod";
 import { ByteReader, ByteWriter } from "../../../shared/bytes.js";
 import { limits } from "../../../shared/limits.js";
@@ -53,11 +54,11 @@ export function fileNamed(name: string): IndexFile | undefined {
   return from ? { name, from: Number(from), to: Number(to), bytes: Number(bytes) } : undefined;
 }
 
-export const encodeEntry = (entry: Entry): Uint8Array =>
+const encodeEntry = (entry: Entry): Uint8Array =>
   pack(entry, "A tape's summary", limits.notesBytes);
 
 /** Undefined for bytes that are not an entry. */
-export function decodeEntry(bytes: Uint8Array): Entry | undefined {
+function decodeEntry(bytes: Uint8Array): Entry | undefined {
   try {
     const entry = unpack(bytes);
     return ENTRY.safeParse(entry).success ? (entry as Entry) : undefined;
@@ -96,4 +97,23 @@ export function decodeFile(name: string, bytes: Uint8Array): Entry[] {
     return [];
   }
   return entries.filter((entry) => entry !== undefined);
+}
+
+/** A live tape's summary has a checksum and a length of its own, so that it can be overwritten in place. */
+export function encodeLive(summary: TapeSummary): Uint8Array {
+  const entry = encodeEntry({ version: "", summary });
+  const out = new ByteWriter();
+  out.uint32(crc32(entry));
+  out.sized(entry);
+  return out.bytes();
+}
+
+export function decodeLive(bytes: Uint8Array): TapeSummary | undefined {
+  try {
+    const input = new ByteReader(bytes);
+    const [checksum, entry] = [input.uint32(), input.sized()];
+    return checksum === crc32(entry) ? decodeEntry(entry)?.summary : undefined;
+  } catch {
+    return undefined;
+  }
 }

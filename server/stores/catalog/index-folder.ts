@@ -1,9 +1,11 @@
-/** Where a store keeps its index: small files, each written whole. */
+/** Where a store keeps its index: small files. */
 export interface IndexFolder {
   names(): Promise<string[]>;
   /** Undefined if it is not there. */
   read(name: string): Promise<Uint8Array | undefined>;
   write(name: string, bytes: Uint8Array): Promise<void>;
+  /** A cheaper `write` over a file that is there. It may be seen half done, and may leave old bytes at the end. */
+  overwrite?(name: string, bytes: Uint8Array): Promise<void>;
   remove(name: string): Promise<void>;
 }
 

@@ -3,10 +3,10 @@ import { mapPooled } from "../pool.js";
 import {
   FULL_BYTES,
   LIVE_SUFFIX,
-  decodeEntry,
   decodeFile,
-  encodeEntry,
+  decodeLive,
   encodeFiles,
+  encodeLive,
   fileNamed,
   slotOf,
   type Entry,
@@ -33,7 +33,8 @@ const keyOf = (id: string, version: string): string => `${id}/${version}`;
 /**
  * Summaries, kept beside the tapes. It is only a cache: an entry counts only for the version of the
  * tape that it was made from, and whatever is missing is read from the tape. Processes need no lock,
- * as no file changes, and one is deleted only after its entries are in another.
+ * as no file of entries changes, and one is deleted only after its entries are in another. A live
+ * tape has a file to itself, which only its writer writes.
  */
 export class SummaryIndex {
   private readonly loaded = new Map<string, Promise<Contents>>();
@@ -103,12 +104,17 @@ export class SummaryIndex {
   }
 
   async readLive(id: string): Promise<TapeSummary | undefined> {
-    const bytes = await this.folder.read(id + LIVE_SUFFIX).catch(() => undefined);
-    return bytes && decodeEntry(bytes)?.summary;
+    const read = (): Promise<Uint8Array | undefined> =>
+      this.folder.read(id + LIVE_SUFFIX).catch(() => undefined);
+    const bytes = await read();
+    // Its writer may have been in the middle of it.
+    return bytes && (decodeLive(bytes) ?? decodeLive((await read()) ?? bytes));
   }
 
   async writeLive(id: string, summary: TapeSummary): Promise<void> {
-    await this.folder.write(id + LIVE_SUFFIX, encodeEntry({ version: "", summary }));
+    const [name, bytes] = [id + LIVE_SUFFIX, encodeLive(summary)];
+    const write = (): Promise<void> => this.folder.write(name, bytes);
+    await (this.folder.overwrite?.(name, bytes).catch(write) ?? write());
   }
 
   removeLive(id: string): Promise<void> {

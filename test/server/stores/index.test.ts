@@ -145,6 +145,8 @@ describe.each([
     for (let i = 0, size = 0; i < 20; i++) {
       if (i === 5) sample.fact({ kind: "player", identity: "ann" });
       if (i === 9) sample.commit(15);
+      if (i === 11 || i === 13)
+        sample.fact({ kind: "name", name: i === 11 ? "a long name" : "short" });
       const { bytes } = sample.play();
       await sink.write(size, bytes.subarray(size));
       size = bytes.length;
