@@ -181,5 +181,8 @@ export function nodeAt(
       write(node, item.position, read(item, typeof origin === "number" ? origin : 0, tick));
     }
   }
+  // A seek passes through many segments, and must not leave a copy in each.
+  if (kept !== undefined && !changesBetween(track, tick, Infinity))
+    (track[kept] as BytesEdit).result = undefined;
   return node;
 }
