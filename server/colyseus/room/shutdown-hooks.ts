@@ -4,6 +4,9 @@ import type { MatchPort } from "../../control/match-port.js";
 import { onWallClock } from "../../time/globals.js";
 import { wrap, type Method } from "../driver/wrap.js";
 
+/** Every transport gives a client the `readyState` of a WebSocket, in which 1 is open. */
+const isClosing = (client: object): boolean => Reflect.get(client, "readyState") > 1;
+
 type SetTimer = (callback: Method, ...rest: never[]) => unknown;
 
 /**
@@ -24,6 +27,9 @@ export function wrapShutdown(room: Room, match: MatchPort, callbacks: CallbackRu
         return onWallClock(hook);
       } finally {
         inHook = false;
+        // A hook that closes every socket by itself has ended the match, as `disconnect` would.
+        const { clients } = room;
+        if (clients.length > 0 && clients.every(isClosing)) void match.shutDown();
       }
     });
   // What runs outside any callback by then is the hook, going on after an `await`.

@@ -48,6 +48,25 @@ test.each([[[]], [["seek 5"]]])(
   },
 );
 
+test("a shutdown that closes each socket by itself also leaves a tape with the match as it stood", async () => {
+  const { room, doover, ann, closed } = await playing(
+    class extends Game {
+      onBeforeShutdown() {
+        for (const client of this.clients) client.leave();
+      }
+    },
+    "seek 5",
+  );
+  const { tapeId } = doover.status();
+  room.onBeforeShutdown();
+  await closed;
+  const tape = await openTape(await store.open(tapeId));
+  expect(await tape.stateAt(tape.info.headTick)).toEqual({
+    score: 20,
+    players: { [ann.id]: "here" },
+  });
+});
+
 test.each([
   ["a timer", (room: any) => void room.clock.setTimeout(() => room.disconnect(), 500)],
   ["an await", async (room: any) => (await room.clock.duration(500), await room.disconnect())],
