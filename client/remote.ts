@@ -4,6 +4,7 @@ import { limits } from "../shared/limits.js";
 import {
   HAND_OVER_FAILED,
   MESSAGE,
+  SHUTDOWN_CODE,
   type ClipMessage,
   type CommandName,
   type ErrorMessage,
@@ -28,7 +29,7 @@ export interface RoomLike {
   /** May return a function that unsubscribes. */
   onMessage(type: string, callback: (payload: unknown) => void): unknown;
   onLeave?(callback: (code?: number) => void): unknown;
-  
+
   onDrop?(callback: () => void): unknown;
   onReconnect?(callback: () => void): unknown;
   clock?: object;
@@ -238,7 +239,7 @@ export class Remote<Room extends RoomLike = RoomLike> {
   #attach(room: RoomLike): void {
     this.#room = room;
     this.#prediction = Prediction.of(room);
-    this.#markers = this.#ticket = undefined;
+    this.#markers = undefined;
     this.#unsubscribes = [
       this.#listen<StatusMessage>(MESSAGE.status, (message) => this.#update(message)),
       this.#listen<ReplyMessage>(MESSAGE.reply, (reply) => this.#settle(reply)),
@@ -262,7 +263,9 @@ export class Remote<Room extends RoomLike = RoomLike> {
   async #left(code: number | undefined): Promise<void> {
     const { client, rootSchema } = this.#options;
     const ticket = this.#ticket;
-    const isMoving = this.status.handOver === "moving";
+    const { handOver } = this.status;
+    // A new room may be shut down in its turn before it has said a word.
+    const isMoving = handOver === "moving" || (handOver !== undefined && code === SHUTDOWN_CODE);
     const isLost = this.reconnecting || LOST_CODES.includes(code);
     if (!client || !ticket || this.#link === "closed" || !(isMoving || isLost)) return this.close();
     const { signal } = (this.#search = new AbortController());
@@ -275,6 +278,8 @@ export class Remote<Room extends RoomLike = RoomLike> {
     clearTimeout(timer);
     if (signal.aborted) return void (room as { leave?(): unknown } | undefined)?.leave?.();
     if (!room) return giveUp();
+    // The ticket is good for the next move too, and its reservation is not.
+    this.#ticket = { roomName: ticket.roomName, ticket: ticket.ticket, waitMs: ticket.waitMs };
     this.#detach();
     this.#attach(room);
     this.#events.emit("moved", { room });

@@ -286,6 +286,9 @@ export interface TicketMessage {
 /** The last message of a room that is handed over. Without a `reservation`, no server has the match yet. */
 export type MoveMessage = (TicketMessage & { reservation?: object }) | { error: ErrorMessage };
 
+/** What a room that is handed over closes its sockets with. It is Colyseus's code for a shutdown, after which no SDK reconnects. */
+export const SHUTDOWN_CODE = 4001;
+
 /** The join option that holds a ticket: `client.joinById(roomName, { [TICKET_OPTION]: ticket })`. */
 export const TICKET_OPTION = "__dooverTicket";
 

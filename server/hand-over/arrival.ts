@@ -7,11 +7,12 @@ import { resumeRoom } from "../resume/resume-room.js";
 import { stopWaiting } from "../resume/waiting-room.js";
 import { within } from "../scheduling/timeout.js";
 import { onWallClock } from "../time/globals.js";
+import { addPendingArrival, inTurn } from "./arrival-queue.js";
 import { AwaitedSeats } from "./awaited-seats.js";
 import type { HandOverContext } from "./context.js";
 import { Gathering } from "./gathering.js";
 import { StoredManifest, type CarriedSeat, type Manifest } from "./manifest.js";
-import { REFUSED, announceRoom, holdExit, isShuttingDown, withdrawRoom } from "./matchmaking.js";
+import { REFUSED, announceRoom, isShuttingDown, whenListed, withdrawRoom } from "./matchmaking.js";
 
 /** Another try might not meet these. Any other failure, every one would. */
 const PASSING: ErrorCode[] = ["store_failed", "timeout"];
@@ -42,24 +43,26 @@ export class Arrival {
   async create(onCreate: (options: object) => unknown): Promise<void> {
     const { driver, control, context, settings } = this.room;
     const { room, internals } = driver;
-    const handler = matchMaker.getHandler(room.roomName);
+
     let hasBegun = false;
     let ownTape: string | null | undefined;
-    // A process that exits with the claim would leave the match to nobody.
     const decided = new Deferred<void>();
-    holdExit(within(settings.exitSeconds * 1000, decided.promise));
-    const onListed = (listed: unknown): void => {
-      if (listed !== room) return;
-      handler.off("create", onListed);
+    const decide = (): void => void this.tidying.then(() => decided.resolve());
+    addPendingArrival({
+      key: this.key,
+      decided: decided.promise,
+      limitMs: settings.exitSeconds * 1000,
+    });
+    // Colyseus would dispose of a room that has to wait long for its turn.
+    driver.dropReservations();
+    whenListed(room, () => {
       // Colyseus has been round its rooms by now, and would wait for this one for ever.
       if (isShuttingDown()) return void room.disconnect();
       onWallClock(() => this.open());
-      decided.resolve();
-    };
-    handler.on("create", onListed);
+      decide();
+    });
 
     wrap<Method>(room, "onDispose", (onDispose) => async () => {
-      handler.off("create", onListed);
       this.gathering?.stop();
       // A room that was never opened leaves the match to another, and its copy of the tape is of no use.
       const copy = this.gathering ? undefined : ownTape;
@@ -70,16 +73,18 @@ export class Arrival {
       } finally {
         this.later(() => (this.gathering ? this.withdraw() : this.stored.release()));
         if (copy) this.later(() => context.store.remove(copy));
-        void this.tidying.then(() => decided.resolve());
+        decide();
         await within(TIDYING_MS, this.tidying);
       }
     });
 
     let isMine = false;
     try {
-      await this.claim();
-      isMine = true;
-      await this.resume((options) => ((hasBegun = true), onCreate(options)));
+      await inTurn(async () => {
+        await this.claim();
+        isMine = true;
+        await this.resume((options) => ((hasBegun = true), onCreate(options)));
+      });
       ownTape = control.live?.tapeId;
     } catch (cause) {
       const { code, message } = asDoOverError(

@@ -20,7 +20,8 @@ export class AwaitedSeats {
   ) {
     this.carriedIds = new Set(carried.map(({ sessionId }) => sessionId));
     // Without a ticket or `identify`, there is no telling a player from a newcomer.
-    for (const seat of carried) if (seat.follows || room.knowsPeople) this.seats.set(seat.sessionId, seat);
+    for (const seat of carried)
+      if (seat.follows || room.knowsPeople) this.seats.set(seat.sessionId, seat);
     this.wrapRoom();
   }
 
@@ -41,9 +42,12 @@ export class AwaitedSeats {
   /** Strikes off those who are here: by their ticket, or by `identify` under a new session id. */
   count(): void {
     for (const { client, identity } of this.room.gateway.members()) {
+      // The match may move again before their hello comes.
+      if (this.seats.get(client.sessionId)?.follows) this.room.followers.add(client.sessionId);
       this.seats.delete(client.sessionId);
       if (this.carriedIds.has(client.sessionId)) continue;
-      for (const seat of this.all) if (seat.identity === identity) this.seats.delete(seat.sessionId);
+      for (const seat of this.all)
+        if (seat.identity === identity) this.seats.delete(seat.sessionId);
     }
     if (this.seats.size === 0) this.onAllHere();
   }

@@ -1,13 +1,18 @@
-import { isDeepStrictEqual } from "node:util";
 import { Room, type Client } from "@colyseus/core";
 import { DoOverError, messageOf } from "../../shared/errors.js";
-import { HAND_OVER_FAILED, MESSAGE, type MoveMessage } from "../../shared/protocol.js";
+import {
+  HAND_OVER_FAILED,
+  MESSAGE,
+  SHUTDOWN_CODE,
+  type MoveMessage,
+} from "../../shared/protocol.js";
 import { wrap, type Method } from "../colyseus/driver/wrap.js";
 import { isStopped } from "../control/states.js";
 import { wait } from "../scheduling/task.js";
 import { TIMED_OUT, within } from "../scheduling/timeout.js";
 import type { Arrival } from "./arrival.js";
 import { REASON, ticketFor, type HandOverContext } from "./context.js";
+import { jsonCopy, plainCopy } from "./copies.js";
 import {
   StoredManifest,
   type CarriedRoom,
@@ -24,20 +29,8 @@ import {
 } from "./matchmaking.js";
 import { proofOf } from "./tickets.js";
 
-/** Colyseus's code for a server's shutdown, after which no SDK tries to reconnect. */
-const SHUTDOWN_CODE = 4001;
-
+/** How long the match waits for async handlers that are under way. */
 const HANDLER_PATIENCE_MS = 2000;
-
-/** A copy, if one would be just the same. */
-export function plainCopy<T>(value: T): T | undefined {
-  try {
-    const copy = structuredClone(value);
-    return isDeepStrictEqual(copy, value) ? copy : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 export interface Circumstances {
   /** Colyseus locks every room when a shutdown begins. This is whether the game had. */
@@ -144,7 +137,7 @@ export class Departure {
     return {
       locked: wasLocked,
       private: driver.listing.private === true,
-      metadata: driver.listing.metadata && JSON.parse(JSON.stringify(driver.listing.metadata)),
+      metadata: jsonCopy(driver.listing.metadata),
       maxClients,
       autoDispose:
         arrival && control.handOver === "gathering"
@@ -185,26 +178,32 @@ export class Departure {
   }
 
   private seats(): CarriedSeat[] {
-    const { roster, followers } = this.room;
+    const { driver, roster, followers } = this.room;
     const players = [...roster.values()].filter(({ welcomed }) => welcomed);
     // One who has reloaded the page has a seat held too, for a client that will never come.
     const present = players.filter(
       ({ held, identity }) =>
         !held || !players.some((other) => !other.held && other.identity === identity),
     );
-    const awaited = this.circumstances.arrival?.seats?.all ?? [];
-    const carry = ({
-      client: { sessionId, auth },
-      identity,
-      options,
-    }: (typeof present)[number]): CarriedSeat => ({
-      sessionId,
-      identity,
-      options: plainCopy(options) ?? {},
-      auth: plainCopy(auth),
-      follows: followers.has(sessionId),
-    });
-    return [...present.map(carry), ...awaited.filter(({ sessionId }) => !roster.has(sessionId))];
+    const seats = new Map(
+      this.circumstances.arrival?.seats?.all.map((seat) => [seat.sessionId, seat]),
+    );
+    // The room's own `onAuth` can be run again. A static one cannot, and Colyseus passes on what that gives as JSON.
+    const canAskAgain = driver.room.onAuth !== Room.prototype.onAuth;
+    for (const { client, identity, options } of present) {
+      const { sessionId } = client;
+      const auth: unknown =
+        plainCopy(client.auth) ?? (canAskAgain ? undefined : jsonCopy(client.auth));
+      const follows = followers.has(sessionId);
+      seats.set(sessionId, {
+        sessionId,
+        identity,
+        options: plainCopy(options) ?? jsonCopy(options),
+        auth,
+        follows,
+      });
+    }
+    return [...seats.values()];
   }
 
   private mute(): void {

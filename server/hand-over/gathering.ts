@@ -32,8 +32,12 @@ export class Gathering {
     const { sequel, room: carried } = this.manifest;
     if (control.handOver !== "gathering") return;
     // Playing on would only put everyone's leaving on the tape.
-    if (!gateway.anyoneHere && carried.autoDispose)
+    if (!gateway.anyoneHere && carried.autoDispose) {
+      control.handOver = "failed";
+      this.stop();
+      driver.dropReservations();
       return void setImmediate(() => void driver.room.disconnect());
+    }
     this.end();
     match.enqueue(function* (run) {
       if (sequel.pause) policies.pauses.limit(sequel.pause.endsInMs);

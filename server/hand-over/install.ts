@@ -2,15 +2,15 @@ import { matchMaker, type Client, type Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
 import { MESSAGE, TICKET_OPTION } from "../../shared/protocol.js";
 import type { MatchParts } from "../api/assemble.js";
+import { wrap, type Method } from "../colyseus/driver/wrap.js";
+import type { RoomRuntime } from "../colyseus/room-runtime.js";
 import type { RoomSettings } from "../control/config/options.js";
 import { stopWaiting } from "../resume/waiting-room.js";
 import { onWallClock } from "../time/globals.js";
-import { wrap, type Method } from "../colyseus/driver/wrap.js";
-import type { RoomRuntime } from "../colyseus/room-runtime.js";
 import { Arrival } from "./arrival.js";
 import { ticketFor, type HandOverContext } from "./context.js";
-import { Departure, plainCopy } from "./departure.js";
-
+import { plainCopy } from "./copies.js";
+import { Departure } from "./departure.js";
 import { isShuttingDown } from "./matchmaking.js";
 import { isKey, newSecrets } from "./tickets.js";
 
@@ -33,7 +33,10 @@ export function installHandOver(room: Room, parts: MatchParts<Client>): void {
   const { handOver: settings, identify, save } = parts.context.settings as RoomSettings<never>;
   if (!settings) return;
   if (save === "never")
-    throw new DoOverError("bad_option", 'DoOver: "handOver" moves a match by its tape, so "save" cannot be "never".');
+    throw new DoOverError(
+      "bad_option",
+      'DoOver: "handOver" moves a match by its tape, so "save" cannot be "never".',
+    );
   const { driver, connections } = parts.context.runtime as RoomRuntime;
   const context: HandOverContext = {
     ...parts,

@@ -1,6 +1,5 @@
-import { matchMaker, requestFromIPC } from "@colyseus/core";
+import { matchMaker, requestFromIPC, type Room } from "@colyseus/core";
 import { TICKET_OPTION } from "../../shared/protocol.js";
-import { wrap } from "../colyseus/driver/wrap.js";
 import { TIMED_OUT, within } from "../scheduling/timeout.js";
 import type { Manifest } from "./manifest.js";
 import { nameOf } from "./tickets.js";
@@ -19,24 +18,19 @@ export const SEAT_METHOD = "__dooverSeat";
 /** Only an error's message reaches another process. One that starts with this says that no room will ever go on. */
 export const REFUSED = "The match cannot go on: ";
 
-export const isRefusal = (error: unknown): boolean => String(Object(error).message).startsWith(REFUSED);
+export const isRefusal = (error: unknown): boolean =>
+  String(Object(error).message).startsWith(REFUSED);
 
-export const isShuttingDown = (): boolean => matchMaker.state === matchMaker.MatchMakerState.SHUTTING_DOWN;
+export const isShuttingDown = (): boolean =>
+  matchMaker.state === matchMaker.MatchMakerState.SHUTTING_DOWN;
 
-const exitHolds = new Set<Promise<unknown>>();
-const heldDrivers = new WeakSet<object>();
+const listedCallbacks = new WeakMap<object, () => void>();
+const onListed = (room: object): void => listedCallbacks.get(room)?.();
 
-/** Has a shutdown wait for `work`. Colyseus does not wait for a room that is being created, but it does wait for its driver. */
-export function holdExit(work: Promise<unknown>): void {
-  const { driver } = matchMaker;
-  exitHolds.add(work);
-  void work.then(() => exitHolds.delete(work));
-  if (heldDrivers.has(driver)) return;
-  heldDrivers.add(driver);
-  wrap<(processId: string) => Promise<void>>(driver, "cleanup", (cleanup) => async (processId: string) => {
-    if (isShuttingDown()) await Promise.all(exitHolds);
-    return cleanup(processId);
-  });
+/** Calls back when the matchmaker has listed a room that it is creating, before it answers whoever asked for it. */
+export function whenListed(room: Room, callback: () => void): void {
+  listedCallbacks.set(room, callback);
+  matchMaker.getHandler(room.roomName).off("create", onListed).on("create", onListed);
 }
 
 /** A process that has not answered by then may be dead, so the next is asked as well. */
@@ -48,19 +42,27 @@ const ROOMS = "doover:gathering";
 export const announceRoom = async (key: string, roomId: string): Promise<unknown> =>
   matchMaker.presence.hset(ROOMS, nameOf(key), roomId);
 
-export const withdrawRoom = async (key: string): Promise<unknown> => matchMaker.presence.hdel(ROOMS, nameOf(key));
+export const withdrawRoom = async (key: string): Promise<unknown> =>
+  matchMaker.presence.hdel(ROOMS, nameOf(key));
 
 export const announcedRoom = async (key: string): Promise<string | undefined> =>
   (await matchMaker.presence.hget(ROOMS, nameOf(key))) ?? undefined;
 
 /** What to create a room with, for it to take a match over. */
-export const optionsFor = ({ options }: Manifest, key: string): object => ({ ...options, [TICKET_OPTION]: key });
+export const optionsFor = ({ options }: Manifest, key: string): object => ({
+  ...options,
+  [TICKET_OPTION]: key,
+});
 
 /**
  * What any SDK's `consumeSeatReservation` takes: that of 0.16 reads `room`. The other players know the
  * session id, so the room lets it in only with the proof, which an SDK sends as a reconnection's token.
  */
-export function reservationOf({ name, roomId, processId, publicAddress }: Address, sessionId: string, proof: string): object {
+export function reservationOf(
+  { name, roomId, processId, publicAddress }: Address,
+  sessionId: string,
+  proof: string,
+): object {
   const room = { name, roomId, processId, ...(publicAddress && { publicAddress }) };
   return { ...room, room, sessionId, reconnectionToken: proof };
 }
@@ -68,7 +70,9 @@ export function reservationOf({ name, roomId, processId, publicAddress }: Addres
 /** The other processes: the server's own choice first, and then the emptiest. */
 async function otherProcesses(roomName: string, options: object): Promise<string[]> {
   const running = (await matchMaker.stats.fetchAll()).sort((a, b) => a.roomCount - b.roomCount);
-  const others = running.map(({ processId }) => processId).filter((id) => id !== matchMaker.processId);
+  const others = running
+    .map(({ processId }) => processId)
+    .filter((id) => id !== matchMaker.processId);
   if (others.length < 2) return others;
   const chosen = await matchMaker.selectProcessIdToCreateRoom(roomName, options);
   return others.sort((a, b) => Number(b === chosen) - Number(a === chosen));
@@ -78,12 +82,26 @@ async function otherProcesses(roomName: string, options: object): Promise<string
  * Has another process create a room. During a shutdown `createRoom` would always choose this one, so this sends
  * the request that it sends at other times. Nothing, if there is no other. It rejects if none of them could.
  */
-export async function createElsewhere(roomName: string, options: object, limitMs: number): Promise<Address | undefined> {
+export async function createElsewhere(
+  roomName: string,
+  options: object,
+  limitMs: number,
+): Promise<Address | undefined> {
   const asked: Promise<Address>[] = [];
   const answer = (): Promise<Address> =>
-    Promise.any(asked).catch(({ errors }: AggregateError) => Promise.reject(errors.find(isRefusal) ?? errors[0]));
+    Promise.any(asked).catch(({ errors }: AggregateError) =>
+      Promise.reject(errors.find(isRefusal) ?? errors[0]),
+    );
   for (const processId of await otherProcesses(roomName, options)) {
-    asked.push(requestFromIPC(matchMaker.presence, `p:${processId}`, undefined, [roomName, options], limitMs));
+    asked.push(
+      requestFromIPC(
+        matchMaker.presence,
+        `p:${processId}`,
+        undefined,
+        [roomName, options],
+        limitMs,
+      ),
+    );
     const early = await within(NEXT_PROCESS_MS, answer()).catch((error: unknown) => {
       if (isRefusal(error)) throw error;
     });

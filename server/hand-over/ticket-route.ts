@@ -6,6 +6,7 @@ import { DoOver, attachedPlugin } from "../colyseus/plugin.js";
 import type { RoomSettings } from "../control/config/options.js";
 import { defaultLogger } from "../control/reporter.js";
 import type { TapeStore } from "../stores/store.js";
+import { pendingArrival } from "./arrival-queue.js";
 import { StoredManifest } from "./manifest.js";
 import {
   SEAT_METHOD,
@@ -32,9 +33,6 @@ function storeOf(roomName: string): TapeStore | undefined {
   return stores.get(handler);
 }
 
-/** The rooms that this process is having made, by their matches' keys. */
-const creating = new Map<string, Promise<Address>>();
-
 /** Makes the room of a match that is waiting in the store, if the ticket is one of that match's. */
 async function createFor(
   roomName: string,
@@ -50,18 +48,16 @@ async function createFor(
   )
     return undefined;
   if (Date.now() >= manifest.expiresAt) return void (await stored?.remove());
-  if (!creating.has(key)) {
-    // Here, because `createRoom` gives another process too little time to read a long tape.
-    const created = matchMaker.handleCreateRoom(roomName, optionsFor(manifest, key));
-    creating.set(
-      key,
-      created.finally(() => creating.delete(key)),
-    );
-  }
-  return creating.get(key);
+  const pending = pendingArrival(key);
+  // In this process, because `createRoom` gives another too little time to read a long tape.
+  if (!pending) return matchMaker.handleCreateRoom(roomName, optionsFor(manifest, key));
+  await pending;
+  const address = await announcedRoomOf(key);
+  if (address) return address;
+  throw new Error("The room that was being made did not open.");
 }
 
-async function announcedFor({ key }: Ticket): Promise<Address | undefined> {
+async function announcedRoomOf(key: string): Promise<Address | undefined> {
   const roomId = await announcedRoom(key);
   if (roomId === undefined) return undefined;
   const address = await matchMaker.driver.findOne({ roomId });
@@ -74,9 +70,9 @@ async function redeem(roomName: string, ticket: Ticket): Promise<object | undefi
   const { key, sessionId, proof } = ticket;
   // A new room is announced before its manifest is removed, so the second look misses none.
   const address =
-    (await (creating.get(key) ?? announcedFor(ticket))) ??
+    (await announcedRoomOf(key)) ??
     (await createFor(roomName, ticket)) ??
-    (await announcedFor(ticket));
+    (await announcedRoomOf(key));
   const isReserved =
     address &&
     (await matchMaker.remoteRoomCall(address.roomId, SEAT_METHOD as never, [sessionId, proof]));

@@ -124,7 +124,9 @@ async function anotherProcess(
   id = "other",
   create = (args: any[]) => (matchMaker.handleCreateRoom as any)(...args),
 ) {
-  await subscribeIPC(matchMaker.presence, `p:${id}`, (_: unknown, args: any[]) => create(args));
+  const rest = [`p:${id}`, (_: unknown, args: any[]) => create(args)];
+  // The first releases of 0.16 also take the process's id.
+  await (subscribeIPC as any)(matchMaker.presence, ...[id, ...rest].slice(1 - subscribeIPC.length));
   await matchMaker.presence.hset("roomcount", id, "0,0");
 }
 
@@ -319,6 +321,35 @@ test("play goes on without a player who does not come, and their ticket is then 
   await expect(server.sdk.joinById("game", { [TICKET_OPTION]: bo.ticket })).rejects.toMatchObject({
     code: TICKET_REFUSED,
   });
+});
+
+test("a room that nobody comes to closes, and its tape still has every seat", async () => {
+  options = { handOver: { joinSeconds: 0.1 } };
+  const { room, ann, bo, gold } = await playing();
+  for (const { remote } of [ann, bo]) remote.close();
+  await anotherProcess();
+  await room.onBeforeShutdown();
+  await until(
+    async () =>
+      calls.includes("dispose failed") && (await store.list()).every(({ complete }) => complete),
+  );
+  const tape = await openTape(await store.open((await store.list())[0].id));
+  expect(await tape.stateAt(tape.info.headTick)).toMatchObject({ gold });
+  expect([besidesTapes(), await matchMaker.query({})]).toEqual([[], []]);
+});
+
+test("a match that moves again before a player has come still has their seat", async () => {
+  const { room, ann, bo, gold } = await playing();
+  bo.remote.close();
+  await anotherProcess();
+  await room.onBeforeShutdown();
+  await until(() => ann.remote.status.handOver === "gathering");
+  await matchMaker.presence.hdel("roomcount", "other");
+  await restart();
+  await until(() => ann.stages.filter((stage) => stage === "gathering").length === 2);
+  const back: any = await server.sdk.joinById("game", { [TICKET_OPTION]: bo.ticket });
+  await until(() => ann.room.roomId === back.roomId && ann.remote.status.state === "recording");
+  expect(localRoom(back.roomId).state.gold.toJSON()).toEqual(gold);
 });
 
 test("a client that does not follow gets its seat by `identify`", async () => {
