@@ -14,6 +14,7 @@ function overview(info: TapeInfo): Row[] {
     ["Recorded", formatDate(info.createdAt)],
     ["Room", [info.roomName, info.roomId].filter(Boolean).join(" ")],
     ["Players", info.players.join(", ")],
+    ["Spectators", info.spectators?.join(", ") ?? null],
     ["Length", `${formatTime(info.durationMs)}, ticks ${info.firstTick} to ${info.headTick}`],
     ["Size", formatBytes(info.bytes)],
     ["Status", info.complete ? "complete" : "incomplete: still being written, or left by a crash"],
