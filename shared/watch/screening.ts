@@ -1,5 +1,6 @@
 import { DoOverError } from "../errors.js";
 import { MESSAGE, type Command, type JumpMessage, type StatusMessage } from "../protocol.js";
+import { TimeSlicer } from "../time-slicer.js";
 import type { World } from "../world/node.js";
 import { Audience, type SpectatorFeed } from "./audience.js";
 import type { Classes } from "./classes.js";
@@ -14,6 +15,7 @@ import { statusOf } from "./status.js";
 const LONGEST_FRAME_MS = 250;
 /** How long one who follows a live match waits to try again, after its tape could not be read. */
 const RETRY_MS = 2000;
+const FEEDS_AT_ONCE = 8;
 
 export interface ScreeningOptions extends Pick<Usher, "explain"> {
   source: EdgeSource;
@@ -51,6 +53,7 @@ export class Screening {
   private readonly records = new WeakMap<SpectatorFeed, FeedRecord>();
   private edge: Edge | undefined;
   private refreshing: Promise<void> | undefined;
+  private isInFrame = false;
   private timer: ReturnType<typeof setInterval> | undefined;
 
   constructor(private readonly options: ScreeningOptions) {}
@@ -134,20 +137,34 @@ export class Screening {
     this.timer = undefined;
   }
 
+  private get isStill(): boolean {
+    const feeds = [...this.audiences.values()].flatMap((audience) => [...audience.feeds]);
+    const isOver = this.edge !== undefined && !this.edge.live;
+    return isOver && feeds.every(({ motion, isBusy }) => motion === "paused" && !isBusy);
+  }
+
   private async frame(): Promise<void> {
-    if (this.refreshing) return;
+    if (this.isInFrame) return;
+    this.isInFrame = true;
+    await this.playFeeds().finally(() => (this.isInFrame = false));
+  }
+
+  private async playFeeds(): Promise<void> {
+    const wasStill = this.isStill;
     await this.refresh();
-    const { edge } = this;
+    const slicer = new TimeSlicer();
     const now = performance.now();
-    let isStill = edge !== undefined && !edge.live;
-    for (const audience of this.audiences.values()) {
-      audience.merge();
-      for (const feed of audience.feeds) {
-        isStill &&= feed.motion === "paused" && !feed.isBusy;
+    const audiences = [...this.audiences.values()];
+    for (const audience of audiences) audience.merge();
+    if (wasStill && this.isStill) return this.sleep();
+    let begun = 0;
+    for (const audience of audiences) {
+      for (const feed of [...audience.feeds]) {
         if (!feed.isBusy) void feed.run(() => this.advance(audience, feed, now));
+        // A match may be running in this process too.
+        if (++begun % FEEDS_AT_ONCE === 0) await slicer.rest();
       }
     }
-    if (isStill) this.sleep();
   }
 
   private async advance(audience: Audience, feed: SpectatorFeed, now: number): Promise<void> {

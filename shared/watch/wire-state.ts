@@ -1,26 +1,14 @@
-import { sameValues } from "../playback/node-differ.js";
 import { statePath } from "../tape/layout.js";
 import type { Moved } from "../timeline/cursor.js";
 import { writeDiff } from "../wire/diff.js";
 import { OPERATION, type WireNode, type WireSlot } from "../wire/nodes.js";
 import { PatchWriter } from "../wire/patch-writer.js";
-import {
-  HOLE,
-  Ref,
-  nodeOf,
-  valueAt,
-  type Kind,
-  type NodeType,
-  type Value,
-  type World,
-  type WorldNode,
-} from "../world/node.js";
+import { HOLE, Ref, nodeOf, valueAt, type Kind, type Value, type World } from "../world/node.js";
 import type { Classes, Field } from "./classes.js";
 import type { Dialect } from "./frames.js";
-import type { Identity, WireIds } from "./wire-ids.js";
+import { ALL, TapeNode, sentValue } from "./tape-node.js";
+import type { WireIds } from "./wire-ids.js";
 
-/** All who are sent a state have the same of it. */
-const ALL = 1n;
 const KINDS: Record<WireNode["kind"], Kind> = {
   schema: "schema",
   array: "schemaArray",
@@ -38,24 +26,14 @@ export interface Sight {
   keyOf(nodeId: number): string;
 }
 
-interface Node extends WireNode {
-  readonly identity: Identity;
-  /** Its id in the world. */
-  readonly nodeId: number;
-  readonly type: NodeType;
-  readonly classId?: number;
-  /** For an instance: where each of its fields is among the recorded values. */
-  readonly positions?: readonly number[];
-  readonly fields: readonly Field[];
-  readonly slots: WireSlot[];
-}
+/** By their id on the wire. */
+type Nodes = Map<number, TapeNode>;
 
-const childrenOf = ({ slots }: Node): number[] => slots.flatMap(({ child }) => child?.id ?? []);
+const holdsChildren = ({ slots }: TapeNode): boolean => slots.some(({ child }) => child);
 
 /** What some clients have of a recorded state. It writes the patch that takes them to another tick. */
 export class WireState {
-  /** By their id on the wire. A node is never changed, so that copies of this can share it. */
-  nodes = new Map<number, Node>();
+  nodes: Nodes = new Map();
   /** The ids on the wire of each node of the world. Unset until a world has been read whole. */
   private shown: Map<number, number[]> | undefined;
 
@@ -73,18 +51,22 @@ export class WireState {
 
   /** The frame, with a first byte of `code`. Nothing if clients have all of it already. */
   patchTo(sight: Sight, code: number): Uint8Array | undefined {
-    const changed = this.readChanged(sight);
-    const to = changed ?? this.readAll(sight);
     const out = new PatchWriter(this.classes);
-    for (const node of to.values()) this.deleteFirst(out, node);
-    writeDiff(out, this.dialect, this.nodes, to);
-    if (changed) for (const [id, node] of changed) this.nodes.set(id, node);
-    else this.nodes = to;
+    const changed = this.readValues(sight);
+    if (changed) {
+      writeDiff(out, this.dialect, this.nodes, changed);
+      for (const [id, node] of changed) this.nodes.set(id, node);
+    } else {
+      const [all, differing] = this.readAll(sight);
+      for (const node of differing.values()) this.deleteFirst(out, node);
+      writeDiff(out, this.dialect, this.nodes, differing);
+      this.nodes = all;
+    }
     return out.finish(1, code)[0];
   }
 
   /** Deletes what must be sent again, or be released, before the rest of a node is brought up to date. */
-  private deleteFirst(out: PatchWriter, { id, kind, slots }: Node): void {
+  private deleteFirst(out: PatchWriter, { id, kind, slots }: TapeNode): void {
     const { keepsSetIndexes, replacesChildren } = this.dialect;
     const was = this.nodes.get(id);
     let kept: WireSlot[];
@@ -100,57 +82,53 @@ export class WireState {
     const stays = new Set(kept);
     for (const slot of was.slots)
       if (!stays.has(slot)) out.write(ALL, was, OPERATION.delete, slot.index);
-    this.nodes.set(id, { ...was, slots: kept });
+    this.nodes.set(id, was.at(was.recorded, kept));
   }
 
-  /** The nodes that have changed, unless objects have come, gone or moved. */
-  private readChanged(sight: Sight): Map<number, Node> | undefined {
+  /** The nodes that have changed, if that is only in the values of fields. */
+  private readValues({ world, moved }: Sight): Nodes | undefined {
     const { shown, nodes } = this;
-    if (sight.moved === "all" || !shown) return undefined;
-    if (stateOf(sight.world)?.id !== nodes.get(0)?.nodeId) return undefined;
-    const changed = new Map<number, Node>();
-    for (const nodeId of sight.moved) {
+    if (moved === "all" || !shown || stateOf(world)?.id !== nodes.get(0)?.nodeId) return undefined;
+    const changed: Nodes = new Map();
+    for (const nodeId of moved) {
       for (const id of shown.get(nodeId) ?? []) {
-        const was = nodes.get(id) as Node;
-        const recorded = sight.world.get(nodeId);
-        if (recorded?.type !== was.type) return undefined;
-        const node = { ...was, slots: [] };
-        let isSame = true;
-        this.fill(node, recorded, sight, (child) => {
-          isSame &&= nodes.get(child.id)?.nodeId === child.nodeId;
-          return child;
-        });
-        if (!isSame || !sameValues(childrenOf(node), childrenOf(was))) return undefined;
+        const [was, recorded] = [nodes.get(id) as TapeNode, world.get(nodeId)];
+        const node = recorded?.type === was.recorded.type && was.withValues(recorded);
+        if (!node) return undefined;
         changed.set(id, node);
       }
     }
     return changed;
   }
 
-  /** Each node comes after the first that holds it. */
-  private readAll(sight: Sight): Map<number, Node> {
-    const { world } = sight;
-    const nodes = new Map<number, Node>();
+  /** All nodes, and those that may have changed. Each comes after the first that holds it. */
+  private readAll(sight: Sight): [all: Nodes, differing: Nodes] {
+    const [all, differing]: Nodes[] = [new Map(), new Map()];
     const shown = (this.shown = new Map<number, number[]>());
-    const meet = (node: Node): Node => {
-      const met = nodes.get(node.id);
+    const meet = (fresh: TapeNode): TapeNode => {
+      const { id, nodeId, recorded } = fresh;
+      const met = all.get(id);
       if (met) return met;
-      nodes.set(node.id, node);
-      if (!shown.get(node.nodeId)?.push(node.id)) shown.set(node.nodeId, [node.id]);
+      const was = this.nodes.get(id);
+      const node =
+        was?.recorded === recorded && was.nodeId === nodeId && !holdsChildren(was) ? was : fresh;
+      all.set(id, node);
+      if (node === fresh) differing.set(id, node);
+      if (!shown.get(nodeId)?.push(id)) shown.set(nodeId, [id]);
       return node;
     };
-    const state = stateOf(world);
-    if (!state) return nodes;
-    const { type } = world.get(state.id) as WorldNode;
-    const layout = this.classes.layoutOf(type, this.classes.wire.root);
-    meet({ ...newNode(this.ids.root, state, type, "schema"), ...layout });
-    for (const node of nodes.values())
-      this.fill(node, world.get(node.nodeId) as WorldNode, sight, meet);
-    return nodes;
+    const state = stateOf(sight.world);
+    const recorded = nodeOf(sight.world, state);
+    if (state && recorded) {
+      const layout = this.classes.layoutOf(recorded.type, this.classes.wire.root);
+      meet(new TapeNode(this.ids.root, "schema", state.id, recorded, layout, undefined));
+    }
+    for (const node of differing.values()) this.fill(node, sight, meet);
+    return [all, differing];
   }
 
-  private fill(node: Node, recorded: WorldNode, sight: Sight, meet: (child: Node) => Node): void {
-    const { kind, slots, identity } = node;
+  private fill(node: TapeNode, sight: Sight, meet: (child: TapeNode) => TapeNode): void {
+    const { kind, slots, identity, layout } = node;
     const { ids } = this;
     const counts = kind === "set" ? new Map<unknown, number>() : undefined;
     const put = (given: Value, field?: Field, key?: string): void => {
@@ -158,10 +136,10 @@ export class WireState {
       const holdsChild = field ? field.kind !== undefined : typeof type === "number";
       // A redacted value is a reference to nothing.
       if (given == null || given === HOLE || holdsChild !== given instanceof Ref) return;
-      const made = given instanceof Ref ? this.childOf(node, given, type, field, sight) : undefined;
+      const made = given instanceof Ref ? this.childOf(node, given, field, sight) : undefined;
       if (holdsChild && !made) return;
       const child = made && meet(made);
-      const value = child ? undefined : type === "string" ? String(given || "") : given;
+      const value = child ? undefined : sentValue(given, type);
       let index = field?.index ?? (key === undefined ? slots.length : ids.indexIn(identity, key));
       if (counts) {
         const member = child?.id ?? value;
@@ -171,29 +149,31 @@ export class WireState {
       }
       slots.push({ index, key, field, value, child, audience: ALL });
     };
-    const { keys, values, type } = recorded;
-    if (node.positions) return node.positions.forEach((at, i) => put(values[at], node.fields[i]));
+    const { keys, values, type } = node.recorded;
+    if (layout) return layout.positions.forEach((at, i) => put(values[at], layout.fields[i]));
     for (let i = type.props ? 1 : 0; i < values.length; i++)
       put(values[i], undefined, kind === "map" ? String(keys[i]) : undefined);
   }
 
   private childOf(
-    parent: Node,
-    ref: Ref,
-    declared: unknown,
+    parent: TapeNode,
+    { id }: Ref,
     field: Field | undefined,
     { world, keyOf }: Sight,
-  ): Node | undefined {
+  ): TapeNode | undefined {
     const kind = field?.kind ?? "schema";
-    const type = world.get(ref.id)?.type;
-    if (type?.kind !== KINDS[kind]) return undefined;
+    const recorded = world.get(id);
+    if (recorded?.type.kind !== KINDS[kind]) return undefined;
     if (field && kind !== "schema") {
       const identity = this.ids.collection(parent.identity, field.index);
-      return { ...newNode(identity, ref, type, kind), childType: field.childType };
+      return new TapeNode(identity, kind, id, recorded, undefined, field.childType);
     }
-    const layout = this.classes.layoutOf(type, declared as number);
-    const identity = this.ids.instance(`${keyOf(ref.id)} ${layout.classId}`);
-    return { ...newNode(identity, ref, type, kind), ...layout };
+    const layout = this.classes.layoutOf(
+      recorded.type,
+      (field?.type ?? parent.childType) as number,
+    );
+    const identity = this.ids.instance(`${keyOf(id)} ${layout.classId}`);
+    return new TapeNode(identity, kind, id, recorded, layout, undefined);
   }
 }
 
@@ -201,16 +181,3 @@ function stateOf(world: World): Ref | undefined {
   const state = valueAt(world, statePath("room"));
   return nodeOf(world, state)?.type.kind === "schema" ? (state as Ref) : undefined;
 }
-
-const newNode = (identity: Identity, ref: Ref, type: NodeType, kind: WireNode["kind"]): Node => ({
-  identity,
-  id: identity.id,
-  nodeId: ref.id,
-  type,
-  kind,
-  fields: [],
-  childType: undefined,
-  slots: [],
-  filtered: false,
-  audience: ALL,
-});

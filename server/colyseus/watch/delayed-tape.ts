@@ -34,6 +34,11 @@ export class DelayedTape {
     this.tape = file && new WatchedTape(file);
   }
 
+  /** Some of it has been read, or may yet be. */
+  get isAwaited(): boolean {
+    return this.tape !== undefined || !this.isFinished;
+  }
+
   /** It should have reached the store by now. */
   get isOverdue(): boolean {
     return performance.now() - this.begunAt > OVERDUE_MS;
@@ -55,7 +60,11 @@ export class DelayedTape {
   /** After `sightEnd`, once its room is known to have let go of it. */
   finishIfOver(): void {
     const isAbandoned = performance.now() - this.grewAt > ABANDONED_MS;
-    this.isFinished = isAbandoned || this.tape?.file.contents.complete === true;
+    this.isFinished ||= isAbandoned || this.tape?.file.contents.complete === true;
+  }
+
+  giveUp(): void {
+    this.isFinished = true;
   }
 
   /** Whether more must be read from the store to show what had been played by `at`. */

@@ -67,11 +67,15 @@ export class LiveSource implements EdgeSource {
     const { tapes, options } = this;
     try {
       const at = now - this.lagMs;
-      while (tapes.length > 1 && (await tapes[1].edgeAt(at))) tapes.shift();
+      for (let i = tapes.length - 1; i > 0; i--) {
+        if (!(await tapes[i].edgeAt(at))) continue;
+        tapes.splice(0, i);
+        break;
+      }
       const edge = await tapes[0]?.edgeAt(at);
       const mayGoOn =
         tapes.length > 1 || (this.roomId !== undefined && this.onlyTape === undefined);
-      if (!mayGoOn && edge?.hasEnded) this.isLive = false;
+      if (!mayGoOn && (edge?.hasEnded ?? !tapes[0]?.isAwaited)) this.isLive = false;
       const live = { delaySeconds: options.delaySeconds, paused: edge?.live?.paused === true };
       return (this.last = edge && { ...edge, live: this.isLive ? live : undefined });
     } catch (error) {
@@ -94,7 +98,7 @@ export class LiveSource implements EdgeSource {
     if (head) tapes.at(-1)?.sight(head, at);
     for (const tape of tapes.filter(({ isFinished }) => !isFinished)) {
       const isWritten = tape.id === head?.tapeId;
-      if (!isWritten || tape.lacks(at - this.lagMs + TRANSIT_MS)) await this.read(tape);
+      if (!isWritten || tape.lacks(at - this.lagMs + TRANSIT_MS)) await this.read(tape, isWritten);
       if (isWritten) continue;
       tape.sightEnd(performance.now());
       if (answer || this.roomId === undefined) tape.finishIfOver();
@@ -115,11 +119,14 @@ export class LiveSource implements EdgeSource {
     }
   }
 
-  private async read(tape: DelayedTape): Promise<void> {
+  private async read(tape: DelayedTape, isWritten: boolean): Promise<void> {
     try {
       await tape.read();
       this.isFailing = false;
     } catch (error) {
+      // It has been discarded.
+      if (!isWritten && error instanceof DoOverError && error.code === "no_tape")
+        return tape.giveUp();
       // A tape that has just begun may not be in the store yet, or may be cut before its first tick.
       const isEarly = !tape.tape && error instanceof DoOverError && error.code !== "store_failed";
       if (!isEarly || tape.isOverdue) this.fail(error);

@@ -44,17 +44,20 @@ export interface Show {
   showing(): Promise<Showing>;
 }
 
-/** When the last tick of a tape was played, by the clock of the machine that recorded it. */
+/** About when a tape's last tick was played, by the recording machine's clock. It errs on the late side. */
 async function endedAt(file: TapeFile): Promise<number> {
   const { header, facts } = file.contents;
   const timeline = file.timeline();
-  const resumed = facts.findLast(
-    (fact) => fact.kind === "audit" && fact.command === "resume" && !fact.refused,
+  const { fromMs } = timeline.parts[0];
+  const { toMs } = timeline.last;
+  const commands = facts.filter((fact) => fact.kind === "audit").filter(({ refused }) => !refused);
+  const resumed = commands.findLast(({ command }) => command === "resume");
+  const sinceMs = resumed ? toMs - (await file.timeAt(timeline.clamp(resumed.toTick))) : 0;
+  return Math.max(
+    header.createdAt + toMs - fromMs,
+    resumed ? resumed.at + COUNTDOWN_MS + sinceMs : 0,
+    commands.at(-1)?.at ?? 0,
   );
-  const unbroken = header.createdAt + timeline.last.toMs - timeline.parts[0].fromMs;
-  if (resumed?.kind !== "audit") return unbroken;
-  const sinceMs = timeline.last.toMs - (await file.timeAt(timeline.clamp(resumed.toTick)));
-  return Math.max(unbroken, resumed.at + COUNTDOWN_MS + sinceMs);
 }
 
 /** What is being watched in this process. Each is opened once, and closed when its last spectator has gone. */

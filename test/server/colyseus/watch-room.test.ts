@@ -4,6 +4,7 @@ import { MemoryTapeStore } from "doover";
 import { connect } from "doover/client";
 import { watchRoom } from "doover/colyseus";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { WireIds } from "../../../shared/watch/wire-ids.js";
 import { WireState } from "../../../shared/watch/wire-state.js";
 import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
 import { until } from "../../support/rooms.js";
@@ -266,6 +267,49 @@ test("a spectator of a room goes on to its next match, unless they are looking b
   await flow(4000);
   expect(behind.room.state.toJSON()).toEqual(follower.room.state.toJSON());
   expect(follower.youngestMs).toBeGreaterThanOrEqual(DELAY_MS);
+});
+
+test("a spectator who comes between matches waits for the next, also past one that is discarded", async () => {
+  const game = await race();
+  await game.doover.stop();
+  await game.doover.discard();
+  const { room, remote } = await game.watch();
+  await flow(1000);
+  await game.doover.arm();
+  await flow(1000);
+  await game.doover.stop();
+  await game.doover.discard();
+  await game.doover.arm();
+  await flow(DELAY_MS + 2000);
+  expect(remote.status).toMatchObject({ loading: false, live: { following: true } });
+  expect(room.state.n).toBe(remote.status.tick + 40);
+  expect(game.failures).toEqual([]);
+});
+
+test("objects that nobody is shown are forgotten, and those that somebody still has keep their ids", async () => {
+  const game = await race({ delaySeconds: 0 });
+  const { dots } = game.room.state;
+  for (let round = 0; round < 12; round++) {
+    for (const key of [...dots.keys()]) dots.delete(key);
+    for (let i = 0; i < 150; i++) dots.set(`${round}-${i}`, new Dot({ n: i }));
+    for (let step = 0; step < 4; step++) {
+      dots.forEach((dot: any) => dot.n++);
+      pass(STEP_MS);
+    }
+  }
+  const { tapeId: tape } = await game.doover.stop();
+  await game.doover.save();
+  const sweep = vi.spyOn(WireIds.prototype, "sweep");
+  const [still, roaming] = [await game.watch({ tape }), await game.watch({ tape })];
+  await still.remote.run("seek 1");
+  for (let tick = 45; tick > 0; tick -= 4)
+    await roaming.remote.run(`seek ${tick}`).then(() => flow(50));
+  expect(sweep).toHaveBeenCalled();
+  await still.remote.run("play");
+  await roaming.remote.run("play");
+  await flow(150);
+  expect(roaming.room.state.dots.get("0-7").n).toBeGreaterThan(8);
+  expect(roaming.room.state.toJSON()).toEqual(still.room.state.toJSON());
 });
 
 test("with no step loop, a move and a line of chat each come after the delay", async () => {
