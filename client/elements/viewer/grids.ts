@@ -73,7 +73,8 @@ function gridOf(
   given: number | undefined,
 ): Grid | undefined {
   const { length } = list;
-  const isNamed = path.slice(-2).some((key) => GRID_NAME.test(String(key)));
+  const name = String(path.findLast((key) => !/^(\d+|data|values|items|rows)$/.test(String(key))));
+  const isNamed = GRID_NAME.test(name) && !/(leader|score|key|clip)_?board/i.test(name);
   const base = { key: formatPath(path), cellSize: numbersNamed(holders, CELL_SIZE)[0] };
   const first = list[0];
   const rows = sampleOf(list) as Cells[];
@@ -99,7 +100,11 @@ function gridOf(
     numbersNamed(holders, WIDTH).find(divides) ??
     length / (numbersNamed(holders, HEIGHT).find(divides) ?? NaN);
   const isSquare = Number.isInteger(Math.sqrt(length));
-  if (!isNamed && !((stated > 0 || isSquare) && looksLikeTiles(sampleOf(list)))) return undefined;
+  const hasShape = stated > 0 || isSquare;
+  // Any two of a name, a shape and tile-like cells make a grid. Numbers under such a name do too.
+  const isTiles = looksLikeTiles(sampleOf(list));
+  if (!(isNamed ? hasShape || isTiles || typeof first === "number" : hasShape && isTiles))
+    return undefined;
   let guess = Math.ceil(Math.sqrt(length));
   while (length % guess !== 0) guess++;
   const columns = given ?? (stated || (guess < length ? guess : Math.ceil(Math.sqrt(length))));
