@@ -43,7 +43,6 @@ export class Arrival {
   async create(onCreate: (options: object) => unknown): Promise<void> {
     const { driver, control, context, settings } = this.room;
     const { room, internals } = driver;
-
     let hasBegun = false;
     let ownTape: string | null | undefined;
     const decided = new Deferred<void>();

@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { deserialize, serialize } from "node:v8";
+import type { ByteSource } from "../../shared/platform.js";
 import type { Call } from "../../shared/protocol.js";
 import type { TapeStore } from "../stores/store.js";
 import { nameOf } from "./tickets.js";
@@ -83,20 +84,20 @@ export class StoredManifest {
 
   /** Nothing, if there is none. It throws for one that is still being written. */
   async read(): Promise<Manifest | undefined> {
-    let bytes: Uint8Array;
-    try {
-      const source = await this.store.open(this.id);
-      bytes = await source.read(0, source.size);
-    } catch (error) {
-      if (hasCode(error, "no_tape")) return undefined;
-      throw error;
-    }
+    const source = await this.open(this.id);
+    if (!source) return undefined;
+    const bytes = await source.read(0, source.size);
     const decipher = createDecipheriv(CIPHER, this.key, bytes.subarray(0, IV_BYTES), {
       authTagLength: TAG_BYTES,
     });
     decipher.setAuthTag(bytes.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
     const body = bytes.subarray(IV_BYTES + TAG_BYTES);
     return deserialize(Buffer.concat([decipher.update(body), decipher.final()])) as Manifest;
+  }
+
+  /** Whether some room is taking the match over. */
+  async isTaken(): Promise<boolean> {
+    return (await this.open(this.claimId)) !== undefined;
   }
 
   /** Rejects with `tape_exists` if another room has the claim. */
@@ -116,6 +117,12 @@ export class StoredManifest {
   async remove(): Promise<void> {
     await this.store.remove(this.id);
     await this.release();
+  }
+
+  private open(id: string): Promise<ByteSource | undefined> {
+    return this.store
+      .open(id)
+      .catch((error: unknown) => (hasCode(error, "no_tape") ? undefined : Promise.reject(error)));
   }
 
   /** An S3 store that is cut off only finds out at the first write whether the id was free. */

@@ -48,13 +48,14 @@ async function createFor(
   )
     return undefined;
   if (Date.now() >= manifest.expiresAt) return void (await stored?.remove());
+  const isTaken = await stored?.isTaken();
   const pending = pendingArrival(key);
   // In this process, because `createRoom` gives another too little time to read a long tape.
-  if (!pending) return matchMaker.handleCreateRoom(roomName, optionsFor(manifest, key));
+  if (!pending && !isTaken) return matchMaker.handleCreateRoom(roomName, optionsFor(manifest, key));
   await pending;
   const address = await announcedRoomOf(key);
   if (address) return address;
-  throw new Error("The room that was being made did not open.");
+  throw new Error("No room has opened yet.");
 }
 
 async function announcedRoomOf(key: string): Promise<Address | undefined> {

@@ -178,3 +178,35 @@ test("a join that was not awaited is explained", () => {
 test("the elements can be imported where there is no DOM", async () => {
   await expect(import("../../client/elements/index.js")).resolves.toBeDefined();
 });
+
+test("connect names a `client` that is not one", () => {
+  expect(() => connect(fakeRoom(), { client: "ws://here" as never })).toThrow(
+    "needs the SDK's Client",
+  );
+});
+
+test("`close` calls a move off, and leaves a room that is joined too late", async () => {
+  const room = fakeRoom();
+  let admit!: (room: object) => void;
+  const joinById = vi
+    .fn()
+    .mockRejectedValueOnce(new Error("down"))
+    .mockReturnValue(new Promise((resolve) => (admit = resolve)));
+  const remote = connect(room, { client: { joinById, consumeSeatReservation: vi.fn() } });
+  const moved = vi.fn();
+  remote.on("moved", moved);
+  room.tell({ state: "paused", handOver: "moving" });
+  room.emit(MESSAGE.move, { roomName: "arena", ticket: "t", waitMs: 60_000 });
+  room.emit("leave", 4001);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect([remote.status.handOver, remote.reconnecting, joinById.mock.calls.length]).toEqual([
+    "waiting",
+    true,
+    2,
+  ]);
+  remote.close();
+  const leave = vi.fn();
+  admit({ ...fakeRoom(), leave });
+  await vi.advanceTimersByTimeAsync(0);
+  expect([leave.mock.calls.length, moved.mock.calls.length, vi.getTimerCount()]).toEqual([1, 0, 0]);
+});
