@@ -5,7 +5,7 @@ import { RedisDriver } from "@colyseus/redis-driver";
 import { RedisPresence } from "@colyseus/redis-presence";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { FileTapeStore, league } from "doover";
-import { adminRoutes } from "doover/colyseus";
+import { adminRoutes, watchRoom } from "doover/colyseus";
 import { arenaWith } from "../../server/demo/arena.js";
 
 const [redis, tapes] = process.argv.slice(2);
@@ -31,6 +31,7 @@ const arena = arenaWith({
   metadata: { league: "Winter cup" },
 });
 server.define("arena", arena);
+server.define("watch", watchRoom({ store, authorize: () => true, delaySeconds: 2 }));
 await server.listen(0, "127.0.0.1");
 process.on("disconnect", () => process.exit());
 process.send!((transport.server!.address() as AddressInfo).port);
