@@ -14,7 +14,7 @@ const ROOM_TESTS = [
 ];
 
 /** For the oldest that the peer ranges admit. None has a view, which Schema 3.0.11 sends wrongly by itself. */
-const CORE_TESTS = ["test/server/colyseus/{attach,plugin,time}.test.ts"];
+const CORE_TESTS = ["test/server/colyseus/{attach,plugin,time,watch-tape}.test.ts"];
 
 /** Leaves out the rooms that use `defineInput`, which only 0.18 has, and the long runs of `verifyRewind`. */
 const NAMES = /^(?!.*([Pp]redicted|after 15 rewinds))/;
