@@ -25,6 +25,7 @@ const SECTIONS = [
   "real",
   "replay",
   "catalog",
+  "spectators",
 ];
 
 /** It needs the source tree, and so runs here. */

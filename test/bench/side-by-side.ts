@@ -9,7 +9,7 @@ const ROUNDS = 7;
 /** Timing each call takes CPU too, so stalls have rounds of their own. */
 const STALL_ROUNDS = 4;
 
-function ask(child: ChildProcess, question?: string): Promise<any> {
+export function ask(child: ChildProcess, question?: string | unknown[]): Promise<any> {
   return new Promise((resolve, reject) => {
     const ended = (code: number) => reject(new Error(`A server ended with ${code}.`));
     child.once("exit", ended);
