@@ -1,5 +1,7 @@
 import type { Warning } from "../../shared/protocol.js";
 import { valueAt } from "../../shared/world/node.js";
+import { REDACTED } from "../../shared/world/plain.js";
+import type { Answer } from "../colyseus/inputs/types.js";
 import { seatsIn } from "../colyseus/players/seat-matcher.js";
 import { listingOf, type ListingState } from "../colyseus/room/room-listing.js";
 import { restoreFrame } from "../control/restore-frame.js";
@@ -26,7 +28,12 @@ export interface Reached {
   onLive?(): void;
 }
 
+const MOST_LISTED = 5;
+
 const ignore = (): void => undefined;
+
+/** Stand-ins and a second `onCreate` are no part of the match, so neither are their commands and errors. */
+const UNHEEDED = { obeys: (): boolean => false, onCrash: ignore };
 
 /** Runs `use` with a plan for the point's world, in the objects that the room has now. */
 function withPlan<T>(
@@ -49,7 +56,9 @@ function withPlan<T>(
 /** Runs `onJoin` for a stand-in of each player, since closures that it makes have to be this room's own. */
 async function seatStandIns(room: BorrowedRoom, point: ResumePoint): Promise<void> {
   const players = new ReplayedPlayers(room, point.request.auth, ignore);
+  const used = new Set<Answer>();
   for (const { sessionId: client } of seatsIn(point.world)) {
+    room.runAs({ ...UNHEEDED, ask: point.joinAnswers.askFor(client, used) });
     const entrant = { options: {}, auth: true, ...point.entrants.get(client), client };
     await players.join({
       ...entrant,
@@ -90,6 +99,7 @@ async function rerun(
   room: BorrowedRoom,
   point: ResumePoint,
   externals: RecordedExternals,
+  planned: Warning[],
 ): Promise<Reached> {
   const { tape, tick, request } = point;
   const replayer = new Replayer((mode) => room.runAs(mode), tape, {
@@ -112,7 +122,15 @@ async function rerun(
     const why = `it cannot be rebuilt, and running the tape again gave another match. ${describeDivergence(divergence)}`;
     throw cannotGoOn(tick, [why, ...hints.slice(0, 3), "`doover replay` shows more."].join(" "));
   }
-  return { warnings: [], listing: listingOf(room.driver), onLive: () => externals.askLive() };
+  // What a tape does not hold was not compared, and what stood for it in an input may have got there.
+  const warnings = planned.filter(({ code }) => code === "not_on_tape");
+  const redacted = [...point.redactedInputs].slice(0, MOST_LISTED);
+  if (redacted.length > 0)
+    warnings.push({
+      code: "not_on_tape",
+      message: `The game was run again with "${REDACTED}" for what was left out of ${redacted.join(", ")}.`,
+    });
+  return { warnings, listing: listingOf(room.driver), onLive: () => externals.askLive() };
 }
 
 /** Creates the room as the tape's was created, and brings its world to the point. */
@@ -130,14 +148,14 @@ export async function reachWorld(
       questions.has(name)
         ? externals.ask(name, 0, setup?.answers ?? [], () => live(name, work))
         : live(name, work),
-    obeys: () => false,
-    onCrash: ignore,
+    ...UNHEEDED,
   });
   await createAsRecorded(room, tape, first, externals);
   await flushMicrotasks();
-  const isStuck = (plan: TapeRebuild): boolean =>
-    plan.resolver.problems.length + point.warnings.length > 0;
-  if (mayRerun && setup && withPlan(room, point, isStuck)) return rerun(room, point, externals);
+  const ifStuck = (plan: TapeRebuild, found: Warning[]): Warning[] | undefined =>
+    plan.resolver.problems.length + point.warnings.length > 0 ? found : undefined;
+  const planned = mayRerun && setup && withPlan(room, point, ifStuck);
+  if (planned) return rerun(room, point, externals, planned);
   const canRerun = !mayRerun && !beginsLate(tape);
   return rebuild(
     room,

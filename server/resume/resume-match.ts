@@ -1,20 +1,19 @@
-import { matchMaker, type Client, type Room } from "@colyseus/core";
+import { Deferred, matchMaker, type Client, type Room } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
 import type { MatchParts } from "../api/assemble.js";
-import { wrap } from "../colyseus/driver/wrap.js";
+import { wrap, type Method } from "../colyseus/driver/wrap.js";
 import { roomExtensions } from "../colyseus/plugin.js";
-import {
-  openResumePoint,
-  recordedOptions,
-  type ResumeOptions,
-  type ResumePoint,
-} from "./resume-point.js";
+import { recordedOptions } from "./recorded-options.js";
+import { openResumePoint, type ResumeOptions, type ResumePoint } from "./resume-point.js";
 import { resumeRoom } from "./resume-room.js";
 
 /** What `resumeMatch` wants of the room that the matchmaker is making at this moment. */
 interface Order {
   readonly point: ResumePoint;
+  room?: Room;
   done?: Promise<void>;
+  /** Removes its tape, if the matchmaker has disposed of the room in place of listing it. */
+  undo?(): Promise<void>;
 }
 
 let order: Order | undefined;
@@ -23,11 +22,25 @@ function takeOrder(room: Room, parts: MatchParts<Client>): void {
   const own = order;
   order = undefined;
   if (!own) return;
+  const disposed = new Deferred<void>();
+  const resume = async (create: (options: object) => unknown, options?: object): Promise<void> => {
+    await resumeRoom(parts as MatchParts, own.point, create, options);
+    const tapeId = parts.match.recording?.tapeId;
+    own.undo = async () => {
+      await disposed;
+      if (tapeId) await parts.context.store.remove(tapeId);
+    };
+  };
+  own.room = room;
   wrap<(options?: object) => unknown>(
     room,
     "onCreate",
-    (create) => (options?: object) =>
-      (own.done = resumeRoom(parts as MatchParts, own.point, create, options)),
+    (create) => (options?: object) => (own.done = resume(create, options)),
+  );
+  wrap<Method>(
+    room,
+    "onDispose",
+    (onDispose) => () => Promise.resolve(onDispose()).finally(() => disposed.resolve()),
   );
 }
 
@@ -39,18 +52,27 @@ export async function resumeMatch(
   roomName: string,
   options: ResumeOptions,
 ): Promise<{ roomId: string }> {
-  const { store, tape, at, auth } = Object(options) as ResumeOptions;
-  const point = await openResumePoint(roomName, { store, tape, at, auth });
+  const { store, tape, at, auth, options: overrides } = Object(options) as ResumeOptions;
+  const point = await openResumePoint(roomName, { store, tape, at, auth, overrides });
   const own: Order = (order = { point });
   roomExtensions.add(takeOrder);
   // The matchmaker makes the room, and calls its `onCreate`, before it first waits.
   const creating = matchMaker.handleCreateRoom(roomName, recordedOptions(point));
   order = undefined;
-  // Colyseus would put an error of its own in the place of ours.
-  const { roomId } = await creating.catch(
-    async (error: unknown) => (await own.done, Promise.reject(error)),
-  );
-  if (own.done) return { roomId };
+  const isLive = (): boolean =>
+    own.room !== undefined && matchMaker.getLocalRoomById(own.room.roomId) === own.room;
+  const { roomId } = await creating.catch(async (error: unknown) => {
+    // Colyseus would put an error of its own in the place of ours.
+    await own.done;
+    if (!isLive()) await own.undo?.();
+    throw error;
+  });
+  if (isLive()) return { roomId };
+  if (own.done) {
+    await own.undo?.();
+    const message = `resumeMatch: \`onCreate\` chose the id "${roomId}", which another room still has.`;
+    throw new DoOverError("wrong_state", message);
+  }
   await matchMaker.getLocalRoomById(roomId)?.disconnect();
   throw new DoOverError("bad_argument", `resumeMatch: the room "${roomName}" has no DoOver.`);
 }

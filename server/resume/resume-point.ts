@@ -11,6 +11,7 @@ import { worldAt } from "../history/continuation.js";
 import { checkBarriers, checkSameKind } from "../history/tape-history.js";
 import { setupOf } from "../replay/tape/input-reader.js";
 import type { TapeStore } from "../stores/store.js";
+import { JoinAnswers } from "./join-answers.js";
 
 export interface ResumeOptions {
   /** Where the tape is. The match goes on recording into the room's own store. */
@@ -21,9 +22,13 @@ export interface ResumeOptions {
   at?: Position;
   /** Gives each player's stand-in a `client.auth`, which no tape holds. By default `onAuth` is run again. */
   auth?: (options: unknown, sessionId: string) => unknown;
+  /** Put over the recorded options of `onCreate`, to supply what no tape holds, such as a password. */
+  options?: object;
 }
 
-export interface ResumeRequest extends ResumeOptions {
+export interface ResumeRequest extends Omit<ResumeOptions, "options"> {
+  /** The `options` of `resumeMatch`. */
+  overrides?: object;
   /** What the room was created with and what each session joined with, if they are known without what a tape leaves out. */
   options?: object;
   joinOptions?(sessionId: string): unknown;
@@ -43,12 +48,18 @@ export interface ResumePoint {
   readonly entrants: Map<string, Entrant>;
   /** The names that `external` was asked. */
   readonly questions: Set<string>;
+  readonly joinAnswers: JoinAnswers;
+  /** What was redacted from the inputs up to here. */
+  readonly redactedInputs: Set<string>;
   /** What a world that is rebuilt, and not run again, will lack. */
   readonly warnings: Warning[];
 }
 
 const PLAY: Input["name"][] = ["message", "input", "join", "reconnect"];
 const DEPARTURES: Input["name"][] = ["drop", "leave"];
+
+/** Such as `messages.chat`. Everyone in a room sees its warnings, and the keys further down may be secrets. */
+const sourceOf = (path: string): string => /^\w+(\.\w{1,40})?/.exec(path)?.[0] ?? "an input";
 
 async function* inputsOf({ file }: Tape): AsyncGenerator<Input & { tick: number }> {
   for await (const { kind, tick, name, data } of file.notes())
@@ -68,11 +79,12 @@ async function lastMomentOfPlay(tape: Tape): Promise<number> {
 }
 
 function checkRequest(request: ResumeRequest): void {
-  const { store, tape, auth } = Object(request) as ResumeRequest;
+  const { store, tape, auth, overrides = {} } = Object(request) as ResumeRequest;
   const problem =
     (typeof store?.open !== "function" && "`store` must be a tape store") ||
     ((typeof tape !== "string" || tape === "") && "`tape` must be a tape's id") ||
-    (auth !== undefined && typeof auth !== "function" && "`auth` must be a function");
+    (auth !== undefined && typeof auth !== "function" && "`auth` must be a function") ||
+    ((typeof overrides !== "object" || overrides === null) && "`options` must be an object");
   if (problem) throw new DoOverError("bad_argument", `resumeMatch: ${problem}.`);
 }
 
@@ -93,12 +105,20 @@ export async function openResumePoint(
   const entrants = new Map<string, Entrant>(setup?.present.map((one) => [one.client, one]));
   const questions = new Set(setup?.answers.map(({ name }) => name));
   const awaited = new Set<string>();
+  const joinAnswers = new JoinAnswers();
+  const redactedInputs = new Set<string>();
   for await (const input of inputsOf(tape)) {
-    if (input.name === "join") entrants.set(input.data.client, input.data);
+    if (input.tick <= tick)
+      for (const path of input.data.redacted ?? []) redactedInputs.add(sourceOf(path));
+    if (input.name === "join") {
+      entrants.set(input.data.client, input.data);
+      joinAnswers.addJoin(input.data.client, input.tick);
+    }
     if (input.name === "roster")
       for (const one of input.data.present) entrants.set(one.client, one);
     if (input.name !== "answer") continue;
     questions.add(input.data.name);
+    if (input.tick <= tick) joinAnswers.addAnswer(input.data, input.tick);
     if ((input.data.asked?.[1] ?? Infinity) <= tick && input.tick > tick)
       awaited.add(input.data.name);
   }
@@ -107,15 +127,17 @@ export async function openResumePoint(
     message: `The game was waiting here for the answer to "${name}". The code that follows that \`await\` will not run.`,
   }));
   const [first, world] = [await worldAt(file, tape.info.firstTick), await worldAt(file, tick)];
-  return { request, tape, setup, tick, first, world, entrants, questions, warnings };
-}
-
-/** The options that the tape's room was created with, over `today`'s. What was left off the tape is today's. */
-export function recordedOptions({ setup, request }: ResumePoint, today: object = {}): object {
-  if (request.options) return { ...today, ...request.options };
-  const isLeftOut = (key: string): boolean =>
-    key in today &&
-    setup?.redacted.some((path) => /^options\.([^.[]+)/.exec(path)?.[1] === key) === true;
-  const recorded = Object.entries(structuredClone(Object(setup?.options)) as object);
-  return { ...today, ...Object.fromEntries(recorded.filter(([key]) => !isLeftOut(key))) };
+  return {
+    request,
+    tape,
+    setup,
+    tick,
+    first,
+    world,
+    entrants,
+    questions,
+    joinAnswers,
+    redactedInputs,
+    warnings,
+  };
 }

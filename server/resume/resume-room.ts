@@ -1,3 +1,4 @@
+import { matchMaker } from "@colyseus/core";
 import { DoOverError } from "../../shared/errors.js";
 import type { Warning } from "../../shared/protocol.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
@@ -13,7 +14,8 @@ import { clockValue, restoreHead } from "../replay/tape/first-tick.js";
 import { newTapeId } from "../stores/tape-id.js";
 import { BorrowedRoom } from "./borrowed-room.js";
 import { reachWorld } from "./reach-world.js";
-import { recordedOptions, type ResumePoint } from "./resume-point.js";
+import { missingOptions, recordedOptions } from "./recorded-options.js";
+import type { ResumePoint } from "./resume-point.js";
 import { admitByIdOnly, holdOpen } from "./waiting-room.js";
 
 const NO_IDENTITIES: Warning = {
@@ -105,6 +107,9 @@ export async function resumeRoom(
     if (settings.save !== "never") tape = await copyTape(parts, point, settings);
     // Whatever async code has done since is no part of that tick.
     restoreHead(room);
+    // A seat that changed hands on the way was given the identity of a session that no longer has one.
+    for (const [sessionId, seat] of runtime.runtimeState.seats)
+      seat.identity = identityOf(sessionId);
     // A do-over to this very tick may have reseeded the generator.
     for (const name of ["seed", "draws"] as const)
       context.clock.state[name] = clockValue(point.world, name);
@@ -118,6 +123,7 @@ export async function resumeRoom(
     const isAnonymous = !settings.identify && !point.request.joinOptions && identities.size > 0;
     goLive(parts, point, { ...carried, tape, by: SERVER }, [
       ...reached.warnings,
+      ...missingOptions(point, matchMaker.getHandler(room.room.roomName).options),
       ...(isAnonymous ? [NO_IDENTITIES] : []),
     ]);
     runtime.afterResume();

@@ -1,5 +1,5 @@
-import type { Room } from "@colyseus/core";
-import { wrapSetter } from "../colyseus/driver/wrap.js";
+import { matchMaker, type Room } from "@colyseus/core";
+import { wrap, wrapSetter } from "../colyseus/driver/wrap.js";
 import type { RoomRuntime } from "../colyseus/room-runtime.js";
 import { setListing, type ListingState } from "../colyseus/room/room-listing.js";
 import type { MatchPort } from "../control/match-port.js";
@@ -30,6 +30,29 @@ export function holdOpen({ timerOwner: room }: RoomRuntime): () => void {
   return release;
 }
 
+/** A returning player's `onJoin` sees one player too many, and may lock the rest out. Such hooks are taken back. */
+function keepListingWhileWaiting(room: Room): void {
+  const isKept = (): boolean =>
+    waits.has(room) && matchMaker.state !== matchMaker.MatchMakerState.SHUTTING_DOWN;
+  type Change = (...args: unknown[]) => Promise<void>;
+  const unless = (name: string, isRefused: (args: unknown[]) => boolean): void =>
+    wrap<Change>(
+      room,
+      name,
+      (change) =>
+        (...args: unknown[]) =>
+          isKept() && isRefused(args) ? Promise.resolve() : change(...args),
+    );
+  // Colyseus gives an argument when it locks a room that is full.
+  unless("lock", (args) => args.length === 0);
+  unless("setPrivate", ([isPrivate]) => isPrivate === false);
+  if ("setMatchmaking" in room)
+    wrap<Change>(room, "setMatchmaking", (set) => (updates: object) => {
+      const { locked: _locked, private: _private, ...others } = updates as Partial<ListingState>;
+      return set(isKept() ? others : updates);
+    });
+}
+
 /** Until play goes on, the room can be joined by its id, and matchmaking sends nobody to it. Then it gets `listing`. */
 export function admitByIdOnly(
   runtime: RoomRuntime,
@@ -52,6 +75,7 @@ export function admitByIdOnly(
   };
   const stopListening = match.reporter.on("resumed", end);
   waits.set(driver.room, end);
+  keepListingWhileWaiting(driver.room);
 }
 
 /** Gives a resumed room its own listing now, and lets it be disposed when it is empty. */

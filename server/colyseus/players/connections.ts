@@ -152,6 +152,10 @@ export class Connections {
       if (!givenFields.includes(name) && !COLYSEUS_FIELD.test(name)) this.clientFields.add(name);
     const seat = seats.get(client.sessionId);
     if (seat) Object.assign(seat, { identity: player.identity, joining: false });
+    if (known === undefined && this.reseater.wouldDisplace(player)) {
+      this.retire(player);
+      throw new Error("This match is waiting for its players, and has no other place.");
+    }
     player.welcomed = true;
     match.addPlayer(player.identity);
     this.parts.messages.flush();

@@ -163,6 +163,14 @@ export class Reseater {
     return true;
   }
 
+  /** Whether one who has just joined a resumed match could stay only in the place of a player who has yet to come. */
+  wouldDisplace(player: LivePlayer): boolean {
+    const { knowsPeople, seats, roster, driver } = this.parts;
+    if (!this.isResuming || !knowsPeople || seats.size <= driver.room.maxClients) return false;
+    const others = this.seatRecords().filter((seat) => seat.sessionId !== player.client.sessionId);
+    return ![...matchSeats(others, roster).values()].includes(player);
+  }
+
   /** As `beginChange`, for a join. Clients see only what is left of it, and never a second player in one seat. */
   beginJoin(isReturn: boolean): () => Awaitable<void> {
     const { hidden } = this;
@@ -264,7 +272,10 @@ export class Reseater {
     const isBack =
       hasReturn || renamesIn(matchSeats(seats, roster)).some(([from]) => !hasMoved(from));
     const hasLeft = seats.some(({ sessionId }) => !now.has(sessionId) && !hasMoved(sessionId));
-    if (take !== recording?.take || !(isBack || (hasLeft && this.isWaiting))) return;
+    const isTurnedAway = (sessionId: string): boolean =>
+      !roster.has(sessionId) && !seats.some((seat) => seat.sessionId === sessionId);
+    const isUndone = hasLeft || (this.isResuming && [...now.keys()].some(isTurnedAway));
+    if (take !== recording?.take || !(isBack || (isUndone && this.isWaiting))) return;
     this.isWaiting = true;
     this.tapeStart = undefined;
     try {

@@ -8,6 +8,7 @@ import { describe, expect, test, vi } from "vitest";
 import { verifyTape } from "../../../shared/tape/verify.js";
 import { pass, useLiveRooms } from "../../support/live.js";
 import { until } from "../../support/rooms.js";
+import { has } from "../../support/version.js";
 
 const create = useLiveRooms();
 let defined = 0;
@@ -229,6 +230,27 @@ describe("a resumed match", () => {
     },
   );
 
+  test("has a password that nobody can guess, with a warning, unless it is given the real one", async () => {
+    const { Mines, store } = minesWith();
+    const passwords: string[] = [];
+    class Guarded extends Mines {
+      onCreate(options) {
+        super.onCreate(options);
+        passwords.push(options.password);
+      }
+    }
+    const name = `mines${defined++}`;
+    const game = await create(Guarded, { password: "sesame" }, name);
+    const tape = (await game.doover.save()).tapeId;
+    expect((await resume(name, { store, tape })).doover.status().warnings).toMatchObject([
+      { code: "not_on_tape", path: "options.password" },
+    ]);
+    await resume(name, { store, tape });
+    expect(new Set([...passwords, "[redacted]"]).size).toBe(4);
+    const given = await resume(name, { store, tape, options: { password: "sesame" } });
+    expect([passwords.at(-1), given.doover.status().warnings]).toEqual(["sesame", undefined]);
+  });
+
   test("keeps its barrier", async () => {
     const { Mines, store } = minesWith();
     const { name, tape } = await play(Mines, (game) => game.doover.barrier("payout"));
@@ -304,6 +326,72 @@ describe("the players of a resumed match", () => {
     expect(await listed()).toMatchObject({ private: false, clients: 1, metadata: { map: "deep" } });
   });
 
+  test("do not lose their place to a stranger, whose join leaves no trace", async () => {
+    const { Mines, store } = minesWith();
+    class Duel extends Mines {
+      maxClients = 2;
+      onLeave(client) {
+        super.onLeave(client);
+        this.state.round = -1;
+      }
+    }
+    const { name, tape } = await play(Duel);
+    const next = await resume(name, { store, tape });
+    await expect(next.join({ name: "eve" })).rejects.toThrow("waiting for its players");
+    vi.mocked(console.error).mockClear();
+    await next.join({ name: "ann" });
+    await next.join({ name: "bob" });
+    expect([goldOf(next), next.room.state.round]).toEqual([{ ann: 200, bob: 100 }, 2]);
+    await next.doover.resume();
+    pass(100);
+    await next.agree();
+    const replay = await replayRoom(Duel, await savedTape(next, store));
+    expect(replay.result).toMatchObject({ divergence: null, endMatches: true });
+    await replay.dispose();
+  });
+
+  test("are not locked out by what the game does when the first of them comes", async () => {
+    const { Mines, store } = minesWith();
+    class Locking extends Mines {
+      onJoin(client, options) {
+        super.onJoin(client, options);
+        if (this.state.purses.size >= 2) void this.lock();
+        void this.setPrivate(false);
+      }
+    }
+    const { name, tape } = await play(Locking);
+    const next = await resume(name, { store, tape });
+    await next.join({ name: "ann" });
+    await next.join({ name: "bob" });
+    expect(await matchMaker.query({ roomId: next.room.roomId })).toMatchObject([{ private: true }]);
+    await next.doover.resume();
+    expect(next.room.locked).toBe(true);
+  });
+
+  test.each([
+    ["at once", (rank) => rank],
+    ["later", (rank) => Promise.resolve(rank)],
+  ])("have stand-ins whose `onJoin` gets what `external` answered %s", async (_when, give) => {
+    const { Mines, store } = minesWith();
+    const ask = vi.fn((name) => give(`${name} the first`));
+    class Ranked extends Mines {
+      titles = new Map();
+      async onJoin(client, options) {
+        const answer = this.doover.external("rank", () => ask(options.name));
+        const title = (answer instanceof Promise ? await answer : answer).toUpperCase();
+        super.onJoin(client, options);
+        this.titles.set(client.sessionId, () => title);
+      }
+    }
+    const { name, tape } = await play(Ranked);
+    const { room } = await resume(name, { store, tape });
+    expect([...room.titles.values()].map((title) => title())).toEqual([
+      "ANN THE FIRST",
+      "BOB THE FIRST",
+    ]);
+    expect(ask).toHaveBeenCalledTimes(2);
+  });
+
   test("need no `identify` if the server gives them their old session, even where the game refuses joins", async () => {
     const { Mines, store } = minesWith({ identify: undefined });
     class Closed extends Mines {
@@ -376,6 +464,27 @@ describe("a world that holds closures", () => {
     expect(await matchMaker.query({ roomId: next.room.roomId })).toMatchObject([{ clients: 2 }]);
   });
 
+  test("gives the players their seats although they changed sessions on the tape", async () => {
+    const { Fuses, store } = fusesWith({ rerun: true });
+    const { name, tape } = await play(Fuses);
+    const second = await resume(name, { store, tape });
+    await second.join({ name: "ann" });
+    const third = await resume(name, { store, tape: (await second.doover.save()).tapeId });
+    const ann = await third.join({ name: "ann" });
+    expect(third.room.state.purses.get(ann.id).gold).toBe(100);
+  });
+
+  test("says what it was run again without", async () => {
+    const { Fuses, store } = fusesWith({ rerun: true });
+    const { name, tape } = await play(Fuses, async (game, ann) => {
+      ann.room.send("dig", { password: "sesame" });
+      await game.settle();
+    });
+    expect((await resume(name, { store, tape })).doover.status().warnings).toMatchObject([
+      { code: "not_on_tape", message: expect.stringContaining("messages.dig") },
+    ]);
+  });
+
   test("does not go live if running it again gives another match", async () => {
     const { Fuses, store } = fusesWith({ rerun: true });
     let bonus = 0;
@@ -429,6 +538,19 @@ describe("resumeMatch refuses", () => {
     expect(await codeOf("other", { store, tape })).toBe("wrong_tape");
     expect(await codeOf(name, { tape })).toBe("bad_argument");
     expect(await codeOf(name, undefined)).toBe("bad_argument");
+  });
+
+  test.runIf(has.newest)("an id that the first room still has, and leaves no tape", async () => {
+    const { Mines, store } = minesWith();
+    class Coded extends Mines {
+      onCreate(options) {
+        super.onCreate(options);
+        this.roomId = "MINE";
+      }
+    }
+    const { name, tape } = await play(Coded);
+    await expect(resumeMatch(name, { store, tape })).rejects.toThrow("another room still has");
+    expect(await store.list()).toHaveLength(1);
   });
 
   test("a room that has no DoOver, and leaves none behind", async () => {
