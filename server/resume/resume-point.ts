@@ -71,9 +71,11 @@ async function lastMomentOfPlay(tape: Tape): Promise<number> {
   const { headTick } = tape.info;
   if (seatsIn(await worldAt(tape.file, headTick)).some(({ dropped }) => !dropped)) return headTick;
   let firstDeparture: number | undefined;
-  for await (const { name, tick } of inputsOf(tape)) {
+  for await (const { name, tick, data } of inputsOf(tape)) {
+    // Play went on after a commit or a resume, with nobody there.
+    const isDeserted = name === "roster" && !data.waits && data.present.length === 0;
     if (PLAY.includes(name)) firstDeparture = undefined;
-    else if (DEPARTURES.includes(name)) firstDeparture ??= tick;
+    else if (isDeserted || DEPARTURES.includes(name)) firstDeparture ??= tick;
   }
   return tape.file.timeline().clamp((firstDeparture ?? Infinity) - 1);
 }

@@ -218,6 +218,7 @@ export class Reseater {
       if (hasMovedOn && sitting.some(({ identity }) => identity === player.identity))
         this.parts.retire(player);
     }
+    if (this.isResuming) this.orderClients(seats.map(({ sessionId }) => matched.get(sessionId)));
     const plan: Seating = {
       ...(renames.length > 0 && { renames }),
       ...(ticksBack !== undefined && { ticksBack }),
@@ -285,6 +286,15 @@ export class Reseater {
         asDoOverError(error, "restore_failed", "A player could not be given their seat"),
       );
     }
+  }
+
+  /** A game may take turns by `clients[i]`, which must not depend on who came back first. Newcomers go last. */
+  private orderClients(bySeat: (LivePlayer | undefined)[]): void {
+    const placeOf = (client: Client): number => {
+      const place = bySeat.findIndex((player) => player?.client === client);
+      return place < 0 ? bySeat.length : place;
+    };
+    this.parts.driver.room.clients.sort((a, b) => placeOf(a) - placeOf(b));
   }
 
   private now(): Moment | undefined {

@@ -191,6 +191,16 @@ describe("a resumed match", () => {
     expect(goldOf(await resume(name, { store, tape }))).toEqual({ ann: 200, bob: 100 });
   });
 
+  test("begins with its players, if it went on without any of them the last time", async () => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines);
+    const { doover } = await resume(name, { store, tape });
+    await doover.resume();
+    pass(100);
+    const again = await resume(name, { store, tape: (await doover.save()).tapeId });
+    expect(goldOf(again)).toEqual({ ann: 200, bob: 100 });
+  });
+
   test.each([{}, { restorePointMs: 250 }, { random: "reseed" }])(
     "can be rewound to before it was resumed, with %o",
     async (options) => {
@@ -278,7 +288,7 @@ describe("the players of a resumed match", () => {
     await next.agree();
   });
 
-  test("keep the host's role, whoever comes first", async () => {
+  test("keep the host's role and their order in `clients`, whoever comes first", async () => {
     const { Mines, store } = minesWith();
     const { name, tape } = await play(Mines);
     const next = await resume(name, { store, tape });
@@ -286,6 +296,7 @@ describe("the players of a resumed match", () => {
     await expect(bob.remote.run("resume")).rejects.toMatchObject({ code: "unauthorized" });
     const ann = await next.join({ name: "ann" });
     expect(await ann.remote.run("resume")).toMatchObject({ state: "recording" });
+    expect([...next.room.clients].map(({ sessionId }) => sessionId)).toEqual([ann.id, bob.id]);
   });
 
   test("have only the pauses that they had left, and a ready check waits for the absent side", async () => {
