@@ -183,6 +183,7 @@ export class Origins {
     const before = this.read(this.options.root());
     const holders = [...placeWorld(before, { most: MOST_WATCHED }).values()];
     const join = { overlaps: this.joining.size > 0 };
+    this.originals.delete(session);
     for (const other of this.joining) other.overlaps = true;
     this.joining.add(join);
     const end = (result: unknown): unknown => {
@@ -201,7 +202,10 @@ export class Origins {
       fail(error);
     }
     const isAsync = typeof (result as PromiseLike<unknown> | undefined)?.then === "function";
-    return isAsync ? (result as PromiseLike<unknown>).then(end, fail) : end(result);
+    if (!isAsync) return end(result);
+    // A tick may be recorded while it waits, and an object is marked only when it is first recorded.
+    this.noteJoin(session, before, holders, false);
+    return (result as PromiseLike<unknown>).then(end, fail);
   }
 
   /** Has an object that was made for a tape's node keep that node's origin on later tapes. */
@@ -232,7 +236,7 @@ export class Origins {
     const world = nodes as unknown as World;
     const seats = nodeOf(world, valueAt(world, ["room", "seats"]))?.keys ?? [];
     for (const other of this.originals.keys())
-      if (other === session || (other && !seats.includes(other))) this.originals.delete(other);
+      if (other && other !== session && !seats.includes(other)) this.originals.delete(other);
     const holders = watched
       .filter(({ isEntered }) => isEntered)
       .map(({ id, place }) => {
@@ -245,7 +249,9 @@ export class Origins {
     const theirs = overlaps ? notKeptUnder(session, nodes, holders) : undefined;
     const isOld = (id: number): boolean => {
       const object = nodes.refs[id]?.object;
-      return before.has(object) || typeof object === "symbol" || this.of(object) !== undefined;
+      const origin = this.of(object);
+      const isAnothers = origin !== undefined && origin !== this.at(origin.place, session);
+      return before.has(object) || typeof object === "symbol" || isAnothers;
     };
     const skips = (id: number): boolean => isOld(id) || theirs?.has(id) === true;
     const rename = (key: unknown): unknown => (key === session ? "(session)" : key);
@@ -261,7 +267,9 @@ export class Origins {
     const byId = new Map<number | undefined, Original>();
     for (const { id, place, parent, isEntered = false } of placed.values()) {
       const { object, adapter, rules } = nodes.refs[id];
-      if (this.of(object) || originals.has(place)) continue;
+      const known = this.of(object);
+      if (known && known === originals.get(known.place)) byId.set(id, known as Original);
+      if (known || originals.has(place)) continue;
       const node = nodes.get(id) as WorldNode;
       const original: Original = {
         place,
