@@ -4,7 +4,7 @@ import { Tape } from "../../shared/playback/tape.js";
 import type { Warning } from "../../shared/protocol.js";
 import { TapeFile } from "../../shared/tape/file.js";
 import type { World } from "../../shared/world/node.js";
-import type { Entrant, Input, Setup } from "../colyseus/inputs/types.js";
+import type { Answer, Entrant, Input, Setup } from "../colyseus/inputs/types.js";
 import { seatsIn } from "../colyseus/players/seat-matcher.js";
 import type { ListingState } from "../colyseus/room/room-listing.js";
 import { worldAt } from "../history/continuation.js";
@@ -106,7 +106,10 @@ export async function openResumePoint(
   const setup = file.contents.header.setup && setupOf(file);
   const entrants = new Map<string, Entrant>(setup?.present.map((one) => [one.client, one]));
   const questions = new Set(setup?.answers.map(({ name }) => name));
-  const awaited = new Set<string>();
+  const awaited = new Map<string, string>();
+  // What was awaited across a commit or a resume was given up there.
+  const lastCommit = file.commitTicks().findLast((one) => one < tick) ?? -1;
+  const keyOf = ({ name, asked }: Answer): string => `${name}/${asked}`;
   const joinAnswers = new JoinAnswers();
   const redactedInputs = new Set<string>();
   for await (const input of inputsOf(tape)) {
@@ -118,13 +121,17 @@ export async function openResumePoint(
     }
     if (input.name === "roster")
       for (const one of input.data.present) entrants.set(one.client, one);
+    if (input.name === "ask" && input.tick > lastCommit && input.tick <= tick)
+      awaited.set(keyOf(input.data), input.data.name);
     if (input.name !== "answer") continue;
     questions.add(input.data.name);
-    if (input.tick <= tick) joinAnswers.addAnswer(input.data, input.tick);
-    if ((input.data.asked?.[1] ?? Infinity) <= tick && input.tick > tick)
-      awaited.add(input.data.name);
+    if (input.tick <= tick) {
+      joinAnswers.addAnswer(input.data, input.tick);
+      awaited.delete(keyOf(input.data));
+    } else if ((input.data.asked?.[1] ?? Infinity) <= tick)
+      awaited.set(keyOf(input.data), input.data.name);
   }
-  const warnings = [...awaited].map((name) => ({
+  const warnings = [...new Set(awaited.values())].map((name) => ({
     code: "await",
     message: `The game was waiting here for the answer to "${name}". The code that follows that \`await\` will not run.`,
   }));

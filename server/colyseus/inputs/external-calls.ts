@@ -49,6 +49,8 @@ export function recordingAsk(match: MatchPort, callbacks: CallbackRunner, log: I
       failed(error);
     }
     if (!isPromise(result)) return gave(result);
+    // The tape may end before the answer comes.
+    if (live) log.note("ask", () => ({ name, asked }));
     // Like a join, an answer reaches the head, whatever position is being shown (C5).
     const atHead =
       (tell: (outcome: unknown, later: object) => unknown) =>

@@ -60,6 +60,7 @@ export interface Inputs {
   reconnect: { client: string };
   expire: { client: string };
   roster: { present: RecordedPlayer[] } & Seating;
+  ask: Required<Pick<Answer, "name" | "asked">>;
   answer: Answer;
   timers: object;
   beforePatch: object;

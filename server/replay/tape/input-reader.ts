@@ -23,7 +23,7 @@ export function setupOf(file: TapeFile): Setup {
 
 /** Whether it came to the room by itself. An answer that was given at once is part of what asked for it. */
 export const arrives = ({ name, data }: Input): boolean =>
-  name !== "tick" && (name !== "answer" || data.asked !== undefined);
+  name !== "tick" && name !== "ask" && (name !== "answer" || data.asked !== undefined);
 
 /** A tape's inputs and tick lengths, read as a replay gets to them. */
 export class InputReader {

@@ -119,7 +119,7 @@ export class TapeDriver implements Driver {
     await this.reader.readAhead(onTape);
     const all = this.reader.inputsAt(onTape);
     return (this.ticks[tick] = {
-      inputs: all.filter(({ name }) => name !== "tick" && name !== "answer"),
+      inputs: all.filter(({ name }) => name !== "tick" && name !== "ask" && name !== "answer"),
       isStep: all.every(({ name }) => name !== "tick"),
       lengthMs: await this.reader.lengthOf(onTape),
     });
