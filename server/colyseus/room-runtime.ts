@@ -153,6 +153,10 @@ export class RoomRuntime implements Runtime {
     return this.connections.repeated.answer !== undefined;
   }
 
+  get isTakenBack(): boolean {
+    return this.connections.repeated.isRejoining;
+  }
+
   members(): Iterable<Member> {
     return this.connections.roster.values();
   }

@@ -9,6 +9,7 @@ import type { SentMessages } from "../room/sent-messages.js";
 import { keepOffTapes } from "./auth-redaction.js";
 import { HoldTimers } from "./hold-timers.js";
 import { entrantOf } from "./recorded-players.js";
+import { RejoinSilencer } from "./rejoin-silencer.js";
 import { RepeatedHooks, type Hook, type HookName, type Hooks } from "./repeated-hooks.js";
 import { Reseater, type SeatingParts } from "./reseater.js";
 import { enrol, type LivePlayer, type Roster } from "./roster.js";
@@ -63,6 +64,7 @@ export class Connections {
   /** What the game's `onJoin` has been seen to put on a client, which must follow a seat to a new one. */
   readonly clientFields = new Set<string>();
   private readonly hooks: Hooks = {};
+  private readonly silencer: RejoinSilencer;
   /** The clients of sessions whose seat has passed to another. The game hears no more of them. */
   private readonly retired = new WeakSet<Client>();
 
@@ -81,6 +83,7 @@ export class Connections {
     const retire = (player: LivePlayer): void => this.retire(player);
     const knowsPeople = identify !== undefined;
     this.reseater = new Reseater({ ...parts, roster, repeated, knowsPeople, retire });
+    this.silencer = new RejoinSilencer(room, repeated);
     this.holdTimers = new HoldTimers(parts.gateway, match);
     const replace = (name: HookName, hook: Hook): void =>
       wrap<Hook | undefined>(room, name, (original) => ((hooks[name] = original), hook));
@@ -119,13 +122,14 @@ export class Connections {
       enrol(this.roster, client);
       keepOffTapes(client.auth);
       this.parts.messages.watch(client);
+      if (isExpected) this.silencer.add(client);
       // `identify` and `authorize` may read what the game's hook puts on the client.
       const given = Object.keys(client);
       const welcome = (): void => onWallClock(() => this.welcome(player, given, identity));
       const run = (): unknown => {
         const hook = (): unknown => this.hooks.onJoin?.(client, options, auth);
         // A game that turns newcomers away in mid-match does not mean them, and what it does is taken back.
-        if (isExpected) return (async () => hook())().then(welcome, welcome);
+        if (isExpected) return this.repeated.rejoin(hook).then(welcome, welcome);
         const result = this.parts.match.join(client.sessionId, hook);
         return isPromise(result) ? result.then(welcome) : welcome();
       };

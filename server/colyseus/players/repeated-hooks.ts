@@ -21,6 +21,8 @@ interface Repeat {
   /** What its `allowReconnection` gets. */
   answer(): Promise<Client>;
   isOver: boolean;
+  /** All that it does will be taken back. */
+  isTakenBack?: true;
 }
 
 const hasLeft = (): Promise<Client> => {
@@ -48,6 +50,22 @@ export class RepeatedHooks {
   get answer(): Repeat["answer"] | undefined {
     const repeat = this.current.getStore();
     return repeat && !repeat.isOver ? repeat.answer : undefined;
+  }
+
+  /** In the `onJoin` of a session whose seat was waiting. The world has that join already. */
+  get isRejoining(): boolean {
+    const repeat = this.current.getStore();
+    return repeat?.isTakenBack === true && !repeat.isOver;
+  }
+
+  async rejoin(onJoin: () => unknown): Promise<void> {
+    const repeat: Repeat = { answer: hasLeft, isOver: false, isTakenBack: true };
+    const end = this.begin(repeat);
+    try {
+      await this.current.run(repeat, onJoin);
+    } finally {
+      end();
+    }
   }
 
   /** A repeated hook that gives a command may await it, and the command waits for the commit. */
@@ -102,6 +120,15 @@ export class RepeatedHooks {
     markSeat(seats, player);
   }
 
+  private begin(repeat: Repeat): () => void {
+    this.unfinished++;
+    return () => {
+      repeat.isOver = true;
+      // While it is enabled, the flag slows every promise of the process.
+      if (--this.unfinished === 0) this.current.disable();
+    };
+  }
+
   private *repeat(
     name: HookName,
     answer: Repeat["answer"],
@@ -111,12 +138,7 @@ export class RepeatedHooks {
     const waitsForEver = this.roster.get(client.sessionId)?.held && name !== "onJoin";
     const released = new Promise<void>((resolve) => (this.stopWaiting = resolve));
     const repeat: Repeat = { answer, isOver: false };
-    const end = (): void => {
-      repeat.isOver = true;
-      // While it is enabled, the flag slows every promise of the process.
-      if (--this.unfinished === 0) this.current.disable();
-    };
-    this.unfinished++;
+    const end = this.begin(repeat);
     let finished: Promise<unknown> | undefined;
     try {
       const result = this.current.run(repeat, () =>

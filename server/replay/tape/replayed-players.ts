@@ -119,7 +119,9 @@ export class ReplayedPlayers {
   }
 
   private async authOf(client: Client, options: unknown): Promise<unknown> {
-    if (this.authSource) return this.authSource(options, client.sessionId);
+    // A hand-over knows the `auth` only of those who are still there.
+    const given = await this.authSource?.(options, client.sessionId);
+    if (given !== undefined) return given;
     const ask = async (): Promise<unknown> => this.onAuth?.(client, options);
     const auth = await within(AUTH_MS, ask()).catch(ignore);
     const gave = auth !== TIMED_OUT && auth;

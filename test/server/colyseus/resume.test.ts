@@ -403,6 +403,55 @@ describe("the players of a resumed match", () => {
     expect(ask).toHaveBeenCalledTimes(2);
   });
 
+  test("are sent nothing by an `onJoin` that is taken back, if they have their old session", async () => {
+    const { Mines, store } = minesWith({ recordMessages: true });
+    const charged = vi.fn();
+    class Dealing extends Mines {
+      deck = ["ace of bats", "king of bats", "queen of bats"];
+      async onJoin(client, options) {
+        super.onJoin(client, options);
+        await Promise.resolve();
+        const card = this.deck.pop();
+        if (!this.doover.replaying) charged();
+        client.send("card", card);
+        this.broadcast("dealt", card);
+        this.doover.event("dealt");
+        void this.doover.mark("dealt");
+        void this.doover.barrier("dealt");
+        await this.setMetadata({ left: this.deck.length });
+      }
+    }
+    const { ann, name, tape } = await play(Dealing);
+    const next = await resume(name, { store, tape });
+    const back = await next.joinAs(ann.id, { name: "ann" });
+    await next.settle();
+    expect(Buffer.concat(back.frames).includes("ace of bats")).toBe(false);
+    expect(charged).toHaveBeenCalledTimes(2);
+    expect(next.room.metadata).toEqual({ left: 1 });
+  });
+
+  test("get the closures that their join made, on both sides of an `await` in which ticks were recorded", async () => {
+    const { Mines, store } = minesWith();
+    class Slow extends Mines {
+      late = new Map();
+      async onJoin(client, options) {
+        super.onJoin(client, options);
+        const own = { name: () => options.name, shout: undefined as any };
+        this.late.set(client.sessionId, own);
+        await new Promise(setImmediate);
+        pass(100);
+        own.shout = () => options.name.toUpperCase();
+      }
+    }
+    const { name, tape } = await play(Slow);
+    const { room, doover } = await resume(name, { store, tape });
+    expect(doover.status().warnings).toBeUndefined();
+    expect([...room.late.values()].map((own) => own.name() + own.shout())).toEqual([
+      "annANN",
+      "bobBOB",
+    ]);
+  });
+
   test("need no `identify` if the server gives them their old session, even where the game refuses joins", async () => {
     const { Mines, store } = minesWith({ identify: undefined });
     class Closed extends Mines {
@@ -485,6 +534,21 @@ describe("a world that holds closures", () => {
     expect(third.room.state.purses.get(ann.id).gold).toBe(100);
   });
 
+  test("runs `onAuth` again for a player whom `auth` does not know", async () => {
+    const { Fuses, store } = fusesWith({ rerun: true });
+    class Authed extends Fuses {
+      onAuth(_client, { name }) {
+        return { name };
+      }
+      onJoin(client) {
+        super.onJoin(client, client.auth);
+      }
+    }
+    const { name, tape } = await play(Authed);
+    const next = await resume(name, { store, tape, auth: () => undefined });
+    expect(Object.keys(goldOf(next))).toEqual(["ann", "bob"]);
+  });
+
   test("says what it was run again without", async () => {
     const { Fuses, store } = fusesWith({ rerun: true });
     const { name, tape } = await play(Fuses, async (game, ann) => {
@@ -537,6 +601,23 @@ describe("a world that holds closures", () => {
     await until(() => goldOf(next).ann === 89);
   });
 });
+
+test.each([false, true])(
+  "a tape that ends before `external` has answered gives a warning, or asks again if `rerun` is %s",
+  async (rerun) => {
+    const { Mines, store } = minesWith({ rerun });
+    const ask = vi.fn(() => new Promise(() => {}));
+    class Waiting extends Mines {
+      async dig() {
+        await this.doover.external("assay", ask);
+      }
+    }
+    const { name, tape } = await play(Waiting);
+    const { warnings = [] } = (await resume(name, { store, tape })).doover.status();
+    expect(warnings.map(({ code }) => code)).toEqual(rerun ? [] : ["await"]);
+    expect(ask).toHaveBeenCalledTimes(rerun ? 2 : 1);
+  },
+);
 
 describe("resumeMatch refuses", () => {
   test("what is no tape of that room, or no position on it", async () => {
