@@ -48,12 +48,14 @@ const spelling = ({ type, child }: ClassField): string =>
     ? type
     : `${type}:${typeof child === "string" ? child : "ref"}`;
 
-function check({ classes, root }: TapeWire): void {
+function check({ classes, root, inputs }: TapeWire): void {
   const isClass = (id: unknown): boolean => typeof id === "number" && classes[id] !== undefined;
   const isField = (field: ClassField | undefined): boolean =>
     typeof field?.name === "string" &&
     typeof field.type === "string" &&
     (field.type === "ref" || typeof field.child === "number" ? isClass(field.child) : true);
+  const isSection = (each: { bytes?: unknown } | undefined): boolean =>
+    each?.bytes instanceof Uint8Array;
   const isSound = (each: WireClass | undefined): boolean =>
     Array.isArray(each?.fields) &&
     each.fields.length <= MOST_FIELDS &&
@@ -63,7 +65,8 @@ function check({ classes, root }: TapeWire): void {
     !Array.isArray(classes) ||
     classes.length > MOST_CLASSES ||
     !isClass(root) ||
-    !classes.every(isSound)
+    !classes.every(isSound) ||
+    (inputs && !(Array.isArray(inputs.sections) && inputs.sections.every(isSection)))
   )
     throw malformed("The tape's list of Schema classes is damaged.");
 }

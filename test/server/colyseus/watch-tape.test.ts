@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { fileURLToPath } from "node:url";
 import { Room } from "@colyseus/core";
-import { Callbacks, Schema, deprecated, schema, t, type } from "@colyseus/schema";
+import { Callbacks, Schema, StateView, deprecated, schema, t, type } from "@colyseus/schema";
 import * as sdk from "@colyseus/sdk";
 import { MemoryTapeStore, tapeRoutes } from "doover";
 import { connect } from "doover/client";
@@ -244,6 +244,41 @@ test("sessionId is the chosen player's from the start, and changes if they join 
   await expect(watchTape(await tape.copy(), { player: "bob" })).rejects.toThrow(
     'This tape has no player "bob". Players: ann.',
   );
+});
+
+test("a killcam plays as the player that it was sent to", async () => {
+  const game = await recording(() => new Table());
+  const { id, remote: live } = await game.join();
+  for (let n = 1; n <= 40; n++) game.tick((state) => (state.n = n));
+  const clip = new Promise<any>((resolve) => live.on("clip", resolve));
+  await game.doover.killcam(game.room.clients.get(id), { seconds: 1 });
+  const { room, remote } = await watch((await clip).bytes);
+  expect([room.sessionId, room.state.n]).toEqual([id, 20]);
+  await remote.run("to end");
+  expect(room.state.n).toBe(40);
+});
+
+test.runIf(has.newest)("a stream holds what that player had been sent of it", async () => {
+  const Deck = schema({ cards: t.stream(Card) }, "Deck");
+  const game = await recording(() => new Deck());
+  const { id, room: real } = await game.join();
+  const view = (game.room.clients.get(id).view = new StateView());
+  const had = new Map();
+  for (let rank = 0; rank < 6; rank++) {
+    game.tick(({ cards }) => {
+      const card = new Card({ rank });
+      cards.add(card);
+      if (rank % 2 === 0) view.add(card);
+    });
+    await game.settle();
+    had.set(game.tick(), real.state.toJSON());
+  }
+  expect(real.state.cards.size).toBe(3);
+  const { room, remote } = await watch(await game.save(), { player: id });
+  for (const [tick, state] of [...had].reverse()) {
+    await remote.run(`seek ${tick}`);
+    expect(room.state.toJSON()).toEqual(state);
+  }
 });
 
 test("a room with no state has its messages played", async () => {
