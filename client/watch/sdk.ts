@@ -1,4 +1,4 @@
-import { DoOverError, messageOf } from "../../shared/errors.js";
+import { DoOverError } from "../../shared/errors.js";
 
 /** What `watchTape` uses of the `Room` of `@colyseus/sdk` or `colyseus.js`. */
 export interface SdkRoom {
@@ -12,19 +12,32 @@ export interface SdkRoom {
 
 export type SdkRoomClass = new (name: string, rootSchema?: unknown) => SdkRoom;
 
-/** Bundlers let an import that is inside `try` be missing. */
+/** A bundler may give a CommonJS package as `default`, and one that is not installed as an empty module. */
+function roomOf(sdk: object): SdkRoomClass | undefined {
+  const { Room, default: whole } = sdk as {
+    Room?: SdkRoomClass;
+    default?: { Room?: SdkRoomClass };
+  };
+  return Room ?? whole?.Room;
+}
+
+/** A project has only one of the two. Bundlers let an import that is inside `try` be missing. */
 export async function installedRoomClass(): Promise<SdkRoomClass> {
-  let cause: unknown;
+  const failures: unknown[] = [];
+  let Room: SdkRoomClass | undefined;
   try {
-    return (await import("@colyseus/sdk")).Room as unknown as SdkRoomClass;
+    Room = roomOf(await import("@colyseus/sdk"));
   } catch (error) {
-    cause = error;
+    failures.push(error);
   }
   try {
-    // @ts-expect-error: this is the SDK's name up to Colyseus 0.16, and a project has only one of the two.
-    return (await import("colyseus.js")).Room;
-  } catch {
-    const message = `watchTape needs @colyseus/sdk or colyseus.js. Install one, or give its Room class: watchTape(source, { Room }). ${messageOf(cause)}`;
-    throw new DoOverError("unsupported", message, { cause });
+    // @ts-expect-error: this is the SDK's name up to Colyseus 0.16, and it is not installed here.
+    Room ??= roomOf(await import("colyseus.js"));
+  } catch (error) {
+    failures.push(error);
   }
+  if (Room) return Room;
+  const message =
+    "watchTape could not load @colyseus/sdk or colyseus.js. Install one, or give its Room class: watchTape(source, { Room }).";
+  throw new DoOverError("unsupported", message, { cause: failures });
 }
