@@ -172,8 +172,9 @@ export class Arrival {
       manifest.seats,
       () => (noneAwaited(), gathering.goOn()),
     ));
-    if (driver.room.maxClients !== manifest.room.maxClients)
-      driver.room.maxClients = manifest.room.maxClients;
+    const { maxClients, patchRate } = manifest.room;
+    if (driver.room.maxClients !== maxClients) driver.room.maxClients = maxClients;
+    if (driver.room.patchRate !== patchRate) driver.room.patchRate = patchRate;
     seats.reserveAll().catch((error: unknown) => match.reporter.fault(error));
     seats.count();
   }

@@ -133,12 +133,13 @@ export class Departure {
   private carriedRoom(): CarriedRoom {
     const { driver, control } = this.room;
     const { arrival, wasLocked } = this.circumstances;
-    const { maxClients, autoDispose } = driver.room;
+    const { maxClients, patchRate, autoDispose } = driver.room;
     return {
       locked: wasLocked,
       private: driver.listing.private === true,
       metadata: jsonCopy(driver.listing.metadata),
       maxClients,
+      patchRate,
       autoDispose:
         arrival && control.handOver === "gathering"
           ? arrival.manifest.room.autoDispose

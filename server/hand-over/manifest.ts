@@ -22,6 +22,7 @@ export interface CarriedRoom {
   private: boolean;
   metadata: unknown;
   maxClients: number;
+  patchRate: number | null;
   autoDispose: boolean;
 }
 

@@ -244,9 +244,9 @@ test("a room that was not recording moves too, and leaves no tape of that", asyn
   expect(ann.room.state.gold.toJSON()).toEqual(gold);
 });
 
-test("the room keeps its lock, metadata, limit and password, and the store never sees a credential", async () => {
+test("the room keeps its lock, metadata, limit, patch rate and password, and the store never sees a credential", async () => {
   const { room, ann, bo } = await playing(Game, { password: "open sesame" });
-  room.maxClients = 5;
+  Object.assign(room, { maxClients: 5, patchRate: 20 });
   await Promise.all([room.lock(), room.setMetadata({ map: "desert" })]);
   await restart(Game, async () => {
     expect(besidesTapes()).toHaveLength(1);
@@ -255,7 +255,8 @@ test("the room keeps its lock, metadata, limit and password, and the store never
   await arrived(ann, bo);
   const listing = { locked: true, private: false, maxClients: 5, metadata: { map: "desert" } };
   expect(await matchMaker.query({})).toMatchObject([listing]);
-  expect(localRoom(ann.room.roomId).password).toBe("open sesame");
+  const { password, patchRate } = localRoom(ann.room.roomId);
+  expect([password, patchRate]).toEqual(["open sesame", 20]);
 });
 
 test("a room that the shutdown locked is open again", async () => {
