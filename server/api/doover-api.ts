@@ -179,6 +179,7 @@ export class DoOverApi {
     if (typeof name !== "string" || name === "")
       throw new DoOverError("bad_argument", "An event needs a name.");
     const { live } = this.parts.control;
+    if (live && this.parts.context.runtime.isTakenBack) return;
     onWallClock(() => live?.note("event", name, data));
   }
 

@@ -72,6 +72,7 @@ export class CommandRunner {
   };
 
   execute(command: Command, caller: Caller = GAME_CODE): Promise<Result> {
+    if (this.context.runtime.isTakenBack) return Promise.resolve(this.control.status());
     if (caller.kind === "server") this.context.runtime.onGameCommand?.(command);
     return this.control.queue.add(() => this.perform(command, caller));
   }
@@ -79,6 +80,7 @@ export class CommandRunner {
   /** Marks the head as a position that no commit may go back past. */
   barrier(label: string): Promise<Status> {
     const { control, lifecycle } = this;
+    if (this.context.runtime.isTakenBack) return Promise.resolve(control.status());
     return control.queue.add(function* () {
       checkState("mark", control.state, "set a barrier");
       // What the game has just done, such as a payout, has to lie before the barrier.

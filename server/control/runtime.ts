@@ -17,6 +17,8 @@ export interface Runtime extends RecordedRuntime {
   readonly custom?: CustomAdapters;
   /** A hook is being run again after a commit. */
   readonly replaying?: boolean;
+  /** What the running hook does will be taken back, so its commands, barriers and events are passed over. */
+  readonly isTakenBack?: boolean;
   /** Who is connected or has a seat held for them, in order of joining. */
   members(): Iterable<Member>;
   isSecret?(object: object): boolean;

@@ -421,13 +421,18 @@ describe("the players of a resumed match", () => {
         await this.setMetadata({ left: this.deck.length });
       }
     }
-    const { ann, name, tape } = await play(Dealing);
+    const { game, ann, name, tape } = await play(Dealing);
     const next = await resume(name, { store, tape });
     const back = await next.joinAs(ann.id, { name: "ann" });
     await next.settle();
     expect(Buffer.concat(back.frames).includes("ace of bats")).toBe(false);
     expect(charged).toHaveBeenCalledTimes(2);
     expect(next.room.metadata).toEqual({ left: 1 });
+    expect(next.doover.status().markers).toEqual(game.doover.status().markers);
+    const read = await savedTape(next, store);
+    expect([await read.events(), await read.messages()].map(({ length }) => length)).toEqual([
+      3, 4,
+    ]);
   });
 
   test("get the closures that their join made, on both sides of an `await` in which ticks were recorded", async () => {
