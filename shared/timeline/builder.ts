@@ -5,7 +5,7 @@ import type { NodeType, TypedArray, Value, WorldNode } from "../world/node.js";
 import { writeBlocks } from "./blocks.js";
 import { DELTA_PARTS, encodeDelta, type ByteDelta } from "./byte-delta.js";
 import { Column, PACES, writeColumn } from "./columns.js";
-import { NumberLog } from "./number-log.js";
+import { NumberLog, SHORT_COLUMN } from "./number-log.js";
 import { OP } from "./ops.js";
 import type { TextDelta } from "./text-delta.js";
 import { ValueWriter, writeNumber } from "./values.js";
@@ -244,7 +244,8 @@ export class SegmentBuilder {
     const start = numbers.length;
     log.gather(i, column, columnTicks);
     const { count } = column;
-    for (let at = 0; at < count; at++) column.paces[at] = paces ? paces[columnTicks[at]] : 0;
+    if (!paces && count > SHORT_COLUMN) column.paces.fill(0, 0, count);
+    else for (let at = 0; at < count; at++) column.paces[at] = paces ? paces[columnTicks[at]] : 0;
     writeColumn(numbers, column);
     const step = log.ids[i] - (before >= 0 ? log.ids[before] : 0);
     head.int(step);

@@ -2,6 +2,8 @@ import { limits } from "../limits.js";
 import type { Column } from "./columns.js";
 
 const FEWEST_ENTRIES = 512;
+/** Up to this many values, a loop is quicker than the call of a built-in. */
+export const SHORT_COLUMN = 32;
 
 function grown<T extends Float64Array | Int32Array>(old: T, length: number): T {
   const larger = new (old.constructor as new (length: number) => T)(length);
@@ -93,10 +95,14 @@ export class NumberLog {
       if (back !== stride) stride = back;
     }
     const count = (out.count = limits.segmentTicks - first);
-    // Most columns are short, and a loop beats the call of a built-in.
-    for (let i = 0; i < count; i++) {
-      target[i] = target[first + i];
-      ticks[i] = ticks[first + i];
+    if (count > SHORT_COLUMN) {
+      target.copyWithin(0, first);
+      ticks.copyWithin(0, first);
+    } else {
+      for (let i = 0; i < count; i++) {
+        target[i] = target[first + i];
+        ticks[i] = ticks[first + i];
+      }
     }
     out.origin = this.origins[column];
   }
