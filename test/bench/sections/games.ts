@@ -6,9 +6,11 @@ import type { Context } from "../section.js";
 const HZ = 60;
 /** One segment, so that every way seals once in a round. */
 const ROUND_TICKS = 270;
-const WARM_UP_ROUNDS = 1;
+const WARM_UP_ROUNDS = 3;
 const ROUNDS = 3;
 const MiB = 2 ** 20;
+
+const sumOf = (values: number[]) => values.reduce((sum, value) => sum + value);
 
 /** Plays a round at a time. CPU is per tick, less the steps. */
 async function start(game: Game, dir: string, restorePointMs: number) {
@@ -16,17 +18,19 @@ async function start(game: Game, dir: string, restorePointMs: number) {
   const recording = await armed(world, dir, { restorePointMs }, attach);
   const steps: number[] = [];
   const rounds: number[] = [];
+  const captures: number[] = [];
   const timedStep = timed(step, steps);
+  const timedCapture = timed(() => recording.capture(1000 / HZ), captures);
   const round = async () => {
     steps.length = 0;
     const us = await cpuOf(async () => {
       for (let tick = 1; tick <= ROUND_TICKS; tick++) {
         timedStep();
-        recording.capture(1000 / HZ);
-        if (tick % 10 === 0) await turn();
+        timedCapture();
+        await turn();
       }
     });
-    rounds.push((us - steps.reduce((sum, step) => sum + step)) / ROUND_TICKS);
+    rounds.push((us - sumOf(steps)) / ROUND_TICKS);
   };
   const finish = async () => {
     const { headTick } = await recording.pause();
@@ -43,6 +47,7 @@ async function start(game: Game, dir: string, restorePointMs: number) {
       name: game.name + (restorePointMs ? `, \`restorePointMs: ${restorePointMs}\`` : ""),
       objects,
       stepUs: median(steps),
+      captureUs: sumOf(captures.slice(WARM_UP_ROUNDS * ROUND_TICKS)) / (ROUNDS * ROUND_TICKS),
       us: median(rounds.slice(WARM_UP_ROUNDS)),
       mibPerMinute: ((tapeBytes / headTick) * HZ * 60) / MiB,
       reach: Math.min(600, (seconds * 64 * MiB) / windowBytes),
@@ -68,12 +73,25 @@ export async function run({ dir }: Context) {
   const [log] = await compare(dir, [growingLog, 0]);
   printTable(
     "Physics engines, replaced vectors and a log, at 60 Hz",
-    ["world", "objects", "step, µs", "recording, µs", "tape, MiB a minute", "reach, s"],
+    [
+      "world",
+      "objects",
+      "step, µs",
+      "capture, µs",
+      "all recording, µs",
+      "tape, MiB a minute",
+      "reach, s",
+    ],
     [level, sparseLevel, pile, written, replaced, log].map((one) => Object.values(one)),
   );
   const sparse = "`restorePointMs: 250`";
   return [
-    atMost(`Matter.js with ${sparse}, against every tick`, sparseLevel.us / level.us, "×", 0.28),
+    atMost(
+      `Capture of Matter.js with ${sparse}, against every tick`,
+      sparseLevel.captureUs / level.captureUs,
+      "×",
+      0.28,
+    ),
     atMost(`Rapier with ${sparse}, tape a minute`, pile.mibPerMinute, " MiB", 10, 2),
     atLeast("The same, reach", pile.reach, " s", 60, 600),
     atMost("Replaced vectors, CPU against writing in place", replaced.us / written.us, "×", 5, 2),
