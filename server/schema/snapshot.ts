@@ -66,8 +66,10 @@ function slotsOf(version: SchemaVersion, ref: object, kind: WireNode["kind"]): S
 class Clients {
   readonly everyone: Audience;
   private readonly byViewId = new Map<number, Audience>();
-  /** For each word of view bits, the audiences of its values that have come up. */
-  private readonly byWord: Map<number, Audience>[] = [];
+  /** For each byte of view bits, the audience of each of its values. Joining audiences makes garbage. */
+  private readonly byByte: Audience[][] = [];
+  /** Objects side by side often have the same viewers. */
+  private last = { words: NO_BITS, audience: 0n };
 
   constructor(access: ViewAccess, views: readonly (View | undefined)[]) {
     this.everyone = (1n << BigInt(views.length)) - 1n;
@@ -84,19 +86,25 @@ class Clients {
   }
 
   withViews(words: readonly number[]): Audience {
-    let all = 0n;
-    for (let i = 0; i < words.length; i++) {
-      if (!words[i]) continue;
-      let some = (this.byWord[i] ??= new Map()).get(words[i]);
-      if (some === undefined) {
-        some = 0n;
-        for (let left = words[i]; left !== 0; left &= left - 1)
-          some |= this.withView(i * 32 + 31 - Math.clz32(left & -left));
-        this.byWord[i].set(words[i], some);
-      }
-      all |= some;
+    const { last } = this;
+    if (words.length === last.words.length && words.every((word, i) => word === last.words[i]))
+      return last.audience;
+    let audience = 0n;
+    for (let at = 0; at < words.length * 4; at++) {
+      const byte = (words[at >> 2] >>> ((at & 3) * 8)) & 255;
+      if (byte !== 0) audience |= (this.byByte[at] ??= this.audiencesFrom(at * 8))[byte];
     }
-    return all;
+    this.last = { words, audience };
+    return audience;
+  }
+
+  private audiencesFrom(firstId: number): Audience[] {
+    const audiences = [0n];
+    for (let bit = 0; bit < 8; bit++) {
+      const added = this.withView(firstId + bit);
+      for (let byte = 0; byte < 1 << bit; byte++) audiences.push(audiences[byte] | added);
+    }
+    return audiences;
   }
 }
 

@@ -23,7 +23,24 @@ function tagsOf(tagViews: ViewBits["tagViews"], viewId: number): number {
 }
 
 const ZERO = "0".charCodeAt(0);
+const MINUS = "-".charCodeAt(0);
 const FEWEST_TO_PRUNE = 1024;
+
+/** The numbers of a grant, three for each view. It reads the digits in place, as there are many. */
+function numbersIn(grant: string): number[] {
+  const numbers: number[] = [];
+  for (let at = 0; at < grant.length;) {
+    const sign = grant.charCodeAt(at) === MINUS ? (at++, -1) : 1;
+    let number = 0;
+    for (
+      let digit;
+      at++ < grant.length && (digit = grant.charCodeAt(at - 1) - ZERO) >= 0 && digit <= 9;
+    )
+      number = number * 10 + digit;
+    numbers.push(sign * number);
+  }
+  return numbers;
+}
 
 interface Memo {
   seen: number;
@@ -46,6 +63,8 @@ export class ViewGrants {
   /** Overwritten for each tree, to make no garbage. */
   private readonly bits: number[] = [];
   private bitCount = 0;
+  /** The grants of the position that is shown, most of which the next seek has too. */
+  private shown = new Map<string, number[]>();
 
   constructor(
     private readonly version: SchemaVersion,
@@ -57,6 +76,7 @@ export class ViewGrants {
   /** Brings `grants` up to date with the trees. */
   read(state: object, nowMs: number): void {
     this.collectViews();
+    if (this.shown.size > 0) this.shown.clear();
     this.epoch++;
     this.granted = 0;
     this.readTree(this.version.treeOf(state) as Tree, NO_BITS);
@@ -92,16 +112,20 @@ export class ViewGrants {
     this.collectViews();
     this.memos = new WeakMap();
     this.access.revokeAll(root, trees, [...this.views.values()], former);
-    // Many objects have the same grant, which is then read only once.
-    const treesByGrant = new Map<string, Tree[]>();
+    const views: (View | undefined)[] = [];
+    for (const [number, view] of this.views) views[number] = view;
+    const { access, shown: before } = this;
+    const shown = (this.shown = new Map<string, number[]>());
     for (const [object, grant] of this.grants) {
       const tree = this.version.treeOf(object);
       if (tree?.root !== root) continue;
-      const alike = treesByGrant.get(grant);
-      if (alike) alike.push(tree);
-      else treesByGrant.set(grant, [tree]);
+      let numbers = shown.get(grant);
+      if (!numbers) shown.set(grant, (numbers = before.get(grant) ?? numbersIn(grant)));
+      for (let at = 0; at < numbers.length; at += 3) {
+        const view = views[numbers[at]];
+        if (view) access.grant(view, tree, numbers[at + 1], numbers[at + 2]);
+      }
     }
-    for (const [grant, alike] of treesByGrant) this.writeGrant(alike, grant);
   }
 
   private collectViews(): void {
@@ -177,23 +201,5 @@ export class ViewGrants {
       if (flags || tags) triples.push(`${number}:${flags}:${tags}`);
     }
     return triples.join(" ");
-  }
-
-  /** Reads the digits in place: a seek may pass over a triple for each view of each object. */
-  private writeGrant(trees: Tree[], grant: string): void {
-    let at = 0;
-    const next = (): number => {
-      const sign = grant[at] === "-" ? (at++, -1) : 1;
-      let number = 0;
-      for (let digit; (digit = grant.charCodeAt(at++) - ZERO) >= 0 && digit <= 9;)
-        number = number * 10 + digit;
-      return sign * number;
-    };
-    while (at < grant.length) {
-      const view = this.views.get(next());
-      const flags = next();
-      const tags = next();
-      if (view) for (const tree of trees) this.access.grant(view, tree, flags, tags);
-    }
   }
 }

@@ -11,9 +11,9 @@ export type ByteDelta = [commands: Uint8Array, distances: Uint8Array, literals: 
 export const DELTA_PARTS = 3;
 /** A copy can name one of this many latest distances, since records of one size repeat them. */
 const RECENT = 16;
-const HASHED_BYTES = 8;
+const HASHED_BYTES = 6;
 const HASH_BITS = 16;
-const MOST_CANDIDATES = 8;
+const MOST_CANDIDATES = 16;
 /** Of longer old bytes, only every so many positions are indexed. */
 const MOST_INDEXED = 2 ** 18;
 /** What lies inside a longer copy is found where it was copied from. */
@@ -97,7 +97,7 @@ class DeltaEncoder {
 
   private hashAt(at: number): number {
     const { view } = this;
-    const mixed = view.getInt32(at, true) ^ Math.imul(view.getInt32(at + 4, true), 0x2545f491);
+    const mixed = view.getInt32(at, true) ^ Math.imul(view.getInt16(at + 4, true), 0x2545f491);
     return Math.imul(mixed, 0x9e3779b1) >>> (32 - HASH_BITS);
   }
 
@@ -121,8 +121,8 @@ class DeltaEncoder {
     const word = view.getInt32(at, true);
     for (let rank = 0; rank < RECENT; rank++) {
       const distance = recent[rank];
-      if (distance > at || (view.getInt32(at - distance, true) ^ word) << 8 !== 0) continue;
-      best = this.consider(at, distance, rank, rank === 0 ? 12 : 16, best);
+      if (distance > at || (view.getInt32(at - distance, true) ^ word) << 16 !== 0) continue;
+      best = this.consider(at, distance, rank, 12 + (rank >> 2), best);
     }
     if (!this.isHashed(at)) return best;
     let from = this.heads[this.hashAt(at)] - 1;
