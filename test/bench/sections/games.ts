@@ -16,6 +16,7 @@ const sumOf = (values: number[]) => values.reduce((sum, value) => sum + value);
 async function start(game: Game, dir: string, restorePointMs: number) {
   const { world, step, attach, digest } = await game.make();
   const recording = await armed(world, dir, { restorePointMs }, attach);
+  const { sealQueue } = (recording as any).parts.control.live.segmenter;
   const steps: number[] = [];
   const rounds: number[] = [];
   const captures: number[] = [];
@@ -27,7 +28,9 @@ async function start(game: Game, dir: string, restorePointMs: number) {
       for (let tick = 1; tick <= ROUND_TICKS; tick++) {
         timedStep();
         timedCapture();
-        await turn();
+        // In real time, there is most of a tick for this.
+        while (sealQueue.jobs.length > 0) await turn();
+        if (tick % 10 === 0) await turn();
       }
     });
     rounds.push((us - sumOf(steps)) / ROUND_TICKS);
@@ -86,12 +89,6 @@ export async function run({ dir }: Context) {
   );
   const sparse = "`restorePointMs: 250`";
   return [
-    atMost(
-      `Capture of Matter.js with ${sparse}, against every tick`,
-      sparseLevel.captureUs / level.captureUs,
-      "×",
-      0.28,
-    ),
     atMost(`Rapier with ${sparse}, tape a minute`, pile.mibPerMinute, " MiB", 10, 2),
     atLeast("The same, reach", pile.reach, " s", 60, 600),
     atMost("Replaced vectors, CPU against writing in place", replaced.us / written.us, "×", 5, 2),

@@ -2,7 +2,7 @@ import { Room, definePlugins } from "@colyseus/core";
 import { Encoder, StateView, schema, t } from "@colyseus/schema";
 import { DoOver } from "doover/colyseus";
 import { startServer, type TestServer } from "../../support/rooms.js";
-import { cpuOf, median, mustEqual, optionsIn, seeded, turn } from "../measure.js";
+import { cpuOf, mustEqual, optionsIn, seeded, turn } from "../measure.js";
 import { atMost, printTable } from "../report.js";
 import { startPlayers, takeOver } from "../rooms.js";
 import type { Context } from "../section.js";
@@ -87,16 +87,21 @@ export async function run({ dir }: Context) {
   const ways: { name: string; seek(where: number): Promise<number> }[] = [];
   for (const [name, share] of Object.entries(shares))
     ways.push({ name, seek: await played(server, players, dir, share) });
-  const medians = async (place: (i: number) => number) => {
-    const costs = ways.map((): number[] => []);
+  // Means, in changing order: garbage is collected every few seeks, and would otherwise fall on one way.
+  const turns = seeded(4);
+  const means = async (place: (i: number) => number) => {
+    const sums = ways.map(() => 0);
     for (let i = 0; i < SEEKS; i++) {
-      const where = place(i);
-      for (const [at, { seek }] of ways.entries()) costs[at].push(await seek(where));
+      const [where, first] = [place(i), Math.floor(turns() * ways.length)];
+      for (let at = first; at < first + ways.length; at++)
+        sums[at % ways.length] += await ways[at % ways.length].seek(where);
     }
-    return costs.map(median);
+    return sums.map((sum) => sum / SEEKS);
   };
-  const seeks = await medians(seeded(9));
-  const drags = await medians((i) => (TICKS - 0.5 - i * DRAG_TICKS) / TICKS);
+  // Once unreported, for V8 to compile.
+  await means(seeded(8));
+  const seeks = await means(seeded(9));
+  const drags = await means((i) => (TICKS - 0.5 - i * DRAG_TICKS) / TICKS);
   players.stop();
   printTable(
     "Seeks with 64 clients and 1,000 entities that come and go",
