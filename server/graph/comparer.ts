@@ -2,6 +2,7 @@ import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { editsBetween, type Edit } from "../../shared/splices.js";
 import type { SegmentBuilder } from "../../shared/timeline/builder.js";
+import { QUICK, THOROUGH } from "../../shared/timeline/byte-delta.js";
 import { textDelta } from "../../shared/timeline/text-delta.js";
 import { hashCell } from "../../shared/world/checksum.js";
 import { isKeyed, type Value } from "../../shared/world/node.js";
@@ -29,6 +30,8 @@ export interface ChangeLog {
 }
 
 const MOST_SHARED_KEYS = 64;
+/** A thorough search of a large snapshot takes about a tick, so it cannot be had at each. */
+const SCANS_BETWEEN_THOROUGH_EDITS = 8;
 
 const nothings = (length: number): undefined[] => new Array<undefined>(length).fill(undefined);
 
@@ -55,6 +58,8 @@ export class Comparer implements Scanner {
   private readonly lastKeys = new WeakMap<Adapter, unknown[]>();
 
   private sum = 0;
+  /** The last scan in which a typed array was replaced whole. */
+  private editedIn = -Infinity;
   /** A number that has an entry in the taped log from here on has had its tracker touched. */
   private touchedFrom = 0;
 
@@ -243,9 +248,12 @@ export class Comparer implements Scanner {
   private replaceCells(tracker: Tracker): void {
     const old = (tracker.memo as TypedShadow).bytes;
     const { bytes } = (tracker.memo = shadowTyped(tracker));
+    const effort = this.scan - this.editedIn < SCANS_BETWEEN_THOROUGH_EDITS ? QUICK : THOROUGH;
+    this.editedIn = this.scan;
     this.touch(tracker);
     const builder = this.builderFor(tracker);
-    if (isWorthEditing(old) && isWorthEditing(bytes)) builder?.editBytes(tracker.id, old, bytes);
+    if (isWorthEditing(old) && isWorthEditing(bytes))
+      builder?.editBytes(tracker.id, old, bytes, effort);
     else builder?.create(tracker.id, tracker.node());
   }
 

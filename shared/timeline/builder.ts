@@ -3,7 +3,7 @@ import { limits } from "../limits.js";
 import type { Steps } from "../steps.js";
 import type { NodeType, TypedArray, Value, WorldNode } from "../world/node.js";
 import { writeBlocks } from "./blocks.js";
-import { DELTA_PARTS, encodeDelta, type ByteDelta } from "./byte-delta.js";
+import { DELTA_PARTS, encodeDelta, type ByteDelta, type Effort } from "./byte-delta.js";
 import { Column, PACES, writeColumn } from "./columns.js";
 import { NumberLog, SHORT_COLUMN } from "./number-log.js";
 import { OP } from "./ops.js";
@@ -131,11 +131,11 @@ export class SegmentBuilder {
   }
 
   /** As `create`, for a typed node that held `old`. Only for a tape of format 2. */
-  editBytes(id: number, old: Uint8Array, bytes: Uint8Array): void {
+  editBytes(id: number, old: Uint8Array, bytes: Uint8Array, effort?: Effort): void {
     this.op(OP.editBytes, id);
     this.ops.uint(old.length);
     this.ops.uint(bytes.length);
-    this.unencoded.push(encodeDelta(old, bytes));
+    this.unencoded.push(encodeDelta(old, bytes, effort));
     this.editCost += Math.ceil(bytes.length / BYTES_COPIED_PER_BYTE);
     this.editCost += Math.max(0, bytes.length - old.length);
   }

@@ -13,12 +13,30 @@ export const DELTA_PARTS = 3;
 const RECENT = 16;
 const HASHED_BYTES = 6;
 const HASH_BITS = 16;
-const MOST_CANDIDATES = 16;
+
 /** Of longer old bytes, only every so many positions are indexed. */
 const MOST_INDEXED = 2 ** 18;
-/** What lies inside a longer copy is found where it was copied from. */
-const LONGEST_INDEXED_COPY = 256;
 const SEARCHES_PER_STEP = 2048;
+
+/** How hard a delta is searched for. */
+export interface Effort {
+  /** How many recent distances, and how many positions with the same hash, are tried. */
+  readonly ranks: number;
+  readonly candidates: number;
+  /** The old bytes are indexed at every so many positions, or fewer. */
+  readonly stride: number;
+  /** What lies inside a longer copy is found where it was copied from. */
+  readonly longestIndexedCopy: number;
+}
+
+export const THOROUGH: Effort = {
+  ranks: RECENT,
+  candidates: 16,
+  stride: 1,
+  longestIndexedCopy: 256,
+};
+/** For bytes that change at nearly every tick. It takes about as long as deflating them would. */
+export const QUICK: Effort = { ranks: 2, candidates: 1, stride: 7, longestIndexedCopy: 0 };
 
 const firstDistances = (oldLength: number): Int32Array =>
   Int32Array.from({ length: RECENT }, (_, i) => (i === 0 ? Math.max(1, oldLength) : i));
@@ -49,6 +67,7 @@ class DeltaEncoder {
   constructor(
     private readonly bytes: Uint8Array,
     private readonly oldLength: number,
+    private readonly effort: Effort,
   ) {
     this.view = viewOf(bytes);
     this.recent = firstDistances(oldLength);
@@ -58,25 +77,28 @@ class DeltaEncoder {
 
   indexOld(): void {
     // An odd stride, so that it does not keep to one field of like records.
-    const stride = Math.ceil(this.oldLength / MOST_INDEXED) | 1;
+    const stride = Math.max(this.effort.stride, Math.ceil(this.oldLength / MOST_INDEXED)) | 1;
     for (let at = 0; at < this.oldLength; at += stride) this.index(at);
   }
 
   /** Encodes some more. False once all is done. */
   step(): boolean {
     const end = this.bytes.length;
+    const { candidates, longestIndexedCopy } = this.effort;
     for (let left = SEARCHES_PER_STEP; this.at < end; left--) {
       if (left === 0) return true;
       const { at } = this;
       const saving = this.search(at);
       const { length, distance, rank } = this;
       // A new distance is dear, and a byte later there is often a recent one.
-      const isBest = saving > 0 && (rank < RECENT || length > 64 || this.search(at + 1) <= saving);
+      const isBest =
+        saving > 0 &&
+        (rank < RECENT || length > 64 || candidates === 1 || this.search(at + 1) <= saving);
       // Noise is passed over faster and faster.
       const next = isBest ? at + length : Math.min(end, at + 1 + ((at - this.literalsFrom) >> 7));
       if (isBest) this.write(length, distance, rank);
       if (!isBest) this.index(at);
-      else for (let i = length > LONGEST_INDEXED_COPY ? next : at; i < next; i++) this.index(i);
+      else for (let i = length > longestIndexedCopy ? next : at; i < next; i++) this.index(i);
       this.at = next;
     }
     if (this.literalsFrom < end) this.write(0, 0, 0);
@@ -119,7 +141,7 @@ class DeltaEncoder {
     let best = (this.length = 0);
     if (at + 4 > bytes.length) return 0;
     const word = view.getInt32(at, true);
-    for (let rank = 0; rank < RECENT; rank++) {
+    for (let rank = 0; rank < this.effort.ranks; rank++) {
       const distance = recent[rank];
       if (distance > at || (view.getInt32(at - distance, true) ^ word) << 16 !== 0) continue;
       best = this.consider(at, distance, rank, 12 + (rank >> 2), best);
@@ -127,7 +149,7 @@ class DeltaEncoder {
     if (!this.isHashed(at)) return best;
     let from = this.heads[this.hashAt(at)] - 1;
     // A chain may have been overwritten by another. Any earlier position is safe to try.
-    for (let left = MOST_CANDIDATES; left > 0 && from >= 0 && from < at; left--) {
+    for (let left = this.effort.candidates; left > 0 && from >= 0 && from < at; left--) {
       best = this.consider(at, at - from, RECENT, 22 + (32 - Math.clz32(at - from)), best);
       from = chains[from & (chains.length - 1)] - 1;
     }
@@ -155,12 +177,16 @@ class DeltaEncoder {
 }
 
 /** Both are copied at once, and the steps do the rest. */
-export function encodeDelta(old: Uint8Array, next: Uint8Array): Steps<ByteDelta> {
-  return encode(concatBytes([old, next]), old.length);
+export function encodeDelta(
+  old: Uint8Array,
+  next: Uint8Array,
+  effort = THOROUGH,
+): Steps<ByteDelta> {
+  return encode(concatBytes([old, next]), old.length, effort);
 }
 
-function* encode(bytes: Uint8Array, oldLength: number): Steps<ByteDelta> {
-  const encoder = new DeltaEncoder(bytes, oldLength);
+function* encode(bytes: Uint8Array, oldLength: number, effort: Effort): Steps<ByteDelta> {
+  const encoder = new DeltaEncoder(bytes, oldLength, effort);
   encoder.indexOld();
   do yield;
   while (encoder.step());

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { finish } from "../../../shared/steps.js";
 import { readStreamsNow } from "../../../shared/timeline/blocks.js";
 import { SegmentBuilder } from "../../../shared/timeline/builder.js";
-import { applyDelta, encodeDelta } from "../../../shared/timeline/byte-delta.js";
+import { QUICK, THOROUGH, applyDelta, encodeDelta } from "../../../shared/timeline/byte-delta.js";
 import { Segment } from "../../../shared/timeline/segment.js";
 import { applyTextDelta, textDelta } from "../../../shared/timeline/text-delta.js";
 import { nodeAt } from "../../../shared/timeline/track.js";
@@ -20,18 +20,22 @@ test("any bytes are made exactly from any others", () => {
   for (let i = 0; i < 300; i++) {
     const old = some();
     const next = new Uint8Array(Buffer.concat([some(), old.subarray(random.below(9)), some()]));
-    expect(applyDelta(old, finish(encodeDelta(old, next)), next.length)).toEqual(next);
+    const effort = random.pick([QUICK, THOROUGH]);
+    expect(applyDelta(old, finish(encodeDelta(old, next, effort)), next.length)).toEqual(next);
   }
 });
 
-test("a megabyte that has moved along costs what was put in", () => {
-  const random = seeded(2);
-  const old = new Uint8Array(1_000_000).map(() => random.below(256));
-  const next = Buffer.concat([old.subarray(0, 300_000), bytes(1, 2, 3), old.subarray(300_000)]);
-  const delta = finish(encodeDelta(old, next));
-  expect(Buffer.concat(delta).length).toBeLessThan(100);
-  expect(next.equals(applyDelta(old, delta, next.length))).toBe(true);
-});
+test.each([QUICK, THOROUGH])(
+  "a megabyte that has moved along costs what was put in (%#)",
+  (effort) => {
+    const random = seeded(2);
+    const old = new Uint8Array(1_000_000).map(() => random.below(256));
+    const next = Buffer.concat([old.subarray(0, 300_000), bytes(1, 2, 3), old.subarray(300_000)]);
+    const delta = finish(encodeDelta(old, next, effort));
+    expect(Buffer.concat(delta).length).toBeLessThan(100);
+    expect(next.equals(applyDelta(old, delta, next.length))).toBe(true);
+  },
+);
 
 test("a copy runs from the old bytes on into its own", () => {
   const delta = [bytes(0, 5, 16, 1), bytes(2), bytes(9)] as const;
