@@ -21,6 +21,19 @@ interface Run {
   audience: Audience;
 }
 
+/** The places of an audience's clients, among the first `count`. */
+function clientsIn(audience: Audience, count: number): number[] {
+  const clients: number[] = [];
+  for (let first = 0; first < count; first += 32) {
+    const word = Number(BigInt.asIntN(32, audience >> BigInt(first)));
+    for (let left = word; left !== 0; left &= left - 1) {
+      const client = first + 31 - Math.clz32(left & -left);
+      if (client < count) clients.push(client);
+    }
+  }
+  return clients;
+}
+
 /** Writes operations in Schema's wire format, each once, however many clients are sent it. */
 export class PatchWriter {
   private bytes = new Uint8Array(1024);
@@ -60,32 +73,28 @@ export class PatchWriter {
 
   /** The patch of each of `count` clients, after a first byte of `code`. Nothing for one that needs none. */
   finish(count: number, code: number): (Uint8Array | undefined)[] {
-    const runsByClient = Array.from({ length: count }, (): Run[] => []);
-    const listsByAudience = new Map<Audience, Run[][]>();
-    for (const run of this.runs) {
-      let lists = listsByAudience.get(run.audience);
-      if (!lists) {
-        const digits = run.audience.toString(2);
-        lists = runsByClient.filter((_, client) => digits[digits.length - 1 - client] === "1");
-        listsByAudience.set(run.audience, lists);
-      }
-      for (const list of lists) list.push(run);
-    }
-    return runsByClient.map((runs) => (runs.length > 0 ? this.join(runs, code) : undefined));
-  }
-
-  private join(runs: Run[], code: number): Uint8Array {
-    const { bytes } = this;
-    const patch = new Uint8Array(runs.reduce((length, run) => length + run.end - run.start, 1));
-    patch[0] = code;
-    let at = 1;
-    for (const { start, end } of runs) {
+    const { bytes, runs } = this;
+    const known = new Map<Audience, number[]>();
+    const lengths = new Int32Array(count);
+    const clientsOfRuns = runs.map(({ start, end, audience }) => {
+      let clients = known.get(audience);
+      if (!clients) known.set(audience, (clients = clientsIn(audience, count)));
+      for (let i = 0; i < clients.length; i++) lengths[clients[i]] += end - start;
+      return clients;
+    });
+    const patches = Array.from(lengths, (length) => new Uint8Array(length + 1).fill(code, 0, 1));
+    const written = lengths.fill(1);
+    runs.forEach(({ start, end }, run) => {
       // Most runs are a few bytes, for which a subarray costs more than the copying.
-      if (end - start < 64) for (let i = start; i < end; i++) patch[at + i - start] = bytes[i];
-      else patch.set(bytes.subarray(start, end), at);
-      at += end - start;
-    }
-    return patch;
+      const long = end - start < 64 ? undefined : bytes.subarray(start, end);
+      for (const client of clientsOfRuns[run]) {
+        const patch = patches[client];
+        if (long) patch.set(long, written[client]);
+        else for (let i = start, at = written[client]; i < end; i++) patch[at++] = bytes[i];
+        written[client] += end - start;
+      }
+    });
+    return patches.map((patch) => (patch.length > 1 ? patch : undefined));
   }
 
   private point(audience: Audience, node: WireNode): void {
