@@ -59,6 +59,10 @@ const isMovable = (item: unknown) => has.newest || !(item instanceof Gem);
 /** Schema 3 tells views alone that a public field is unset, if its class has a field for views. */
 const canUnset = colyseusVersion >= "0.17";
 
+/** Schema 3's decoder lets go twice of each item of a collection that is replaced, and so loses one that is shared. */
+const isReplaceable = (state: any, items: any[]) =>
+  colyseusVersion >= "0.17" || ![...state.named.values()].some((item) => items.includes(item));
+
 function newUnit(random: Random) {
   const unit = new Unit({
     x: random.next(),
@@ -114,7 +118,7 @@ export function mutateSchema(
     () => unit && takeOut(unit.bag),
     () => unit?.scores.set(key, random.below(9)),
     () => unit?.scores.delete(key),
-    () => unit && (unit.bag = [newItem(random)]),
+    () => unit && isReplaceable(state, unit.bag) && (unit.bag = [newItem(random)]),
     () => unit && (unit.secret = `s${random.below(999)}`),
     () => unit && (unit.plan = `p${random.below(999)}`),
     () => some && (some.n = random.next()),
