@@ -16,6 +16,7 @@ export function clipOf(live: LiveHistory, seconds: number, identity: string): Pr
     id: live.tapeId ?? "killcam",
     kind: "room",
     createdAt: Date.now(),
+    wire: live.wire,
     ...(live.messages && { messages: true as const }),
   } as const;
   const { timeline } = live.segmenter.window;

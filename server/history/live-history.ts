@@ -54,6 +54,7 @@ export class LiveHistory implements History {
   readonly segmenter: Segmenter;
   readonly tape: TapeOutput | undefined;
   readonly meter: CaptureMeter;
+  readonly wire: TapeHeader["wire"];
   /** Only with `recordMessages`. */
   readonly messages: MessageWindow | undefined;
   /** The latest position that no commit may go back past. */
@@ -81,6 +82,7 @@ export class LiveHistory implements History {
   ) {
     const { settings, reporter, runtime, clock } = context;
     const described = runtime.describe();
+    this.wire = described.wire;
     this.keepsInputs = described.setup !== undefined;
     const onError = (error: unknown): void => reporter.fault(error);
     this.rewindLimit = from?.rewindLimit ?? new RewindLimit();

@@ -252,7 +252,7 @@ test("a killcam plays as the player that it was sent to", async () => {
   for (let n = 1; n <= 40; n++) game.tick((state) => (state.n = n));
   const clip = new Promise<any>((resolve) => live.on("clip", resolve));
   await game.doover.killcam(game.room.clients.get(id), { seconds: 1 });
-  const { room, remote } = await watch((await clip).bytes);
+  const { room, remote } = await watch((await clip).bytes, { rootSchema: Table });
   expect([room.sessionId, room.state.n]).toEqual([id, 20]);
   await remote.run("to end");
   expect(room.state.n).toBe(40);
