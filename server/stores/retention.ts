@@ -77,19 +77,20 @@ export class Pruner {
         const expired = Date.now() - tape.writtenAt > maxAgeDays * DAY_MS;
         const crowded = bytes > maxBytes && !isNoteId(tape.id);
         if (tape.inProgress || tape.kept || !(expired || crowded)) continue;
-        // A pass can be long, and meanwhile the tape may have been kept, replaced or removed.
-        const now = await catalog.stat(tape.id);
-        if (now && (now.kept || now.version !== tape.version)) continue;
-        try {
-          if (now) await this.store.remove(tape.id);
-        } catch (error) {
-          // One tape that is locked must not keep all later ones in the store.
-          if (catalog.shelf.isOutage(error as DoOverError)) throw error;
-          refusals.push(error);
-          continue;
-        }
-        if (now) removed.push(tape.id);
-        bytes -= tape.bytes;
+        await catalog.deleting(tape.id, async () => {
+          // A pass can be long, and meanwhile the tape may have been kept, replaced or removed.
+          const now = await catalog.stat(tape.id);
+          if (now && (now.kept || now.version !== tape.version)) return;
+          try {
+            if (now) await this.store.remove(tape.id);
+          } catch (error) {
+            // One tape that is locked must not keep all later ones in the store.
+            if (catalog.shelf.isOutage(error as DoOverError)) throw error;
+            return void refusals.push(error);
+          }
+          if (now) removed.push(tape.id);
+          bytes -= tape.bytes;
+        });
       }
       if (refusals.length > 0) throw refusals[0];
       return removed;

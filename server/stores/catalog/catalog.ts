@@ -35,6 +35,10 @@ const LONGEST_BATCH = 512;
 /** A live summary is published again after this many writes, in case the index was deleted. */
 const REPUBLISH_WRITES = 64;
 
+const DELETING_SUFFIX = ".deleting";
+const DELETION_POLL_MS = 100;
+const LONGEST_DELETION_MS = 10_000;
+
 const ignore = (): undefined => undefined;
 
 const MOST_WARNINGS = 20;
@@ -122,10 +126,27 @@ export class Catalog {
     }
     if (!(await this.stat(checkTapeId(id)))) throw noTape(id);
     await this.shelf.mark(id, kept);
-    if (!kept || (await this.stat(id))) return;
+    if (!kept) return;
+    await this.afterDeletion(id);
+    if (await this.stat(id)) return;
     // A retention pass got there first.
     await this.shelf.mark(id, false);
     throw noTape(id);
+  }
+
+  /**
+   * Runs retention's last look at a tape, and its deletion, under a flag. `keep` marks the tape and
+   * then looks for the flag, so at least one of the two sees the other, whatever their processes.
+   */
+  async deleting<T>(id: string, work: () => Promise<T>): Promise<T> {
+    const { index } = this.shelf;
+    // A full disk is when retention is needed most.
+    await index.write(id + DELETING_SUFFIX, Uint8Array.of(0)).catch(ignore);
+    try {
+      return await work();
+    } finally {
+      await index.remove(id + DELETING_SUFFIX).catch(ignore);
+    }
   }
 
   /**
@@ -190,6 +211,16 @@ export class Catalog {
     if (this.reported.get(name) === reason) return;
     this.reported.set(name, reason);
     this.onSkipped(name, reason);
+  }
+
+  private async afterDeletion(id: string): Promise<void> {
+    const { index } = this.shelf;
+    const flag = id + DELETING_SUFFIX;
+    for (let waited = 0; await index.read(flag).catch(ignore); waited += DELETION_POLL_MS) {
+      // Its process has died.
+      if (waited >= LONGEST_DELETION_MS) return index.remove(flag).catch(ignore);
+      await new Promise((resolve) => setTimeout(resolve, DELETION_POLL_MS));
+    }
   }
 
   private async sweep(ids: string[]): Promise<void> {

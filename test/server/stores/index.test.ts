@@ -181,6 +181,25 @@ describe.each([
     sink.abandon();
   });
 
+  test("another process is never told that it has kept a tape which retention goes on to delete", async () => {
+    const place = makePlace();
+    const [id] = putMatches(place, 1);
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000 });
+    const [pruning, keeping] = [place.store({ retention: { maxBytes: 1 } }), place.store()];
+    const remove = pruning.remove.bind(pruning);
+    const looks = vi.spyOn(keeping.catalog.shelf.index, "read");
+    let answer;
+    pruning.remove = async () => {
+      let isAnswered = false;
+      answer = keeping.keep(id).catch(({ code }) => code);
+      void answer.then(() => (isAnswered = true));
+      await vi.waitUntil(() => isAnswered || looks.mock.calls.length > 1, 10_000);
+      await remove(id);
+    };
+    expect([await pruning.prune(), await answer]).toEqual([[id], "no_tape"]);
+    expect(place.index()).toEqual([]);
+  });
+
   test("a jump of the clock deletes no live tape, whoever writes it", async () => {
     const place = makePlace();
     const retention = { maxBytes: 1 };
