@@ -22,15 +22,20 @@ export interface TapeQuery {
 }
 
 const LONGEST_TEXT = 1024;
+const DATE = /^(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[T ]([\d:.]+)(Z|[+-]\d\d:\d\d)?)?)?)?$/;
 
 /** Milliseconds since 1970, or NaN for what is no time. A date with no zone is in UTC. */
 export function timeFrom(value: unknown): number {
   if (typeof value === "number" || value instanceof Date) return Number(value);
   if (typeof value !== "string") return NaN;
-  if (/^\d+$/.test(value)) return Number(value);
-  const [, day, time = "00:00", zone = "Z"] =
-    /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-]\d\d:\d\d)?)?$/.exec(value) ?? [];
-  return day ? Date.parse(`${day}T${time}${zone}`) : NaN;
+  // "2026", and "20260314" as an id begins, are not meant as moments of the first day of 1970.
+  const text = value.trim().replace(/^(20\d\d)(\d\d)(\d\d)$/, "$1-$2-$3");
+  if (/^(?!20\d\d$)\d+$/.test(text)) return Number(text);
+  const [, year, month = "1", day = "1", time = "00:00", zone = "Z"] = DATE.exec(text) ?? [];
+  const date = `${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}`;
+  // `Date` would take 31 February for a day in March.
+  const exists = year && new Date(date).getUTCDate() === Number(day);
+  return exists ? Date.parse(`${date}T${time}${zone}`) : NaN;
 }
 
 type Rule = [accepts: (value: unknown) => boolean, wanted: string];

@@ -56,6 +56,10 @@ describe.each([...BUILT_IN, ["a store with four methods", () => fourMethods()] a
         [{ before: START + 2 * HOUR_MS }, [1, 0]],
         [{ after: new Date(START + 3 * HOUR_MS), before: "2026-03-14 05:00" }, [4, 3]],
         [{ after: "2026-03-14T08:00+02:00" }, [7, 6]],
+        [{ after: " 2026-3-14 ", before: "20260315", limit: 1 }, [7]],
+        [{ after: "2026-03", before: "2027", limit: 1 }, [7]],
+        [{ after: "20260315" }, []],
+        [{ after: String(START + 7 * HOUR_MS) }, [7]],
       ] as const) {
         expect(numbersOf(await listTapes(store, query)), JSON.stringify(query)).toEqual(numbers);
       }
@@ -90,6 +94,7 @@ describe.each([...BUILT_IN, ["a store with four methods", () => fourMethods()] a
       [{ limit: 0 }, "limit is 0"],
       [{ player: 7 }, "player is 7"],
       [{ after: "last week" }, "such as 2026-03-14"],
+      [{ after: "2026-02-31" }, 'after is "2026-02-31"'],
       [{ before: "absent" }, 'before is "absent"'],
       [{ before: new Date(NaN) }, "before is Invalid Date"],
       ["ann", "Give an object"],
