@@ -4,7 +4,7 @@ import { TapeFile } from "../../shared/tape/file.js";
 import { summaryOf } from "../../shared/tape/info.js";
 import { matcherOf, type TapeQuery } from "../../shared/tape/query.js";
 import type { Awaitable } from "../scheduling/task.js";
-import { listOnly, listTapes } from "../stores/queries.js";
+import { listOnly, listTapes, withKept } from "../stores/queries.js";
 import type { TapeStore } from "../stores/store.js";
 
 /** Whether whoever asks may list and load a tape. */
@@ -28,6 +28,7 @@ export async function readableTapes(
 /** Opens a tape by its id or, failing that, the newest with that name. */
 async function openReadable(store: TapeStore, id: string, mayRead: MayRead): Promise<TapeFile> {
   let source;
+  let storedId = id;
   try {
     source = await store.open(id);
   } catch (error) {
@@ -38,10 +39,11 @@ async function openReadable(store: TapeStore, id: string, mayRead: MayRead): Pro
         "no_tape",
         `There is no tape "${id}". \`list\` shows those that you can load.`,
       );
-    source = await store.open(named.id);
+    source = await store.open((storedId = named.id));
   }
   const file = await TapeFile.open(source);
-  if (await mayRead(summaryOf(file))) return file;
+  const summary = summaryOf(file);
+  if (await mayRead(mayRead.only ? summary : await withKept(store, storedId, summary))) return file;
   throw new DoOverError(
     "unauthorized",
     `You may not load the tape "${id}". \`list\` shows those that you can.`,

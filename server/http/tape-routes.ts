@@ -10,7 +10,7 @@ import { summaryOf } from "../../shared/tape/info.js";
 import { matcherOf, queryFromParams } from "../../shared/tape/query.js";
 import { bytesSource } from "../../shared/tape/sources.js";
 import { sendJson } from "../http-reply.js";
-import { keepTape, listOnly, listTapes } from "../stores/queries.js";
+import { findTape, keepTape, listTapes, withKept } from "../stores/queries.js";
 import type { TapeStore } from "../stores/store.js";
 import { TAPE_SUFFIX, idOfName, noTape } from "../stores/tape-id.js";
 import { CopyCache } from "./copy-cache.js";
@@ -146,7 +146,7 @@ class TapeRoutes<Request extends IncomingMessage> {
   ): Promise<{ id: string; kept: boolean }> {
     const { store, mayKeep } = this.options;
     await this.allow(request);
-    const [tape] = mayKeep && id !== undefined ? await listOnly(store, [id]) : [];
+    const tape = mayKeep && id !== undefined ? await findTape(store, id) : undefined;
     if (mayKeep && !tape) throw noTape(id ?? "");
     if (!tape || (await mayKeep?.(request, tape)) !== true) {
       throw new DoOverError("unauthorized", "You may not choose whether this tape is kept.");
@@ -170,7 +170,8 @@ class TapeRoutes<Request extends IncomingMessage> {
       for (const old of this.known.keys())
         if (this.known.size > MOST_SUMMARIES) this.known.delete(old);
     }
-    return { source, version, ...about };
+    const summary = await withKept(this.options.store, id, about.summary);
+    return { source, version, kind: about.kind, summary };
   }
 
   private async download(

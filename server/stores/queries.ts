@@ -11,10 +11,10 @@ import { mapPooled } from "./pool.js";
 import { S3TapeStore } from "./s3.js";
 import type { TapeStore } from "./store.js";
 
-/** A subclass that has a `list` of its own may hide or add tapes, so it is asked like any other store. */
-function catalogOf(store: TapeStore): Catalog | undefined {
+/** A subclass that has its own `method` may hide or add tapes, so it is asked like any other store. */
+function catalogOf(store: TapeStore, method: "list" | "keep" = "list"): Catalog | undefined {
   for (const Store of [FileTapeStore, MemoryTapeStore, S3TapeStore]) {
-    if (store instanceof Store && store.list === Store.prototype.list) return store.catalog;
+    if (store instanceof Store && store[method] === Store.prototype[method]) return store.catalog;
   }
   return undefined;
 }
@@ -51,10 +51,30 @@ export async function listTapes(
   return shown;
 }
 
-/** Lists these tapes, and reads no other, on any store. */
+/** Lists these tapes, and reads no other, on any store. Only a built-in one says here which are kept. */
 export async function listOnly(store: TapeStore, ids: readonly string[]): Promise<TapeSummary[]> {
   const tapes = await (catalogOf(store)?.list({ ids }) ?? summariesOf(store, ids));
   return tapes.sort((a, b) => newestFirst(positionOf(a), positionOf(b)));
+}
+
+/** Adds `kept` to a summary that was read from the tape with this id, which does not itself say. */
+export async function withKept(
+  store: TapeStore,
+  id: string,
+  summary: TapeSummary,
+): Promise<TapeSummary> {
+  if (typeof store.keep !== "function") return summary;
+  const catalog = catalogOf(store, "keep");
+  const known = catalog
+    ? await catalog.stat(id)
+    : (await store.list()).find((one) => one.id === id);
+  return known?.kept ? { ...summary, kept: true } : summary;
+}
+
+/** One tape's summary, as a list would give it. */
+export async function findTape(store: TapeStore, id: string): Promise<TapeSummary | undefined> {
+  const [tape] = await listOnly(store, [id]);
+  return tape && !catalogOf(store) ? withKept(store, id, tape) : tape;
 }
 
 export async function keepTape(store: TapeStore, id: string, kept: boolean): Promise<void> {

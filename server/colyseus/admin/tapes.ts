@@ -5,7 +5,7 @@ import { TapeFile } from "../../../shared/tape/file.js";
 import { infoOf, markersOf } from "../../../shared/tape/info.js";
 import { queryFromParams } from "../../../shared/tape/query.js";
 import { lookAtTape } from "../../gateway/look.js";
-import { keepTape, listOnly, listTapes } from "../../stores/queries.js";
+import { findTape, keepTape, listTapes } from "../../stores/queries.js";
 import type { TapeStore } from "../../stores/store.js";
 import type { Admit } from "./admission.js";
 import { wholeNumberIn, type Route } from "./requests.js";
@@ -53,7 +53,7 @@ export class TapeRequests {
       throw new DoOverError("unsupported", "Use GET, or PUT or DELETE on /tapes/ID/keep.");
     if (!id) return this.list(query, admit);
 
-    const [tape] = await this.fromStore(() => listOnly(store, [id]));
+    const tape = await this.fromStore(() => findTape(store, id));
     if (!tape) throw new DoOverError("no_tape", "There is no such tape. It may have been deleted.");
     const command: Command = isKeep ? { name: "save", args: [] } : { name: "load", args: [id] };
     const request = isKeep ? "keep" : (part ?? "tape");

@@ -64,6 +64,15 @@ describe("tapeRoutes", () => {
     expect(await inflated(await download(true))).not.toMatch(/ANA|SECRET/);
   });
 
+  test("a rule that holds back kept tapes holds for downloads as it does for lists", async () => {
+    const store = await storeOf({ cards });
+    const { get } = await serve({ store, authorize: (_, tape) => !tape?.kept && "full" });
+    const status = async () => (await get("/cards.tape", true, { method: "HEAD" })).status;
+    expect(await status()).toBe(200);
+    await store.keep("cards");
+    expect([await status(), await (await get("", true)).json()]).toEqual([403, []]);
+  });
+
   test.each([false, null, "true", "FULL", 1, {}, { player: 7 }])(
     "refuses the grant %j",
     async (as) => {
