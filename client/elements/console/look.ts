@@ -78,10 +78,13 @@ export class Look {
     const { firstTick, headTick, markers } = footage.extent();
     const { info } = model.tape;
     const stretch = `${clockOf(info.firstTimeMs)} to ${clockOf(info.firstTimeMs + info.durationMs)}`;
-    setText(
-      this.seen,
-      `Only you see this · ${stretch} · ${info.public ? "without" : "with"} secrets`,
-    );
+    // The only player in a public copy is the one whose view it is.
+    const secrets = !info.public
+      ? "with secrets"
+      : info.players.length > 0
+        ? `with the secrets of ${clip(info.players[0])}`
+        : "without secrets";
+    setText(this.seen, `Only you see this · ${stretch} · ${secrets}`);
     setAttribute(this.earlier, "aria-disabled", firstTick >= info.firstTick);
     setAttribute(this.later, "aria-disabled", headTick <= info.headTick);
     const key = JSON.stringify(markers);
@@ -98,7 +101,7 @@ export class Look {
     model.wake();
   }
 
-  /** Saves the seconds around the shown moment. A clip is for passing on, so a whole world is made public first. */
+  /** Saves the seconds around the shown moment. A clip is for passing on, so it has no secrets, whatever the look has. */
   async downloadClip(name: string): Promise<void> {
     const { tape, timeMs, tick } = this.model.player;
     if (!tape) return;
@@ -106,7 +109,7 @@ export class Look {
       const bytes = await tape.copy({
         fromTick: await tape.tickAt(timeMs - CLIP_MS.before),
         toTick: await tape.tickAt(timeMs + CLIP_MS.after),
-        public: tape.info.kind === "room" && !tape.info.public,
+        public: tape.info.kind === "room",
       });
       const link = make("a");
       link.href = URL.createObjectURL(new Blob([bytes as Uint8Array<ArrayBuffer>]));

@@ -65,7 +65,7 @@ label .field { width: 100%; color: var(--text); font-size: 13px; }
 .ruling h2 { flex: 1; margin: 0; }
 .shared { display: flex; align-items: center; height: 26px; }
 .shared button { height: 26px; }
-.buttons > * { height: 34px; }
+.buttons > * { height: 34px; line-height: 14px; }
 doover-bar { --doover-radius: 10px; position: relative; padding: 0; }
 doover-bar::part(notices) { position: static; order: 1; width: 100%; }
 .aside .facts { grid-template-columns: fit-content(45%) 1fr; margin-top: 8px; }
