@@ -1,8 +1,8 @@
 import type { Place } from "./context.js";
 
 /** Reads `#room=ID&tape=ID&take=1&tick=300`, of which any part may be missing. */
-export function readAddress(): Place {
-  const fields = new URLSearchParams(location.hash.slice(1));
+export function readAddress(url = location.href): Place {
+  const fields = new URLSearchParams(new URL(url).hash.slice(1));
   const text = (name: string): string | undefined => fields.get(name)?.trim() || undefined;
   const whole = (name: string): number | undefined =>
     /^\d{1,15}$/.test(text(name) ?? "") ? Number(text(name)) : undefined;

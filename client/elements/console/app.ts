@@ -148,7 +148,10 @@ export class App implements Context {
     this.open(this.isPage ? readAddress() : {});
     if (!this.isPage) return;
     window.addEventListener("keydown", this.press, { signal });
-    window.addEventListener("hashchange", () => this.open(readAddress()), { signal });
+    // The event comes late, and by then `keepAddress` may have put the old address back.
+    window.addEventListener("hashchange", ({ newURL }) => this.open(readAddress(newURL)), {
+      signal,
+    });
   }
 
   open(place: Place): void {
