@@ -3,6 +3,7 @@ import { DoOverError } from "../../shared/errors.js";
 import type { MatchParts } from "../api/assemble.js";
 import { wrap, type Method } from "../colyseus/driver/wrap.js";
 import { roomExtensions } from "../colyseus/plugin.js";
+import type { RoomRuntime } from "../colyseus/room-runtime.js";
 import { recordedOptions } from "./recorded-options.js";
 import { openResumePoint, type ResumeOptions, type ResumePoint } from "./resume-point.js";
 import { resumeRoom } from "./resume-room.js";
@@ -12,7 +13,7 @@ interface Order {
   readonly point: ResumePoint;
   room?: Room;
   done?: Promise<void>;
-  /** Removes its tape, if the matchmaker has disposed of the room in place of listing it. */
+  /** Disposes of a room that the matchmaker has not listed after all, and removes its tape. */
   undo?(): Promise<void>;
 }
 
@@ -27,6 +28,8 @@ function takeOrder(room: Room, parts: MatchParts<Client>): void {
     await resumeRoom(parts as MatchParts, own.point, create, options);
     const tapeId = parts.match.recording?.tapeId;
     own.undo = async () => {
+      // Colyseus has done this already, unless its driver failed.
+      (parts.context.runtime as RoomRuntime).driver.internals._events.emit("dispose");
       await disposed;
       if (tapeId) await parts.context.store.remove(tapeId);
     };

@@ -650,6 +650,14 @@ describe("resumeMatch refuses", () => {
     expect(await store.list()).toHaveLength(1);
   });
 
+  test.runIf(has.newest)("a room that the matchmaker's driver cannot list, and leaves no tape", async () => {
+    const { Mines, store } = minesWith();
+    const { name, tape } = await play(Mines);
+    vi.spyOn(matchMaker.driver as any, "insert").mockRejectedValueOnce(new Error("Redis is down."));
+    await expect(resumeMatch(name, { store, tape })).rejects.toThrow("Redis is down.");
+    expect(await store.list()).toHaveLength(1);
+  });
+
   test("a room that has no DoOver, and leaves none behind", async () => {
     const { Mines, store } = minesWith();
     const { name, tape } = await play(Mines);
