@@ -106,8 +106,25 @@ export class Planner {
       if (slot.use === "unwritten" || slot.type?.frozen) dependsOn.add(slot.id);
       if (slot.use !== "held" && slot.parent) this.findings.push(...doubts.about(slot));
     }
+    if (this.parts.recordedBy === "continued") this.doubtKeptClosures();
     const findings = this.findings.sort((a, b) => Number(!isGames(a.at)) - Number(!isGames(b.at)));
     return { slots, findings, dependsOn };
+  }
+
+  /** A rerun has made the closures of its tape. They hold its objects, and not what is made anew for an earlier tick. */
+  private doubtKeptClosures(): void {
+    const slots = [...this.slots.values()];
+    const isAnew = (slot: Slot): boolean =>
+      slot.use === "made" && slot.type?.name !== "(fields)" && isGames(slot);
+    if (!slots.some(isAnew)) return;
+    const detail =
+      "it may hold an object that was gone when the match was resumed, and will not see its copy";
+    for (const at of slots) {
+      const isClosure = at.type?.source !== undefined && at.type.role !== "named";
+      const kept = isClosure && !this.spent.includes(at) ? this.recordedHere(at) : undefined;
+      if (kept && !this.parts.origins.of(kept.object))
+        this.findings.push({ code: "edited", at, detail });
+    }
   }
 
   private visit(start: Slot): void {

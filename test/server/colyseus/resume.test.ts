@@ -554,6 +554,15 @@ describe("a world that holds closures", () => {
     expect(Object.keys(goldOf(next))).toEqual(["ann", "bob"]);
   });
 
+  test("warns that a closure will not see what a do-over to before the resume makes anew", async () => {
+    const { Fuses, store } = fusesWith({ rerun: true });
+    const { name, tape } = await play(Fuses);
+    const { doover } = await resume(name, { store, tape });
+    expect((await doover.seek(35)).warnings).toMatchObject([
+      { code: "edited", path: expect.stringContaining("timers") },
+    ]);
+  });
+
   test("says what it was run again without", async () => {
     const { Fuses, store } = fusesWith({ rerun: true });
     const { name, tape } = await play(Fuses, async (game, ann) => {
@@ -650,13 +659,18 @@ describe("resumeMatch refuses", () => {
     expect(await store.list()).toHaveLength(1);
   });
 
-  test.runIf(has.newest)("a room that the matchmaker's driver cannot list, and leaves no tape", async () => {
-    const { Mines, store } = minesWith();
-    const { name, tape } = await play(Mines);
-    vi.spyOn(matchMaker.driver as any, "insert").mockRejectedValueOnce(new Error("Redis is down."));
-    await expect(resumeMatch(name, { store, tape })).rejects.toThrow("Redis is down.");
-    expect(await store.list()).toHaveLength(1);
-  });
+  test.runIf(has.newest)(
+    "a room that the matchmaker's driver cannot list, and leaves no tape",
+    async () => {
+      const { Mines, store } = minesWith();
+      const { name, tape } = await play(Mines);
+      vi.spyOn(matchMaker.driver as any, "insert").mockRejectedValueOnce(
+        new Error("Redis is down."),
+      );
+      await expect(resumeMatch(name, { store, tape })).rejects.toThrow("Redis is down.");
+      expect(await store.list()).toHaveLength(1);
+    },
+  );
 
   test("a room that has no DoOver, and leaves none behind", async () => {
     const { Mines, store } = minesWith();
