@@ -7,7 +7,7 @@ const SLOW = [
   "test/{fuzz,simulation}/**",
   "test/**/{property,replay-random,replay-live,rerun,recover}.test.ts",
   "test/server/cli/replay.test.ts",
-  "test/server/colyseus/{plugin,policies}.test.ts",
+  "test/server/colyseus/{plugin,policies,watch-property}.test.ts",
   "test/server/engines/**",
   "test/server/testing/variables.test.ts",
   "test/server/graph/world.test.ts",
