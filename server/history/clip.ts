@@ -1,4 +1,4 @@
-import { makeKillcam } from "../../shared/playback/killcam.js";
+import { KillcamQueue, prepareKillcams } from "../../shared/playback/killcam.js";
 import { readStreamsNow } from "../../shared/timeline/blocks.js";
 import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
 import { Segment } from "../../shared/timeline/segment.js";
@@ -8,6 +8,8 @@ import type { WindowPart } from "./rewind-window.js";
 /** Without the redacted half, which no client may have. */
 export const loadTaped = ({ sealed }: WindowPart): Segment =>
   new Segment(readStreamsNow(sealed.taped as Uint8Array, SEGMENT_STREAMS));
+
+const queues = new WeakMap<LiveHistory, KillcamQueue>();
 
 /** The last seconds of a live match, as a tape of what one player was allowed to see. */
 export function clipOf(live: LiveHistory, seconds: number, identity: string): Promise<Uint8Array> {
@@ -23,5 +25,8 @@ export function clipOf(live: LiveHistory, seconds: number, identity: string): Pr
   const range = { fromTick: live.tickAt(live.headMs - seconds * 1000), toTick: live.headTick };
   const messages = live.messages?.between(range.fromTick, range.toTick, live.headTick);
   const recent = { timeline, load: loadTaped, header, markers: live.markers, messages };
-  return makeKillcam(recent, range, identity);
+  let queue = queues.get(live);
+  if (!queue) queues.set(live, (queue = new KillcamQueue()));
+  const key = [live.take, range.fromTick, range.toTick].join();
+  return queue.add(key, identity, () => prepareKillcams(recent, range));
 }

@@ -2,7 +2,8 @@ import "../platform.js";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { DoOverError, type ErrorCode } from "../../shared/errors.js";
 import type { ByteSource } from "../../shared/platform.js";
-import { checkHasPublicPart, copyOf } from "../../shared/playback/copy.js";
+import { copyOf } from "../../shared/playback/copy.js";
+import { checkHasPublicPart } from "../../shared/playback/public-copy.js";
 import type { TapeSummary } from "../../shared/protocol.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
 import { TapeFile } from "../../shared/tape/file.js";
@@ -197,7 +198,9 @@ class TapeRoutes<Request extends IncomingMessage> {
     async function* write(): AsyncGenerator<Uint8Array> {
       yield* copyOf(await TapeFile.open(source), audience);
     }
-    const copy = await this.copies.get(JSON.stringify([summary.id, version, audience]), write);
+    const key = JSON.stringify([summary.id, version, audience]);
+    const copy = await this.copies.get(key, write, () => isOver(response));
+    if (isOver(response)) return;
     if (!copy) {
       response.setHeader("Accept-Ranges", "none");
       return sendChunks(request, response, write());

@@ -1,15 +1,13 @@
 import { concatBytes } from "../bytes.js";
 import { DoOverError } from "../errors.js";
-import type { Marker } from "../protocol.js";
-import type { TapeHeader } from "../tape/facts.js";
 import type { TapeFile } from "../tape/file.js";
 import { markersOf } from "../tape/info.js";
 import type { Part, Timeline } from "../timeline/timeline.js";
-import { isFor, messagesIn, noteOf, type SentMessage } from "./messages.js";
-import { PublicWorld } from "./public-world.js";
+import { messagesIn } from "./messages.js";
+import { writePublic } from "./public-copy.js";
 import { boundsOf, ticksOf, type TickRange } from "./range.js";
 import { RestorePoints } from "./restore-points.js";
-import { walk, type Moment } from "./walk.js";
+import { walk } from "./walk.js";
 import { WorldWriter } from "./world-writer.js";
 
 export interface CopyOptions extends TickRange {
@@ -26,67 +24,6 @@ export function endsOf(timeline: Timeline<Part>, range: TickRange): [from: numbe
   const held = timeline.stretches().map(([from, to]) => `${from} to ${to}`);
   const wanted = `${range.fromTick ?? "the start"} to ${range.toTick ?? "the end"}`;
   throw new DoOverError("no_tick", `There are no ticks from ${wanted}. Ticks: ${held.join(", ")}.`);
-}
-
-export function checkHasPublicPart({ kind }: Pick<TapeHeader, "kind">): void {
-  if (kind === "room") return;
-  throw new DoOverError(
-    "unsupported",
-    `This is a tape of kind "${kind}", not of a room, so nothing in it is known to be public. Share it whole, or not at all.`,
-  );
-}
-
-export interface PublicSource {
-  header: TapeHeader;
-  markers: readonly Marker[];
-  moments: AsyncIterable<Moment>;
-  /** Those of the same ticks, whoever they were for. */
-  messages: AsyncIterator<SentMessage> | Iterator<SentMessage>;
-}
-
-/** Streams a tape of what everyone, or one player, was sent at each of some moments. */
-export async function* writePublic(
-  source: PublicSource,
-  [from, to]: [number, number],
-  identity: string | undefined,
-): AsyncGenerator<Uint8Array> {
-  checkHasPublicPart(source.header);
-  const { id, kind, createdAt, roomName, messages, wire } = source.header;
-  const header: TapeHeader = {
-    id: `${id}-public-${from}-${to}`,
-    kind,
-    createdAt,
-    roomName,
-    parent: { id, tick: from },
-    public: true,
-    ...(messages && { messages }),
-    ...(wire && { wire }),
-  };
-  const chunks: Uint8Array[] = [];
-  const writer = new WorldWriter(header, (bytes) => chunks.push(bytes));
-  const shown = new PublicWorld(identity);
-  let isNamed = false;
-  let sent = await source.messages.next();
-  for await (const moment of source.moments) {
-    await writer.add({ ...moment, ...shown.update(moment.world, moment.moved) });
-    if (!isNamed && identity !== undefined && shown.hasSeat) {
-      isNamed = true;
-      writer.fact({ kind: "player", identity });
-    }
-    for (; !sent.done && sent.value.tick <= moment.tick; sent = await source.messages.next()) {
-      if (!isFor(sent.value, identity)) continue;
-      // Who else was sent it is not this player's to know.
-      await writer.note(
-        noteOf({ ...sent.value, ...(sent.value.to && { to: [identity as string] }) }),
-      );
-    }
-    if (chunks.length > 0) yield* chunks.splice(0);
-  }
-  for (const { label, tick, timeMs } of source.markers) {
-    if (tick >= from && tick <= to) writer.fact({ kind: "marker", label, take: 1, tick, timeMs });
-  }
-  await writer.end();
-  yield* chunks;
 }
 
 async function* writeClip(
@@ -140,10 +77,14 @@ export async function* copyOf(file: TapeFile, options: CopyOptions): AsyncGenera
   const source = {
     header: file.contents.header,
     markers: markersOf(file, take),
+    ends,
     moments: walk(file, options),
     messages: messagesIn(file, { fromTick: ends[0], toTick: ends[1], take }),
   };
-  yield* writePublic(source, ends, player);
+  const chunks: Uint8Array[] = [];
+  const steps = writePublic(source, [[{ identity: player, write: (bytes) => chunks.push(bytes) }]]);
+  for (let isDone = false; !isDone; yield* chunks.splice(0))
+    isDone = (await steps.next()).done === true;
 }
 
 export async function collect(chunks: AsyncIterable<Uint8Array>): Promise<Uint8Array> {

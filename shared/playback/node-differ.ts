@@ -6,7 +6,9 @@ export function sameValue(a: Value, b: Value): boolean {
 }
 
 export function sameValues(a: readonly Value[], b: readonly Value[]): boolean {
-  return a === b || (a.length === b.length && a.every((value, i) => sameValue(value, b[i])));
+  if (a === b || a.length !== b.length) return a === b;
+  for (let i = 0; i < a.length; i++) if (!sameValue(a[i], b[i])) return false;
+  return true;
 }
 
 /** A run of entries that `before` loses, and the run that `after` has in its place. */
@@ -31,7 +33,7 @@ function keyEdits(before: readonly Value[], after: readonly Value[]): Edit[] {
   let [i, j] = [0, 0];
   while (i < before.length) {
     const from = i;
-    while (i < before.length && !kept.has(before[i])) i++;
+    while (i < before.length && before[i] !== after[j] && !kept.has(before[i])) i++;
     if (i > from) edits.push([from, i - from, j, 0]);
     else if (j < after.length && Object.is(before[i], after[j])) [i, j] = [i + 1, j + 1];
     else break;
@@ -60,10 +62,18 @@ export class NodeDiffer {
   change(out: SegmentBuilder, id: number, before: WorldNode, after: WorldNode): void {
     const { kind } = after.type;
     const resized = before.values.length !== after.values.length;
-    if (this.intern(before.type) !== this.intern(after.type) || (kind === "typed" && resized)) {
+    const isRetyped =
+      before.type !== after.type && this.intern(before.type) !== this.intern(after.type);
+    if (isRetyped || (kind === "typed" && resized)) {
       return this.create(out, id, after);
     }
     const [old, now] = [before.values as Value[], after.values as Value[]];
+    if (!resized && before.keys === after.keys) {
+      const handles = this.handlesOf(id);
+      for (let i = 0; i < now.length; i++)
+        if (!sameValue(old[i], now[i])) this.cell(out, id, handles, i, old[i], now[i]);
+      return;
+    }
     let edits: Edit[] = [];
     if (!isKeyed(kind)) edits = resized ? [trimmed(old, now)] : [];
     else if (!sameValues(before.keys, after.keys)) edits = keyEdits(before.keys, after.keys);
@@ -71,18 +81,30 @@ export class NodeDiffer {
     for (const [, removed, at, added] of edits) {
       out.splice(id, at, removed, after.keys.slice(at, at + added), now.slice(at, at + added));
     }
+    const handles = this.handlesOf(id);
     let [i, j] = [0, 0];
     for (const [from, removed, , added] of [...edits, [old.length, 0, 0, 0]]) {
       for (; i < from; i++, j++)
-        if (!sameValue(old[i], now[j])) this.cell(out, id, j, old[i], now[j]);
+        if (!sameValue(old[i], now[j])) this.cell(out, id, handles, j, old[i], now[j]);
       i += removed;
       j += added;
     }
   }
 
-  private cell(out: SegmentBuilder, id: number, position: number, from: Value, to: Value): void {
+  private handlesOf(id: number): number[] {
     let handles = this.handles.get(id);
     if (!handles) this.handles.set(id, (handles = []));
+    return handles;
+  }
+
+  private cell(
+    out: SegmentBuilder,
+    id: number,
+    handles: number[],
+    position: number,
+    from: Value,
+    to: Value,
+  ): void {
     if (typeof from === "number" && typeof to === "number") {
       handles[position] = out.number(handles[position] ?? -1, id, position, from, to);
     } else {

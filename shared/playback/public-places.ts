@@ -4,6 +4,8 @@ import { Ref, type Value } from "../world/node.js";
 export interface Link {
   /** A field's name, a map's key, or an index in what is shown of a list. */
   readonly key: Value;
+  /** Its index among its holder's links. */
+  readonly slot: number;
   /** The recorded id of the object that it leads to. */
   readonly origin: number;
   /** The declared type of that object's items, if it is a collection. */
@@ -18,6 +20,8 @@ export class Place {
   origin = -1;
   itemType: string | undefined;
   links: readonly Link[] = [];
+  /** Its index among the links of the holder that last led to it. */
+  slot = -1;
   /** The last walk that reached it. */
   walk = 0;
   /** It has just been given to another object, whose children then take over its children's places. */
@@ -34,23 +38,35 @@ export class Place {
  * Objects keep theirs while they stay under their key, or in a list in their order. Once they have been
  * shuffled, places go by key or index, so that nobody can follow a face-down card.
  */
-export function inheritPlaces(holder: Place, links: readonly Link[], isList: boolean): boolean {
+export function inheritPlaces(
+  holder: Place,
+  links: readonly Link[],
+  isList: boolean,
+  placeOf: (origin: number) => Place | undefined,
+): boolean {
   const before = holder.links;
   let same = 0;
-  while (same < links.length && links[same].origin === before[same]?.origin) {
-    if (!isList && links[same].key !== before[same].key) break;
-    links[same].place = before[same++].place;
+  // Most items have stayed in order, and their places know their slots.
+  for (let last = -1; same < links.length; same++) {
+    const link = links[same];
+    const slot = before[last + 1]?.origin === link.origin ? last + 1 : placeOf(link.origin)?.slot;
+    if (slot === undefined) continue;
+    const was = before[slot];
+    if (slot <= last || was?.origin !== link.origin || (!isList && was.key !== link.key)) break;
+    link.place = was.place;
+    last = slot;
   }
   if (same === links.length && !holder.isTakenOver) return true;
 
   // One object may be in several slots, so each is known by the first that has not been used.
   const slots = new Map<number, number[]>();
-  for (let i = before.length - 1; i >= same; i--) {
+  for (let i = before.length - 1; i >= 0; i--) {
     if (!slots.get(before[i].origin)?.push(i)) slots.set(before[i].origin, [i]);
   }
   let isInOrder = !holder.isTakenOver;
-  for (let i = same, last = -1; i < links.length && isInOrder; i++) {
+  for (let i = 0, last = -1; i < links.length && isInOrder; i++) {
     const slot = slots.get(links[i].origin)?.pop();
+    links[i].place = undefined;
     if (slot === undefined) continue;
     isInOrder = isList ? slot > last : before[slot].key === links[i].key;
     links[i].place = before[(last = slot)].place;

@@ -24,6 +24,7 @@ const [ROOT_ID, WORLD_ID, STATE_ID, REDACTED_ID, ROOM_ID, SEATS_ID, SEAT_ID] = [
   0, 1, 2, 3, 4, 5, 6,
 ];
 const REDACTED = new Ref(REDACTED_ID);
+const SYNCED_KINDS = new Set(["schema", "schemaMap", "schemaArray", "schemaSet"]);
 const NO_LINKS: readonly Link[] = [];
 
 /** What a copy needs to know of a class, by field. */
@@ -44,10 +45,17 @@ interface Shown {
   isOpen: boolean;
   /** The custom tags that the player has on it, if they see it. */
   granted: number | undefined;
+  /** The last walk that reached it. */
+  walk: number;
 }
 
 const isSynced = (node: WorldNode | undefined): node is WorldNode =>
-  node?.type.kind.startsWith("schema") === true;
+  node !== undefined && SYNCED_KINDS.has(node.type.kind);
+
+function holdsRef({ values }: WorldNode): boolean {
+  for (let i = 0; i < values.length; i++) if (values[i] instanceof Ref) return true;
+  return false;
+}
 
 const firstSynced = ({ type }: WorldNode): number => (type.kind !== "schema" && type.props ? 1 : 0);
 
@@ -77,7 +85,7 @@ export class PublicWorld {
   reshapes = 0;
   private readonly nodes = new Map<number, WorldNode>();
   /** By recorded id. */
-  private shown = new Map<number, Shown>();
+  private readonly shown = new Map<number, Shown>();
   private readonly origins = new Map<number, number>();
   private state: Value = null;
   private readonly statePlace = new Place(STATE_ID);
@@ -87,13 +95,12 @@ export class PublicWorld {
   /** The ids of the nodes that this update has changed. */
   private moved = new Set<number>();
 
-  constructor(private readonly identity?: string) {
+  /** Without `namesSeat`, the copy is the same for all who have the same views. */
+  constructor(
+    private readonly identity?: string,
+    private readonly namesSeat = true,
+  ) {
     this.grants = new PlayerGrants(identity);
-  }
-
-  /** The player is in the room at this tick. */
-  get hasSeat(): boolean {
-    return this.grants.sessionId !== undefined;
   }
 
   /** The recorded id of the object that a node of the copy shows. */
@@ -127,27 +134,21 @@ export class PublicWorld {
   }
 
   private reshape(world: World, state: Value): void {
-    const before = this.shown;
     this.state = state;
-    this.shown = new Map();
     this.reshapes++;
     this.putFrame();
+    const left: Place[] = [];
     // Colyseus sends nothing of a state that is not a Schema.
-    if (state instanceof Ref && isSynced(nodeOf(world, state))) this.walk(world, state);
-    else this.put(STATE_ID, holding({}));
-    for (const [id, shown] of this.shown) {
-      const was = before.get(id);
-      const { place, node, isOpen, granted } = shown;
-      const isSame =
-        was?.node === node &&
-        was.place === place &&
-        was.isOpen === isOpen &&
-        was.granted === granted &&
-        !node.values.some((value) => value instanceof Ref);
-      if (!isSame) this.project(world, shown);
-      if (was?.place !== place) this.origins.set(place.ref.id, id);
+    const isSchema = state instanceof Ref && isSynced(nodeOf(world, state));
+    const stale = isSchema ? this.walk(world, state, left) : [];
+    if (!isSchema) this.put(STATE_ID, holding({}));
+    for (const [id, { walk, place }] of this.shown) {
+      if (walk === this.reshapes) continue;
+      this.shown.delete(id);
+      left.push(place);
     }
-    for (const { place } of before.values()) {
+    for (const shown of stale) this.project(world, shown);
+    for (const place of left) {
       if (place.walk === this.reshapes) continue;
       this.origins.delete(place.ref.id);
       if (place !== this.statePlace) this.put(place.ref.id, undefined);
@@ -157,7 +158,7 @@ export class PublicWorld {
   /** The nodes above the state. A player's copy says which session was theirs, and no more of the room. */
   private putFrame(): void {
     const { sessionId } = this.grants;
-    const hasSeat = sessionId !== undefined;
+    const hasSeat = this.namesSeat && sessionId !== undefined;
     const room = hasSeat && { room: new Ref(ROOM_ID) };
     this.put(ROOT_ID, holding({ world: new Ref(WORLD_ID), ...room }));
     this.put(WORLD_ID, holding({ state: this.statePlace.ref }));
@@ -166,32 +167,61 @@ export class PublicWorld {
     this.put(SEAT_ID, hasSeat ? holding({ identity: this.identity }) : undefined);
   }
 
-  /** Finds what is shown, and where. Objects that stay where they were have first claim on their places. */
-  private walk(world: World, state: Ref): void {
-    const open = this.unfilteredFrom(world, state);
+  /**
+   * Finds what is shown, and where, and gives what must be copied again. Objects that stay where they were
+   * have first claim on their places. `left` gets the places that objects have moved away from.
+   */
+  private walk(world: World, state: Ref, left: Place[]): Shown[] {
+    const walk = this.reshapes;
+    const stale: Shown[] = [];
+    const placeOf = (origin: number): Place | undefined => this.shown.get(origin)?.place;
+    // Until a filtered field is met, all that has been reached is open.
+    let open: Set<number> | undefined;
     const stayed: Link[] = [
-      { key: "state", origin: state.id, itemType: undefined, place: this.statePlace },
+      { key: "state", slot: 0, origin: state.id, itemType: undefined, place: this.statePlace },
     ];
     const came: Link[] = [];
-    for (let [i, j] = [0, 0]; i < stayed.length || j < came.length;) {
+    for (let i = 0, j = 0; i < stayed.length || j < came.length;) {
       const link = i < stayed.length ? stayed[i++] : came[j++];
       const { origin } = link;
-      const met = this.shown.get(origin)?.place;
-      const offered = link.place?.walk === this.reshapes ? undefined : link.place;
-      const place = (link.place = met ?? offered ?? new Place(this.nextId++));
-      if (met) continue;
+      let shown = this.shown.get(origin);
+      if (shown?.walk === walk) {
+        link.place = shown.place;
+        continue;
+      }
+      const offered = link.place?.walk === walk ? undefined : link.place;
+      const place = (link.place = offered ?? new Place(this.nextId++));
       place.isTakenOver = place.origin !== origin;
       place.origin = origin;
       place.itemType = link.itemType;
-      place.walk = this.reshapes;
+      place.slot = link.slot;
+      place.walk = walk;
       const node = world.get(origin) as WorldNode;
-      const shown = { place, node, isOpen: open.has(origin), granted: this.grants.tagsOn(origin) };
-      this.shown.set(origin, shown);
-      const links = this.linksOf(world, shown);
-      const isOwn = links.length === 0 || inheritPlaces(place, links, !isKeyed(node.type.kind));
+      const [isOpen, granted] = [open?.has(origin) ?? true, this.grants.tagsOn(origin)];
+      const isSame =
+        shown?.node === node &&
+        shown.place === place &&
+        shown.isOpen === isOpen &&
+        shown.granted === granted;
+      if (shown?.place !== place) this.origins.set(place.ref.id, origin);
+      if (shown && shown.place !== place) left.push(shown.place);
+      if (!shown) this.shown.set(origin, (shown = { place, node, isOpen, granted, walk }));
+      shown.place = place;
+      shown.node = node;
+      shown.isOpen = isOpen;
+      shown.granted = granted;
+      shown.walk = walk;
+      const holdsObjects = holdsRef(node);
+      if (!isSame || holdsObjects) stale.push(shown);
+      const links = holdsObjects ? this.linksOf(world, shown) : NO_LINKS;
+      if (links.length > 0 && this.layoutOf(node.type).filters.includes(true))
+        open ??= this.unfilteredFrom(world, state);
+      const isOwn =
+        links.length === 0 || inheritPlaces(place, links, !isKeyed(node.type.kind), placeOf);
       place.links = links;
       for (const next of links) (isOwn && next.place ? stayed : came).push(next);
     }
+    return stale;
   }
 
   /** The objects that some path reaches without passing a tagged or streamed field. */
@@ -212,15 +242,23 @@ export class PublicWorld {
 
   private linksOf(world: World, shown: Shown): readonly Link[] {
     const { node, place } = shown;
+    const { carries, itemTypes } = this.layoutOf(node.type);
+    const keyed = isKeyed(node.type.kind);
     let links: Link[] | undefined;
+    if (carryOf(place.itemType)) return NO_LINKS;
     for (let i = firstSynced(node), end = syncedEnd(node); i < end; i++) {
       const value = node.values[i];
-      if (!(value instanceof Ref) || !isSynced(world.get(value.id))) continue;
-      const { carries, itemTypes } = this.layoutOf(node.type);
-      if (carries[i] || carryOf(place.itemType) || !this.isSent(shown, i)) continue;
+      if (!(value instanceof Ref) || carries[i] || !this.isSent(shown, i)) continue;
+      if (!isSynced(world.get(value.id))) continue;
       links ??= [];
-      const key = isKeyed(node.type.kind) ? node.keys[i] : links.length;
-      links.push({ key, origin: value.id, itemType: itemTypes[i] });
+      const key = keyed ? node.keys[i] : links.length;
+      links.push({
+        key,
+        slot: links.length,
+        origin: value.id,
+        itemType: itemTypes[i],
+        place: undefined,
+      });
     }
     return links ?? NO_LINKS;
   }
@@ -244,22 +282,26 @@ export class PublicWorld {
     const isSchema = type.kind === "schema";
     const itemCarry = isSchema ? undefined : carryOf(place.itemType);
     const keys: Value[] | undefined = type.kind === "schemaMap" ? [] : undefined;
-    const values: Value[] = [];
     const end = syncedEnd(node);
+    const values = (node.values as Value[]).slice(firstSynced(node), end);
+    let [count, slot] = [0, 0];
     for (let i = firstSynced(node); i < end; i++) {
       let value: Value = node.values[i];
       let isSent = this.isSent(shown, i);
       const carry = itemCarry ?? carries[i];
       if (!isSent || value === null || value === undefined) value = undefined;
-      else if (value instanceof Ref && !world.has(value.id)) value = REDACTED;
+      else if (!(value instanceof Ref)) value = carry ? carry(value) : value;
+      else if (!carry && place.links[slot]?.origin === value.id)
+        value = place.links[slot++].place?.ref;
+      else if (!world.has(value.id)) value = REDACTED;
       else if (carry) value = carry(value);
-      else if (value instanceof Ref)
-        isSent = (value = this.shown.get(value.id)?.place.ref) !== undefined;
+      else [isSent, value] = [false, undefined];
       // A Schema keeps the place of a hidden field, and a collection closes up.
       if (!isSent && !isSchema) continue;
       keys?.push(node.keys[i]);
-      values.push(value);
+      values[count++] = value;
     }
+    if (count < values.length) values.length = count;
     const fields = isSchema ? (type.fields ?? NO_KEYS) : NO_KEYS;
     this.put(place.ref.id, {
       type,

@@ -63,7 +63,8 @@ export type Fact =
   | { kind: "pause"; side: string }
   /** What the `role` and `team` options last said of someone. */
   | { kind: "member"; identity: string; role: string; side: string }
-  | { kind: "player"; identity: string }
+  /** A copy for one player also has their first `sessionId` in it. */
+  | { kind: "player"; identity: string; sessionId?: string }
   /** Keys that replace those of the header's `metadata`, or add to them. */
   | { kind: "metadata"; data: Record<string, unknown> }
   | ({ kind: "audit" } & AuditEntry);

@@ -7,6 +7,10 @@ export async function firstSessionOf(
   file: TapeFile,
   identity: string,
 ): Promise<string | undefined> {
+  const named = file.contents.facts.find(
+    (fact) => fact.kind === "player" && fact.identity === identity,
+  );
+  if (named?.kind === "player" && typeof named.sessionId === "string") return named.sessionId;
   const player = new PlayerGrants(identity);
   for await (const { world } of walk(file, {})) {
     player.update(world);

@@ -17,6 +17,7 @@ const SECTIONS = [
   "bounds",
   "seek",
   "views",
+  "copies",
   "still",
   "idle",
   "memory",

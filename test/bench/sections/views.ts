@@ -7,7 +7,7 @@ import { atMost, printTable } from "../report.js";
 import { startPlayers, takeOver } from "../rooms.js";
 import type { Context } from "../section.js";
 
-const CLIENTS = 64;
+export const CLIENTS = 64;
 const ENTITIES = 1000;
 /** This many go, and as many come, at each tick. */
 const TURNOVER = 10;
@@ -15,7 +15,7 @@ const TICKS = 150;
 const SEEKS = 41;
 /** A drag goes back through the match by this many ticks at a time. */
 const DRAG_TICKS = 3;
-const HZ = 30;
+export const HZ = 30;
 
 Encoder.BUFFER_SIZE = 4 * 2 ** 20;
 
@@ -24,7 +24,7 @@ const Open = schema({ entities: t.map(Entity) }, "Open");
 const Viewed = schema({ entities: t.map(Entity).view() }, "Viewed");
 
 /** Each client's view sees this share of the entities. With no share, there are no views. */
-function roomClass(dir: string, share?: number) {
+export function roomClass(dir: string, share?: number) {
   const random = seeded(5);
   let made = 0;
   return class extends Room {

@@ -1,6 +1,8 @@
 import { TapePlayer, openTape } from "doover/tape";
 import { describe, expect, test } from "vitest";
-import { makeKillcam } from "../../../shared/playback/killcam.js";
+import { KillcamQueue, makeKillcam, prepareKillcams } from "../../../shared/playback/killcam.js";
+import { noteOf } from "../../../shared/playback/messages.js";
+import { pack } from "../../../shared/tape/pack.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
 import { bytesSource } from "../../../shared/tape/sources.js";
 import { verifyTape } from "../../../shared/tape/verify.js";
@@ -238,4 +240,52 @@ test("S17 a killcam plays, holds only its player's view, and outlives the timeli
   player.play();
   await player.update(60_000);
   expect([player.status, player.state.turn, desyncs]).toEqual(["ended", 300, []]);
+});
+
+test("S17 killcams that are asked for together are read in one go, and each has only its player's", async () => {
+  const state = schema("S", { turn: 0, code: -1 })({ turn: 0, code: "" });
+  const root = roomRoot(state, new Map([[state, "1:1:0"]]));
+  for (const name of ["cy", "dee", "eve"])
+    root.room.seats.set(`s-${name}`, { identity: name, view: undefined });
+  const step = (tick: number) => {
+    Object.assign(state, { turn: tick, code: `SECRET-${tick}` });
+    // Eve looks over Ana's shoulder for a while, and so shares nothing with those who never do.
+    root.room.seats.get("s-eve")!.view = tick >= 10 && tick < 15 ? 1 : undefined;
+  };
+  const whisper = { tick: 5, type: "whisper", payload: pack("for-dee", "It"), to: ["dee"] };
+  const script = { ticks: 20, root, step, header: { ...header, messages: true as const } };
+  const tape = await openTape(await record({ ...script, notes: [noteOf(whisper)] }));
+  const timeline = tape.file.timeline();
+  const segments = await tape.file.load(timeline.parts);
+  let loads = 0;
+  const load = (part: TapePart) => (loads++, segments[timeline.parts.indexOf(part)]);
+  const recent = () => ({
+    timeline,
+    load,
+    header: tape.file.contents.header,
+    markers: [],
+    messages: [whisper].values(),
+  });
+  const queue = new KillcamQueue();
+  const names = ["ana", "bo", "cy", "dee", "eve"];
+  const clips = await Promise.all(
+    names.map((name) => queue.add("all", name, () => prepareKillcams(recent(), {}))),
+  );
+  expect(loads).toBe(timeline.parts.length * 2);
+  for (const [i, name] of names.entries()) {
+    const [clip, alone] = await Promise.all(
+      [clips[i], await tape.copy({ player: name })].map(openTape),
+    );
+    for (let tick = 0; tick <= 20; tick++)
+      expect(await clip.stateAt(tick)).toEqual(await alone.stateAt(tick));
+    expect(await clip.messages()).toEqual(await alone.messages());
+    expect(clip.info.players).toEqual([name]);
+    const text = await inflated(clips[i]);
+    expect([text.includes("SECRET"), text.includes("for-dee")]).toEqual([
+      ["ana", "eve"].includes(name),
+      name === "dee",
+    ]);
+    expect(text.match(/s-(cy|dee|eve)/g)?.every((id) => id === `s-${name}`) ?? i < 2).toBe(true);
+    expect((await verifyTape(bytesSource(clips[i]))).ok).toBe(true);
+  }
 });
