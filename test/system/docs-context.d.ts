@@ -15,7 +15,7 @@ declare const remote: ReturnType<typeof import("doover/client").connect>;
 declare const bar: HTMLElementTagNameMap["doover-bar"];
 declare const app: import("express").Express;
 
-declare const url: string, timeMs: number, tick: number, distance: number;
+declare const url: string, tapeId: string, timeMs: number, tick: number, distance: number;
 declare const car: { x: number; y: number };
 declare const rival: import("doover/tape").Ghost;
 declare const MyStore: new () => import("doover").TapeStore;
