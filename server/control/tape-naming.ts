@@ -6,7 +6,7 @@ import { writeIndex } from "../../shared/tape/entries.js";
 import type { Fact } from "../../shared/tape/facts.js";
 import { pack } from "../../shared/tape/pack.js";
 import { CHECKSUM_BYTES, RECORD, frameRecord } from "../../shared/tape/records.js";
-import { listOnly } from "../stores/queries.js";
+import { findTape } from "../stores/queries.js";
 import type { TapeStore } from "../stores/store.js";
 
 const CHUNK_BYTES = 4 * 1024 * 1024;
@@ -59,7 +59,7 @@ async function copy(
 export async function nameSavedTape(store: TapeStore, id: string, name: string): Promise<void> {
   const spareId = `${id}-spare`;
   const source = await store.open(id);
-  const kept = (await listOnly(store, [id]))[0]?.kept === true;
+  const kept = (await findTape(store, id))?.kept === true;
   try {
     await store.remove(spareId);
     await copy(store, source, spareId, kept, await namingRecords(source, name));

@@ -7,8 +7,24 @@ import { saveBytes } from "./writing.js";
 import { tempDir } from "./temp.js";
 import { table } from "../control/table.js";
 
-test("a kept tape is still kept after it is named", async () => {
-  const { recording, store } = await table();
+class Subclass extends MemoryTapeStore {
+  override list() {
+    return super.list();
+  }
+}
+
+function ownStore(inner = new MemoryTapeStore()) {
+  const methods = ["create", "open", "list", "remove", "keep"];
+  return Object.fromEntries(methods.map((name) => [name, inner[name].bind(inner)]));
+}
+
+test.each([
+  ["a built-in store", () => new MemoryTapeStore()],
+  ["a subclass", () => new Subclass()],
+  ["a store of someone else's", ownStore],
+])("a kept tape is still kept after it is named, in %s", async (_, make) => {
+  const store = make();
+  const { recording } = await table({ store });
   const { tapeId } = await recording.stop();
   await recording.save();
   await store.keep(tapeId);
@@ -83,4 +99,16 @@ test("a client's list, and its load by name, read only the room's own tapes from
   expect([await ann.run("load Match 1"), await ann.run("load MINE")]).toEqual(["no_tape", "ok"]);
   expect([store.list.mock.calls, store.open.mock.calls.flat().includes(id)]).toEqual([[], false]);
   await recording.cancel();
+});
+
+test("a canRead that holds back kept tapes holds for load as it does for list", async () => {
+  const canRead = (_, tape) => !tape.kept;
+  const { recording, store, join } = await table({ authorize: () => true, canRead });
+  const { tapeId } = await recording.stop();
+  await recording.save();
+  const ann = join("ann");
+  await store.keep(tapeId);
+  expect(await ann.run(`load ${tapeId}`)).toBe("unauthorized");
+  await store.keep(tapeId, false);
+  expect(await ann.run(`load ${tapeId}`)).toBe("ok");
 });
