@@ -57,11 +57,11 @@ export class Annotations {
     }
   }
 
-  /** The `metadata` option, with what has been added to it for the present tape. */
+  /** The present tape's metadata: what it began with, and what has been added. */
   metadata(): unknown {
     const { stateData, context } = this.control;
-    const { metadata = null } = context.settings;
     const tape = stateData.state === "idle" ? undefined : stateData.live.tape;
+    const { metadata = null } = tape?.earlier ?? context.settings;
     const added = tape && this.added.get(tape);
     if (!added) return metadata;
     const entries = [...added.values.values()].map((packed) => unpack(packed) as [string, unknown]);

@@ -57,6 +57,10 @@ function summaryOf({ entry, count }: Run): AuditEntry {
     : { ...entry, command: `${entry.command} (last of ${count})` };
 }
 
+/** A game that marks each goal would soon push out what people did. */
+const isNotable = ({ by, command }: AuditEntry): boolean =>
+  by !== SERVER || !command.startsWith("mark ");
+
 /** Tells the log and the tape of every command. Drags and floods become one entry each. */
 export class Audit {
   /** The command that is running, until it has its entry. */
@@ -108,9 +112,10 @@ export class Audit {
       live.segmenter.fact({ kind: "audit", ...entry });
   }
 
-  /** The latest entries of this room, oldest first, with the runs that are still going on. */
-  latest(): AuditEntry[] {
-    return [...this.remembered, ...[...this.runs.values()].map(summaryOf)].slice(-MOST_REMEMBERED);
+  /** The latest entries, oldest first: those from before a resume, this room's, and the runs that are still going on. */
+  latest(earlier: readonly AuditEntry[] = []): AuditEntry[] {
+    const open = [...this.runs.values()].map(summaryOf);
+    return [...earlier.filter(isNotable), ...this.remembered, ...open].slice(-MOST_REMEMBERED);
   }
 
   private remember(entry: AuditEntry): void {
@@ -147,8 +152,7 @@ export class Audit {
     }
     this.endRuns();
     this.log(entry);
-    // A game that marks each goal would soon push out what people did.
-    if (name !== "mark" || by !== SERVER) this.remember(entry);
+    if (isNotable(entry)) this.remember(entry);
     if (stateData.state !== "idle") this.store(stateData.live, entry);
   }
 

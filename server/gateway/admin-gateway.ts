@@ -32,13 +32,14 @@ export class AdminGateway {
 
   describe(withAudit: boolean): MatchDetails & { status: Status } {
     const { stateData, audit } = this.control;
+    const earlier = stateData.state === "idle" ? undefined : stateData.live.tape?.earlier;
     return {
       status: this.control.status(),
       takeId: this.takeId(),
       firstTick: stateData.state === "idle" ? 0 : stateData.live.segmenter.oldestTick,
       players: this.participants(),
       metadata: this.annotations.metadata(),
-      ...(withAudit && { audit: audit.latest() }),
+      ...(withAudit && { audit: audit.latest(earlier?.audit) }),
     };
   }
 

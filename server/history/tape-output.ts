@@ -4,6 +4,7 @@ import { TapeEncoder } from "../../shared/tape/encoder.js";
 import type { Extent } from "../../shared/tape/entries.js";
 import type { Fact, TapeHeader } from "../../shared/tape/facts.js";
 import type { TapeFile } from "../../shared/tape/file.js";
+import { infoOf, type TapeInfo } from "../../shared/tape/info.js";
 import { FORMAT_VERSION } from "../../shared/tape/records.js";
 import { TimeSlicer } from "../../shared/time-slicer.js";
 import type { TapeStore } from "../stores/store.js";
@@ -18,6 +19,8 @@ export interface TapeListener {
 export class TapeOutput {
   readonly id: string;
   durableTick = -1;
+  /** For a resumed match: what its earlier tape said. */
+  earlier: Pick<TapeInfo, "metadata" | "audit"> | undefined;
   private readonly writer: TapeWriter;
   private readonly encoder: TapeEncoder;
   private take = 0;
@@ -63,6 +66,8 @@ export class TapeOutput {
   async copyFrom(file: TapeFile): Promise<void> {
     const { entries, facts } = file.contents;
     const slicer = new TimeSlicer();
+    const { metadata, audit } = infoOf(file);
+    this.earlier = { metadata, audit };
     for (const fact of facts) this.fact(fact);
     for await (const [entry, body] of file.bodies(entries)) {
       this.encoder.add(entry, body);
