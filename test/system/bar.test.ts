@@ -132,7 +132,7 @@ test("a player calls a referee with a reason, and whoever may dismiss the call r
   await tell(RECORDING, [...PLAYER, "call"]);
   await button("Call referee").click();
   await settle();
-  await page.getByLabel("What happened?").fill("<b>late</b> hit");
+  await page.keyboard.type("<b>late</b> hit");
   const calls = [{ id: 7, by: "me", reason: "<b>late</b> hit", ...at(1200) }];
   expect(await press("Call", { status: { calls } })).toEqual(["call", "<b>late</b> hit"]);
   expect(await shown()).toContain("Referee called");

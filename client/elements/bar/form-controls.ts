@@ -28,7 +28,12 @@ export function toggleRow(
   let open = false;
   const opener = factory.button({
     ...spec,
-    press: async (view) => (open = !open && (await opening(view))),
+    async press(view) {
+      open = !open && (await opening(view));
+      factory.actions.render();
+      // Otherwise what is typed next would go to the game.
+      if (open) row.querySelector<HTMLElement>(".field")?.focus();
+    },
   });
   factory.bind((view) => setAttribute(opener, "aria-expanded", (open &&= spec.shown(view))));
   return { opener, row: factory.when(() => open, row), close: () => (open = false) };
