@@ -254,6 +254,28 @@ test.each(["mouse", "keyboard"] as const)(
   },
 );
 
+test("a look with one player's secrets says so, and its clip has none", async () => {
+  const { roomId } = await startMatch(["Ann", "Bob"]);
+  const { page, text, button } = await referee("coach", `#room=${roomId}`);
+  await until(() => text(".stretch")).toContain("with the secrets of Ann");
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    button("Download clip").click(),
+  ]);
+  const { info } = await openTape(readFileSync(await download.path()));
+  expect(info).toMatchObject({ public: true, players: [] });
+});
+
+test("a link is followed, though the shown moment is written to the address just after it", async () => {
+  const { page, text } = await referee("whistle");
+  await until(() => text(".welcome")).toContain("Choose a match");
+  await page.evaluate(() => {
+    location.hash = "tape=absent";
+    history.replaceState(null, "", "#");
+  });
+  await until(() => text(".notices")).toContain('Cannot open the tape "absent"');
+});
+
 test("two referees see each other's commands, and a stale one is refused", async () => {
   const match = await startMatch([MARKUP.slice(0, 12), "Bob"]);
   await match.remotes[0].run(`call ${MARKUP}`);

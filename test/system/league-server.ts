@@ -11,7 +11,11 @@ import { arenaWith } from "../../server/demo/arena.js";
 const [redis, tapes] = process.argv.slice(2);
 const transport = new WebSocketTransport();
 const store = new FileTapeStore(tapes);
-const REFEREES: any = { "Bearer whistle": { name: "Ref" }, "Bearer flag": { name: "Linesman" } };
+const REFEREES: any = {
+  "Bearer whistle": { name: "Ref" },
+  "Bearer flag": { name: "Linesman" },
+  "Bearer coach": { name: "Coach", secrets: { player: "Ann" } },
+};
 const authorize = ({ headers }: any) => REFEREES[headers.authorization] ?? false;
 const server = new Server({
   transport,
