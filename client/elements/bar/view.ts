@@ -3,6 +3,7 @@ import type { Remote } from "../../remote.js";
 import {
   WORDS,
   fill,
+  isolate,
   lookUpName,
   type BarNames,
   type BarWords,
@@ -79,7 +80,7 @@ export function makeView(
     remote.can(name) && !(overruled && MOVE_A_SCRUB.test(name));
   const nameOf = (identity: string): string => {
     if (identity === "server") return say("server");
-    return identity === remote.you ? say("you") : lookUpName(names, identity) || identity;
+    return identity === remote.you ? say("you") : isolate(lookUpName(names, identity) || identity);
   };
   return {
     remote,

@@ -81,6 +81,16 @@ export function fill(template: string, values: Values = {}): string {
   );
 }
 
+const REORDERING = /[\u202a-\u202e\u2066-\u2069]/g;
+const RIGHT_TO_LEFT =
+  /[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefe\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+
+/** Keeps a player's text from reordering the sentence that it is put in. */
+export function isolate(text: string): string {
+  const plain = String(text).replace(REORDERING, "");
+  return RIGHT_TO_LEFT.test(plain) ? `\u2068${plain}\u2069` : plain;
+}
+
 export function lookUpName(names: BarNames, identity: string): string | undefined {
   if (typeof names === "function") return names(identity);
   if (typeof names.get === "function") return names.get(identity);

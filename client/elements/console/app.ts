@@ -1,5 +1,5 @@
 import "../bar.js";
-import { lookUpName } from "../bar/words.js";
+import { isolate, lookUpName } from "../bar/words.js";
 import type { DoOverConsole } from "../console.js";
 import {
   button,
@@ -135,7 +135,7 @@ export class App implements Context {
   }
 
   readonly nameOf = (identity: string): string =>
-    clip(lookUpName(this.host.names ?? {}, identity) || identity);
+    isolate(clip(lookUpName(this.host.names ?? {}, identity) || identity));
 
   /** Catches up with whether the element is in a page. Outside one it asks the server nothing. */
   sync(): void {

@@ -5,6 +5,7 @@ import { limits } from "../../../shared/limits.js";
 import type { Call, Status } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
 import { connect } from "../../remote.js";
+import { isolate } from "../bar/words.js";
 import {
   button,
   facts,
@@ -298,7 +299,7 @@ export class LiveMatchPanel implements OpenMatch {
       );
       const notes = [
         role,
-        side !== undefined && `side ${side}`,
+        side !== undefined && `side ${isolate(side)}`,
         pausesLeft !== undefined && `${plural(pausesLeft, "pause")} left`,
         answer && `voted ${answer}`,
         !connected && "disconnected",

@@ -1,5 +1,6 @@
 import { openTape, type Marker } from "doover/tape";
 import { messageOf } from "../../../shared/errors.js";
+import { isolate } from "../bar/words.js";
 import { button, make, menu, setAttribute, setText } from "../viewer/dom.js";
 import type { ViewerModel } from "../viewer/model.js";
 import { clip } from "../viewer/values.js";
@@ -82,7 +83,7 @@ export class Look {
     const secrets = !info.public
       ? "with secrets"
       : info.players.length > 0
-        ? `with the secrets of ${clip(info.players[0])}`
+        ? `with the secrets of ${isolate(clip(info.players[0]))}`
         : "without secrets";
     setText(this.seen, `Only you see this · ${stretch} · ${secrets}`);
     setAttribute(this.earlier, "aria-disabled", firstTick >= info.firstTick);

@@ -1,6 +1,7 @@
 import type { LiveMatch } from "../../../shared/admin.js";
 import type { Vote } from "../../../shared/protocol.js";
 import { formatTime } from "../../../shared/time.js";
+import { isolate } from "../bar/words.js";
 import { make } from "../viewer/dom.js";
 import { clip, entriesOf, isBranch, preview } from "../viewer/values.js";
 
@@ -28,12 +29,12 @@ export const tallyOf = ({ timeMs, yes, no, needed }: Vote): string =>
 /** The fields of a game's metadata, as names and values. */
 export function fieldsOf(...given: unknown[]): [name: string, value: string][] {
   const text = (value: unknown): string =>
-    typeof value === "string" ? clip(value, 600) : preview(value, true, 3);
+    isolate(typeof value === "string" ? clip(value, 600) : preview(value, true, 3));
   return given.flatMap((data): [string, string][] => {
     if (!isBranch(data))
       return data === null || data === undefined ? [] : [["metadata", text(data)]];
     return [...entriesOf(data)]
       .slice(0, 50)
-      .map(([key, value]) => [clip(`${key}`, 40), text(value)]);
+      .map(([key, value]) => [isolate(clip(`${key}`, 40)), text(value)]);
   });
 }
