@@ -217,8 +217,12 @@ export class Catalog {
     const { index } = this.shelf;
     const flag = id + DELETING_SUFFIX;
     for (let waited = 0; await index.read(flag).catch(ignore); waited += DELETION_POLL_MS) {
-      // Its process has died.
-      if (waited >= LONGEST_DELETION_MS) return index.remove(flag).catch(ignore);
+      if (waited >= LONGEST_DELETION_MS) {
+        // Its process has probably died, and must not stand in the way for good.
+        await index.remove(flag).catch(ignore);
+        const message = `Retention began to delete tape ${id}, and has not finished. Try again.`;
+        throw new DoOverError("store_failed", message);
+      }
       await new Promise((resolve) => setTimeout(resolve, DELETION_POLL_MS));
     }
   }

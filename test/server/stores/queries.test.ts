@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { FileTapeStore } from "../../../server/stores/file.js";
 import { MemoryTapeStore } from "../../../server/stores/memory.js";
 import { keepTape, listOnly, listTapes } from "../../../server/stores/queries.js";
@@ -154,6 +154,16 @@ describe.each(BUILT_IN)("%s", (_, make) => {
     Object.assign(first.metadata, { n: -1 });
     expect((await store.list())[0]).toMatchObject({ players: ["bo"], metadata: { n: 7 } });
   });
+});
+
+test("a deletion that never ends fails one keep, and not the next", async () => {
+  const { store, ids } = await filled(new MemoryTapeStore());
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  void store.catalog.deleting(ids[0], () => new Promise(() => undefined));
+  const first = store.keep(ids[0]).catch(({ code }) => code);
+  await vi.advanceTimersByTimeAsync(11_000);
+  expect([await first, await store.keep(ids[0])]).toEqual(["store_failed", undefined]);
 });
 
 test("a store with no keep says so", async () => {
