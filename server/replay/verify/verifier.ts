@@ -90,6 +90,8 @@ export class RewindVerifier<R extends Room> {
     if (last) this.shared.compare(live.journal, last.world, beat.world);
     headless.parts.lifecycle.capture("thorough");
     if (live.headTick !== beat.recordedTick) this.giveUp(this.compare("still", beat, null));
+    // The first scan after a thorough one still compares what is still, which would hide a wrong claim in the next step.
+    headless.parts.lifecycle.capture("change");
     if (tick % REACH_TICKS === 0) this.inventory.add(live.journal);
 
     if (!this.isSameStretch()) this.beats = [];
