@@ -22,6 +22,10 @@ function overview(info: TapeInfo): Row[] {
     ["Holds", info.kind === "inputs" && "every input, and the world only at snapshots"],
     ["Lost ticks", info.kind !== "inputs" && formatRanges(info.lost)],
     ["Copy", info.public && "public: only what a player may see"],
+    [
+      "Resumed from",
+      info.continues ? `${info.continues.id}, at tick ${info.continues.tick}` : null,
+    ],
     ["Parent", info.parent && `${info.parent.id}, at tick ${info.parent.tick}`],
     ["Metadata", info.metadata !== null && toJson(info.metadata)],
   ];

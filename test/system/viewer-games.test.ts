@@ -412,3 +412,18 @@ test("the clock runs between the moves of a turn-based tape", async () => {
   await button("Step forward").click();
   await until(() => text(".now")).toBe("10:00.0");
 });
+
+test("a match that went on from a tape leads to that tape, at the tick", async () => {
+  const world = { round: 0 };
+  await save("semi", { ticks: 50, world, step: () => world.round++ });
+  await save("rematch", {
+    ticks: 5,
+    world,
+    step: () => world.round++,
+    header: { parent: { id: "semi", tick: 30 } },
+  });
+  await visit("tape=rematch");
+  await tab("Tape");
+  await button("Open the tape that it was made from").click();
+  await until(() => page.url()).toContain("#tape=semi&tick=30");
+});

@@ -1,6 +1,7 @@
 import type { TapeInfo } from "doover/tape";
 import { formatTime } from "../../../shared/time.js";
-import { facts, make, withAttributes } from "./dom.js";
+import { button, facts, make, withAttributes } from "./dom.js";
+import type { Library } from "./library.js";
 import type { ViewerModel } from "./model.js";
 import { section } from "./report.js";
 import type { Panel } from "./tabs.js";
@@ -22,8 +23,8 @@ export function damageOf({ complete, damage, lost, headTick }: TapeInfo): string
   return sentences.filter(Boolean).join(" ") || undefined;
 }
 
-function describe(info: TapeInfo): Node[] {
-  const { parent, metadata } = info;
+function describe(info: TapeInfo, links: Node[]): Node[] {
+  const { parent, continues, metadata } = info;
   const rows: [string, string | null][] = [
     ["Id", info.id],
     ["Recorded", formatDate(info.createdAt)],
@@ -35,11 +36,13 @@ function describe(info: TapeInfo): Node[] {
     ["Players", info.players.join(", ")],
     ["Spectators", info.spectators?.join(", ") ?? null],
     ["Made from", parent && `${parent.id}, tick ${parent.tick}`],
+    ["Resumed from", continues ? `${continues.id}, tick ${continues.tick}` : null],
     ["Metadata", metadata === null ? null : inFull(metadata, 600, true)],
     ["Damage", damageOf(info) ?? null],
   ];
   return [
     facts(rows.flatMap(([name, value]) => (value ? [[name, clip(String(value), 600)]] : []))),
+    ...links,
     ...section("Takes", info.takes, ({ take, fromTick, headTick, discarded }) => [
       `Take ${take}`,
       `ticks ${fromTick} to ${headTick}, ` +
@@ -53,13 +56,27 @@ function describe(info: TapeInfo): Node[] {
 }
 
 /** The Tape tab: what the tape says about itself. */
-export function about(model: ViewerModel): Panel {
+export function about(model: ViewerModel, library: Library): Panel {
   const node = withAttributes(make("div", "scroll"), { tabindex: 0 });
   let said: string | undefined;
   const show = (): void => {
     if (!model.tape) return;
     const { info } = model.tape;
-    node.replaceChildren(...describe(info));
+    const {
+      id,
+      tick: at,
+      take,
+    } = Object(info.parent) as { id?: string; tick: number; take?: number };
+    // If that tape has gone, the model says so.
+    const openParent = (): void =>
+      void library.open(String(id), { at, take }).catch(() => undefined);
+    const isListed = id !== undefined && model.id !== undefined;
+    node.replaceChildren(
+      ...describe(
+        info,
+        isListed ? [button("Open the tape that it was made from", openParent)] : [],
+      ),
+    );
     // A tape that is growing always ends too soon. A notice that was dismissed stays down.
     const damage = damageOf(model.isLive ? { ...info, complete: true, damage: null } : info);
     if (damage !== said) model.say("damage", (said = damage));

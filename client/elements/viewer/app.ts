@@ -51,7 +51,7 @@ export class App {
     const log = new EventLog(model);
     const tree = new StateTree(model);
     const panels = [tree, tickReport(model), feed(model, log), ghostPanel(model, chooseFile)];
-    const side = tabs(model, [...panels, about(model)]);
+    const side = tabs(model, [...panels, about(model, this.library)]);
     this.keys = new Keys(model, scene, () => {
       side.show(tree);
       tree.search.focus();
