@@ -1,6 +1,6 @@
-import { Room, matchMaker } from "@colyseus/core";
+import { Room } from "@colyseus/core";
 import { expect, test } from "vitest";
-import { ADMIN_METHOD } from "../../../server/colyseus/admin/room-rpc.js";
+import { commandRoom } from "../../../server/colyseus/admin/room-rpc.js";
 import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
 import { until } from "../../support/rooms.js";
 
@@ -40,8 +40,7 @@ test("a host who reloads during a vote is still the host and a voter, under a ne
 
 test("the host cannot end a scrub that a referee began by the admin routes", async () => {
   const { ann, room, doover } = await start();
-  const asReferee = (text: string) =>
-    matchMaker.remoteRoomCall(room.roomId, ADMIN_METHOD as any, [{ text, by: "Rita" }]);
+  const asReferee = (text: string) => commandRoom(room.roomId, { text, by: "Rita" });
   await asReferee("back 1");
   await expect(ann.remote.run("commit")).rejects.toMatchObject({ code: "unauthorized" });
   expect(doover.status().referee).toBe("Rita");
