@@ -23,7 +23,10 @@ export interface HandOverContext extends MatchParts<Client> {
   options: Record<string, unknown>;
 }
 
-export const ticketFor = ({ driver, secrets, settings }: HandOverContext, sessionId: string): TicketMessage => ({
+export const ticketFor = (
+  { driver, secrets, settings }: HandOverContext,
+  sessionId: string,
+): TicketMessage => ({
   roomName: driver.room.roomName,
   ticket: writeTicket(secrets, sessionId),
   waitMs: settings.restartSeconds * 1000,

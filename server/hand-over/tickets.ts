@@ -35,6 +35,7 @@ export const writeTicket = (secrets: Secrets, sessionId: string): string =>
   `${secrets.key}.${proofOf(secrets, sessionId)}.${sessionId}`;
 
 export function readTicket(text: unknown): Ticket | undefined {
-  const [, key, proof, sessionId] = /^(\w+)\.(\w+)\.(.{1,256})$/s.exec(typeof text === "string" ? text : "") ?? [];
+  const [, key, proof, sessionId] =
+    /^(\w+)\.(\w+)\.(.{1,256})$/s.exec(typeof text === "string" ? text : "") ?? [];
   return isKey(key) && isKey(proof) ? { key, proof, sessionId } : undefined;
 }

@@ -21,7 +21,13 @@ export class Doubts {
   *about(at: Slot): Generator<Finding> {
     const { classes, recordedBy } = this.parts;
     const { node, binding, use, parent } = at;
-    if (!node || !binding || binding.kept || (recordedBy !== "other" && use === "own" && !at.isCopy)) return;
+    if (
+      !node ||
+      !binding ||
+      binding.kept ||
+      (recordedBy !== "other" && use === "own" && !at.isCopy)
+    )
+      return;
     const object = binding.object as object;
     if (use === "made" && this.mayBeHeldElsewhere(at, node)) {
       at.isCopy = true;

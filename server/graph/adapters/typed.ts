@@ -9,7 +9,8 @@ const MOST_CHANGED_BYTES = 512 * 1024;
 const MOST_CHANGED_SINGLE_BYTES = 2048;
 
 /** An array of any other size is recorded anew. A reader has to copy the whole of it for each edit. */
-export const isWorthEditing = ({ length }: Uint8Array): boolean => length >= 1024 && length <= 32 * 1024 * 1024;
+export const isWorthEditing = ({ length }: Uint8Array): boolean =>
+  length >= 1024 && length <= 32 * 1024 * 1024;
 
 /** A typed array itself, or the bytes of a buffer or a DataView. */
 export function cellsOf(object: object): TypedArray {

@@ -1,4 +1,3 @@
-
 import { MemoryTapeStore, Recording } from "doover";
 import { expect, test } from "vitest";
 import { verifyTape } from "../../../shared/tape/verify.js";
@@ -165,7 +164,8 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
     const random = seeded(seed);
     const edited = (old: Uint8Array) => {
       const cut = () => random.below(old.length + 1);
-      const piece = () => random.pick([old.subarray(cut(), cut()), noise(random, random.below(900))]);
+      const piece = () =>
+        random.pick([old.subarray(cut(), cut()), noise(random, random.below(900))]);
       const pieces = random.pick([[old], [old, piece()], [piece(), new Uint8Array(700), piece()]]);
       const bytes = new Uint8Array(Buffer.concat(pieces).subarray(0, 6000));
       return random.chance(0.2) ? bytes.map((byte) => byte + 1) : bytes;
@@ -178,7 +178,8 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       recording.slice("engine", { capture: () => engine.memory, restore });
       recording.on("error", (error) => errors.push(error));
       const { tapeId } = await recording.arm();
-      const look = () => [world.bytes, world.floats, engine.memory, JSON.stringify(world.text)].join("|");
+      const look = () =>
+        [world.bytes, world.floats, engine.memory, JSON.stringify(world.text)].join("|");
       return { world, engine, recording, tapeId: tapeId!, look };
     };
     const errors: unknown[] = [];
@@ -203,7 +204,10 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       let { tick } = await recording.pause();
       for (let seeks = 0; seeks < 10; seeks++) {
         ({ tick } = await recording.seek(Math.max(0, tick + random.below(13) - 8)));
-        expect([look() === history[tick].text, world.bytes === history[tick].bytes]).toEqual([true, true]);
+        expect([look() === history[tick].text, world.bytes === history[tick].bytes]).toEqual([
+          true,
+          true,
+        ]);
       }
       if (random.chance(0.7)) {
         await recording.commit();

@@ -85,7 +85,8 @@ const WAYS = {
     return commitAt(journey, next, `load ${journey.tape}`);
   },
   "`resumeMatch`": (journey: Journey) => resumed(journey, journey.tick),
-  "a do-over to before `resumeMatch`": async (journey: Journey) => commitAt(journey, await resumed(journey)),
+  "a do-over to before `resumeMatch`": async (journey: Journey) =>
+    commitAt(journey, await resumed(journey)),
 };
 
 async function goOnAndCompare(seed: number, way: (journey: Journey) => Promise<any>) {
@@ -106,11 +107,16 @@ async function goOnAndCompare(seed: number, way: (journey: Journey) => Promise<a
   const before = outside(today);
   const warnings: any[] = [];
   const see = (status: any) => warnings.push(...(status.warnings ?? []));
-  const next = await way({ Today: build(today, seed + 5), store, tape, tick, see }).catch((error) => error);
+  const next = await way({ Today: build(today, seed + 5), store, tape, tick, see }).catch(
+    (error) => error,
+  );
   const what = `room ${seed}: ${fields.join(" ")}`;
   expect(outside(today), what).toEqual(before);
   if (next instanceof Error) {
-    expect([Object(next).code, next.message], what).toEqual(["cannot_rebuild", expect.stringMatching(/rebuilt: f\d/)]);
+    expect([Object(next).code, next.message], what).toEqual([
+      "cannot_rebuild",
+      expect.stringMatching(/rebuilt: f\d/),
+    ]);
     // Colyseus prints what a failed `onCreate` threw.
     vi.mocked(console.error).mockClear();
     return "refused";
@@ -135,10 +141,14 @@ const isShared = (kind: string, other: string) =>
     (same) => same.test(kind) && same.test(other),
   );
 
-test.each(Object.entries(WAYS))("by %s, a random room goes on as the same match, or a warning or a refusal names the path", async (_, way) => {
-  const outcomes = { same: 0, warned: 0, refused: 0 };
-  for (let seed = 1; seed <= ROOMS; seed++) outcomes[await goOnAndCompare(seed, way)]++;
-  if (process.env.REBUILD_ROOMS) console.log(outcomes);
-  // Warning of everything would pass too.
-  expect(outcomes.same).toBeGreaterThanOrEqual(ROOMS / 5);
-}, 300_000);
+test.each(Object.entries(WAYS))(
+  "by %s, a random room goes on as the same match, or a warning or a refusal names the path",
+  async (_, way) => {
+    const outcomes = { same: 0, warned: 0, refused: 0 };
+    for (let seed = 1; seed <= ROOMS; seed++) outcomes[await goOnAndCompare(seed, way)]++;
+    if (process.env.REBUILD_ROOMS) console.log(outcomes);
+    // Warning of everything would pass too.
+    expect(outcomes.same).toBeGreaterThanOrEqual(ROOMS / 5);
+  },
+  300_000,
+);
