@@ -14,6 +14,8 @@ export function checkWatchable({ kind }: TapeHeader): void {
 /** A tape, with what all who watch it share of it. */
 export class WatchedTape {
   readonly messages: MessageBlocks;
+  /** Markers among the tape's later facts are too new to be shown. */
+  shownFacts = Infinity;
   private known = { key: "", markers: [] as Marker[] };
 
   constructor(readonly file: TapeFile) {
@@ -22,9 +24,18 @@ export class WatchedTape {
 
   markers(take: number): Marker[] {
     const { facts, entries } = this.file.contents;
-    const key = `${take} ${facts.length} ${entries.length}`;
-    if (this.known.key !== key) this.known = { key, markers: markersOf(this.file, take) };
-    return this.known.markers;
+    const key = `${take} ${facts.length} ${entries.length} ${this.shownFacts}`;
+    if (this.known.key === key) return this.known.markers;
+    const markers = markersOf(this.file, take);
+    for (const fact of facts.slice(this.shownFacts)) {
+      if (fact.kind !== "marker" || fact.tick > this.file.survivesUntil(fact.take, take)) continue;
+      const at = markers.findLastIndex(
+        ({ label, tick }) => label === fact.label && tick === fact.tick,
+      );
+      if (at >= 0) markers.splice(at, 1);
+    }
+    this.known = { key, markers };
+    return markers;
   }
 
   /** The edge for those who may see all of it. */

@@ -35,6 +35,11 @@ export interface FeedSetup {
   clockMs: number | undefined;
 }
 
+/** The discarded take that the edge's brought back, if a `redo` began it. */
+const redoneBy = ({ tape, take }: Edge): number | undefined =>
+  tape.file.contents.facts.filter((fact) => fact.kind === "take").find((fact) => fact.take === take)
+    ?.redoes;
+
 /** One position in a match, and the spectators who are there. Each frame is made once for them all. */
 export class Feed<M extends Member = Member> {
   readonly members = new Set<M>();
@@ -124,6 +129,16 @@ export class Feed<M extends Member = Member> {
       return tape !== undefined;
     }
     if (take !== edge.take) {
+      // A redo's take begins with a copy of old ticks, and is no do-over from the first of them.
+      const redone = redoneBy(edge);
+      if (redone !== undefined) {
+        this.doOver = undefined;
+        const common = file.survivesUntil(Math.min(take, redone), Math.max(take, redone));
+        const isKept = tick <= Math.min(common, edge.tick);
+        if (isKept && this.motion !== "following") await this.show(tape, edge.take, tick);
+        else await this.seekToEdge(edge);
+        return !isKept || this.tick !== tick;
+      }
       const common = timeline.clamp(Math.min(file.survivesUntil(take, edge.take), edge.tick));
       if (common < file.timeline(take).last.toTick)
         this.doOver = {

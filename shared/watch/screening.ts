@@ -189,6 +189,7 @@ export class Screening {
       feed.tick < 0,
       edge.live?.paused,
       edge.hasEnded,
+      edge.tape.markers(edge.take).length,
       feed.tape?.file.contents.header.id,
     ].join();
     const position = [feed.tick, edge.tick].join();

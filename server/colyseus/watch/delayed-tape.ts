@@ -2,6 +2,7 @@ import { TapeFile } from "../../../shared/tape/file.js";
 import { lastWhere } from "../../../shared/timeline/timeline.js";
 import { WatchedTape, type Edge } from "../../../shared/watch/edge.js";
 import type { TapeStore } from "../../stores/store.js";
+import { MarkerDelay } from "./marker-delay.js";
 import type { Head } from "./match-head.js";
 
 /** A tape that has not been completed, and that no room is writing, is given up after this long. */
@@ -25,13 +26,19 @@ export class DelayedTape {
   private grewAt = performance.now();
   private readonly begunAt = performance.now();
   private last: Edge | undefined;
+  private markers: MarkerDelay | undefined;
 
   constructor(
     private readonly store: TapeStore,
     readonly id: string,
     file?: TapeFile,
   ) {
-    this.tape = file && new WatchedTape(file);
+    if (file) this.begin(file);
+  }
+
+  private begin(file: TapeFile): void {
+    this.tape = new WatchedTape(file);
+    this.markers = new MarkerDelay(this.tape);
   }
 
   /** Some of it has been read, or may yet be. */
@@ -57,10 +64,13 @@ export class DelayedTape {
       this.sight({ take: end.take, tick: end.tick, timeMs: end.timeMs, paused: false }, at);
   }
 
-  /** After `sightEnd`, once its room is known to have let go of it. */
-  finishIfOver(): void {
+  /** After `sightEnd`, once its room is known to have let go of it by `at`. */
+  finishIfOver(at: number): void {
     const isAbandoned = performance.now() - this.grewAt > ABANDONED_MS;
     this.isFinished ||= isAbandoned || this.tape?.file.contents.complete === true;
+    // The end is news too, and so is what was sent after the last tick.
+    const last = this.sightings.at(-1);
+    if (this.isFinished && last) this.sightings.push({ ...last, at });
   }
 
   giveUp(): void {
@@ -88,12 +98,13 @@ export class DelayedTape {
   async read(): Promise<void> {
     const source = await this.store.open(this.id);
     if (this.tape) await this.tape.file.grow(source);
-    else this.tape = new WatchedTape(await TapeFile.open(source));
+    else this.begin(await TapeFile.open(source));
   }
 
   /** The newest position that had been played by `at`, and that has reached the store. */
   async edgeAt(at: number): Promise<Edge | undefined> {
     const { sightings, tape, last } = this;
+    this.markers?.release(at);
     sightings.splice(
       0,
       lastWhere(sightings, (each) => each.at <= at),
@@ -117,6 +128,7 @@ export class DelayedTape {
     if (last?.take === take)
       [tick, timeMs] = [Math.max(tick, last.tick), Math.max(timeMs, last.timeMs)];
     const hasEnded = this.isFinished && !after;
+    if (hasEnded) this.markers?.release(Infinity);
     const live = { delaySeconds: 0, paused: before?.paused === true && !hasEnded };
     return (this.last = { tape, take, tick: timeline.clamp(tick), timeMs, hasEnded, live });
   }

@@ -55,10 +55,11 @@ export class LiveSource implements EdgeSource {
   }
 
   /** Follows only this tape, all of which had been played by `at`. */
-  pin(id: string, file: TapeFile, at: number): void {
+  pin(id: string, file: TapeFile, at: number, isOver: boolean): void {
     this.onlyTape = id;
     this.tapes.push(new DelayedTape(this.options.store, id, file));
     this.tapes[0].sightEnd(at);
+    if (isOver) this.tapes[0].finishIfOver(at);
   }
 
   async edge(): Promise<Edge | undefined> {
@@ -69,7 +70,8 @@ export class LiveSource implements EdgeSource {
       const at = now - this.lagMs;
       for (let i = tapes.length - 1; i > 0; i--) {
         if (!(await tapes[i].edgeAt(at))) continue;
-        tapes.splice(0, i);
+        // Someone may still be looking back over them.
+        for (const { tape } of tapes.splice(0, i)) if (tape) tape.shownFacts = Infinity;
         break;
       }
       const edge = await tapes[0]?.edgeAt(at);
@@ -101,7 +103,7 @@ export class LiveSource implements EdgeSource {
       if (!isWritten || tape.lacks(at - this.lagMs + TRANSIT_MS)) await this.read(tape, isWritten);
       if (isWritten) continue;
       tape.sightEnd(performance.now());
-      if (answer || this.roomId === undefined) tape.finishIfOver();
+      if (answer || this.roomId === undefined) tape.finishIfOver(performance.now());
     }
     this.isPolling = false;
   }

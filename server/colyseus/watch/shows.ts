@@ -17,6 +17,8 @@ const FRAME_MS = 50;
 const STATUS_MS = 250;
 /** Allows for the countdown between a `resume` and play. */
 const COUNTDOWN_MS = 5000;
+/** Commands after which play may go on. A policy's has its reason after the name. */
+const UNPAUSING = /^(resume|commit|cancel)\b/;
 /** A tape that was cut off is known to be over once it has not grown for this long. */
 const CUT_OFF_MS = 60_000;
 /** Refusals that a spectator caused, whose words name no path, bucket or secret. */
@@ -51,7 +53,7 @@ async function endedAt(file: TapeFile): Promise<number> {
   const { fromMs } = timeline.parts[0];
   const { toMs } = timeline.last;
   const commands = facts.filter((fact) => fact.kind === "audit").filter(({ refused }) => !refused);
-  const resumed = commands.findLast(({ command }) => command === "resume");
+  const resumed = commands.findLast(({ command }) => UNPAUSING.test(command));
   const sinceMs = resumed ? toMs - (await file.timeAt(timeline.clamp(resumed.toTick))) : 0;
   return Math.max(
     header.createdAt + toMs - fromMs,
@@ -109,7 +111,12 @@ export class Shows {
       return { isLive: false, edge: () => edge };
     }
     const source = new LiveSource({ ...this.options, roomId });
-    source.pin(id, file, performance.now() - (isOver ? ageMs : 0));
+    source.pin(
+      id,
+      file,
+      performance.now() - (isOver ? ageMs : 0),
+      complete && roomId === undefined,
+    );
     return source;
   }
 

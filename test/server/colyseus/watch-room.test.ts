@@ -36,13 +36,13 @@ async function flow(ms: number) {
 }
 
 /** Each step says when it was played. A dot comes every second, and lives for three. */
-async function race(watching: object = {}, loops = true) {
+async function race(watching: object = {}, loops = true, recording: object = {}) {
   const store = new MemoryTapeStore();
   const game = await create(
     class extends Room {
       state = new Race();
       autoDispose = false;
-      plugins = withDoOver({ store, recordMessages: true });
+      plugins = withDoOver({ store, recordMessages: true, ...recording });
       onCreate() {
         this.onMessage("move", () => this.step());
         this.onMessage("chat", (_client, text) => this.broadcast("chat", text));
@@ -406,4 +406,74 @@ test("spectators go on after the store has failed for a while, which is reported
   expect(Date.now() - spectator.room.state.playedAt).toBeLessThan(DELAY_MS + 500);
   expect(game.failures).toHaveLength(1);
   expect(new Set(spectator.heard).size).toBe(spectator.heard.length);
+});
+
+test("a marker that is put on an old tick waits for the delay, and an old marker does not", async () => {
+  const game = await race({}, false);
+  const player = await game.join();
+  player.room.send("move");
+  await player.ping();
+  await flow(100);
+  await game.doover.mark("old");
+  await flow(5000);
+  const { remote, frames } = await game.watch();
+  expect(remote.status.markers).toMatchObject([{ label: "old" }]);
+  await flow(4000);
+  await game.doover.mark("ann resigns");
+  await flow(DELAY_MS - 100);
+  expect(Buffer.concat(frames).includes("ann resigns")).toBe(false);
+  await flow(1000);
+  expect(remote.status.markers).toMatchObject([{ label: "old" }, { label: "ann resigns" }]);
+});
+
+test("a pause that a policy ended does not make a finished tape look older than it is", async () => {
+  const game = await race({}, true, { resumeWhenReady: true });
+  const player = await game.join();
+  player.room.onMessage("lap", () => undefined);
+  await flow(500);
+  await game.doover.pause();
+  await flow(10_000);
+  await connect(player.room).run("ready");
+  await flow(5000);
+  const { tapeId: tape, headTick, state } = game.doover.status();
+  expect(state).toBe("recording");
+  await game.room.disconnect();
+  const { remote } = await game.watch({ tape });
+  expect((await remote.run("to end")).tick).toBeLessThanOrEqual(headTick - DELAY_MS / STEP_MS);
+});
+
+test("the last words of a match with no step loop wait for the delay, though it ends at once", async () => {
+  const game = await race({}, false);
+  await flow(4000);
+  await game.doover.save();
+  const { remote, heard } = await game.watch({ tape: game.doover.status().tapeId });
+  await flow(4000);
+  await remote.run("to end");
+  await flow(450);
+  game.room.broadcast("chat", "gg");
+  await game.doover.stop();
+  await game.doover.save();
+  await flow(DELAY_MS - 50);
+  expect(heard).toEqual([]);
+  expect(remote.status.live).toBeDefined();
+  await flow(1500);
+  expect(heard).toEqual(["gg"]);
+});
+
+test("a redo takes spectators back to the old head, with no do-over left and no message twice", async () => {
+  const game = await race();
+  await flow(8000);
+  const [follower, behind] = [await game.watch(), await game.watch()];
+  await behind.remote.run("seek 50");
+  const { tick: head } = await game.doover.pause();
+  await flow(1000);
+  await game.doover.back(2);
+  const { tick } = await game.doover.commit();
+  await flow(2000);
+  await game.doover.redo();
+  await flow(DELAY_MS + 1000);
+  expect(follower.jumps).toEqual([tick, head]);
+  expect([follower.room.state.n, behind.room.state.n]).toEqual([head, 50]);
+  expect(follower.heard).toEqual([100, 120, 140, 160]);
+  for (const { remote } of [follower, behind]) expect(remote.status.live?.doOver).toBeUndefined();
 });
