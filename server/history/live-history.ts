@@ -418,6 +418,7 @@ export class LiveHistory implements History {
   /** Ends the recording, makes the tape complete and lets go of the world. */
   finish(): void {
     this.segmenter.finish();
+    this.tape?.fact({ kind: "end", take: this.take, at: Date.now() });
     this.tape?.writeIndex();
     this.closeFrames();
     this.journal.close();

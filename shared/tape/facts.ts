@@ -59,6 +59,8 @@ export type Fact =
   | ({ kind: "take"; by: string; at: number; seed?: number; redoes?: number } & Placed)
   | ({ kind: "error"; name: string; message: string; stack?: string } & Placed)
   | { kind: "name"; name: string }
+  /** The recording ended, in this take. */
+  | { kind: "end"; take: number; at: number }
   /** A side has used one pause of its quota. */
   | { kind: "pause"; side: string }
   /** What the `role` and `team` options last said of someone. */
@@ -75,6 +77,7 @@ const FIELDS: Record<string, Record<string, string>> = {
   take: { by: "string", at: "number", ...PLACED },
   error: { name: "string", message: "string", ...PLACED },
   name: { name: "string" },
+  end: { take: "number", at: "number" },
   pause: { side: "string" },
   member: { identity: "string", role: "string", side: "string" },
   player: { identity: "string" },

@@ -49,8 +49,10 @@ export interface Show {
 /** About when a tape's last tick was played, by the recording machine's clock. It errs on the late side. */
 async function endedAt(file: TapeFile): Promise<number> {
   const { header, facts } = file.contents;
+  const end = facts.findLast((fact) => fact.kind === "end");
+  if (end?.take === file.lastTake) return end.at;
   const timeline = file.timeline();
-  const { fromMs } = timeline.parts[0];
+  const fromMs = await file.timeAt(timeline.clamp(header.continues?.tick ?? 0));
   const { toMs } = timeline.last;
   const commands = facts.filter((fact) => fact.kind === "audit").filter(({ refused }) => !refused);
   const resumed = commands.findLast(({ command }) => UNPAUSING.test(command));

@@ -442,6 +442,23 @@ test("a pause that a policy ended does not make a finished tape look older than 
   expect((await remote.run("to end")).tick).toBeLessThanOrEqual(headTick - DELAY_MS / STEP_MS);
 });
 
+test("a long countdown does not make a finished tape look older than it is", async () => {
+  const game = await race({}, true, { resumeCountdownMs: 20_000 });
+  await flow(500);
+  await game.doover.pause();
+  const timeouts = vi.spyOn(globalThis, "setTimeout");
+  await game.doover.resume();
+  await flow(20_000);
+  // Only intervals are simulated here.
+  timeouts.mock.calls.find(([, ms]) => ms === 20_000)![0]();
+  await flow(5000);
+  const { tapeId: tape, headTick, state } = game.doover.status();
+  expect(state).toBe("recording");
+  await game.room.disconnect();
+  const { remote } = await game.watch({ tape });
+  expect((await remote.run("to end")).tick).toBeLessThanOrEqual(headTick - DELAY_MS / STEP_MS);
+});
+
 test("the last words of a match with no step loop wait for the delay, though it ends at once", async () => {
   const game = await race({}, false);
   await flow(4000);
