@@ -444,6 +444,7 @@ test("a pause that a policy ended does not make a finished tape look older than 
 
 test("a long countdown does not make a finished tape look older than it is", async () => {
   const game = await race({}, true, { resumeCountdownMs: 20_000 });
+  await game.doover.save();
   await flow(500);
   await game.doover.pause();
   const timeouts = vi.spyOn(globalThis, "setTimeout");
