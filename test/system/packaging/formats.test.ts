@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { install, pack, run, scratch, tool } from "./project.js";
@@ -159,11 +159,12 @@ describe.each(["0.16", "0.17", "0.18"])("a game on Colyseus %s", (version) => {
 test("`replay` declares a test when vitest imports the built entry", async () => {
   const dir = join(scratch, "0.18", "vitest");
   mkdirSync(dir);
-  await install(join(scratch, "0.18"), ...pinned("vitest"));
+  // The locked one, since an install would bring whatever its many dependencies have released since.
+  symlinkSync(resolve("node_modules/vitest"), join(scratch, "0.18/node_modules/vitest"));
   writeFileSync(join(dir, "package.json"), "{}");
   writeFileSync(
     join(dir, "a.test.mjs"),
     'import { replay } from "doover/testing"; replay("the declared test", class {}, "none.tape");',
   );
-  expect(await run(dir, "../node_modules/.bin/vitest", "list")).toContain("the declared test");
+  expect(await run(dir, tool("vitest"), "list")).toContain("the declared test");
 });
