@@ -21,7 +21,9 @@ function examples() {
     for (const { 1: code, index } of text.matchAll(/^```ts\n(.*?)^```/gms)) {
       const line = text.slice(0, index).split("\n").length;
       const name = /^\/\/ (\w+\.ts)\n/.exec(code)?.[1] ?? `${page.replace(/\W/g, "_")}_${line}.ts`;
-      files.set(resolve("test/system", name), `${code}\nexport {};\n`);
+      // An example of options alone stands for a line in a room's class.
+      const source = code.replace(/^DoOver\.attach\(this/m, "DoOver.attach(new Arena()");
+      files.set(resolve("test/system", name), `${source}\nexport {};\n`);
     }
   }
   return files;
