@@ -3,7 +3,7 @@ import { limits } from "../limits.js";
 import type { World, WorldNode } from "../world/node.js";
 import type { Segment } from "./segment.js";
 import { continues, timeOfTick, type Part, type Timeline } from "./timeline.js";
-import { changesBetween, nodeAt } from "./track.js";
+import { changesBetween, nodeAt, restAfter } from "./track.js";
 
 /** A segment that the cursor has entered, with what it needs to go back through it. */
 interface Step<P> {
@@ -147,8 +147,14 @@ export class Cursor<P extends Part> {
     const [from, to] = at < step.at ? [at, step.at] : [step.at, at];
     for (const [id, track] of segment.tracks) {
       if (!changesBetween(track, from, to)) continue;
-      if (!before.has(id)) before.set(id, this.nodes.get(id));
-      this.put(id, nodeAt(before.get(id), track, at, segment.read), moved);
+      let base = before.get(id);
+      if (base === undefined && !before.has(id)) before.set(id, (base = this.nodes.get(id)));
+      const rest = at > step.at ? restAfter(track, step.at) : undefined;
+      this.put(
+        id,
+        nodeAt(rest ? this.nodes.get(id) : base, rest ?? track, at, segment.read),
+        moved,
+      );
     }
     step.at = at;
   }

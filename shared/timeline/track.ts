@@ -60,6 +60,8 @@ export type Item =
 /** What happens to one node in a segment, in order of first tick. */
 export type Track = Item[];
 
+const SHORT_TRACK = 16;
+
 /** Gives the last value of a series at or before a tick. */
 export type SeriesReader = (series: Series, origin: number, tick: number) => number;
 
@@ -74,6 +76,21 @@ export function changesBetween(track: Track, from: number, to: number): boolean 
     }
   }
   return false;
+}
+
+/**
+ * The items after a tick, if they are all that the node of that tick needs, and many came before. A map
+ * that gains a key at every tick would otherwise be made from the segment's start for each tick of play.
+ */
+export function restAfter(track: Track, tick: number): Track | undefined {
+  if (track.length <= SHORT_TRACK) return undefined;
+  let i = 0;
+  for (; i < track.length && track[i].tick <= tick; i++) {
+    const item = track[i];
+    if (item.op === "editBytes") return undefined;
+    if (item.op === "series" && item.runs[item.runs.length - 1] > tick) return undefined;
+  }
+  return i > SHORT_TRACK ? track.slice(i) : undefined;
 }
 
 export function spliceInto<T>(
