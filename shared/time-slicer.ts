@@ -5,16 +5,23 @@ const SLICE_MS = 4;
 const { setImmediate: immediate, setTimeout: timeout } = globalThis;
 const now = performance.now.bind(performance);
 
+/**
+ * When any slicer last woke. One job has several, as one loop calls another. If each went by its own rests, then on a
+ * busy thread the rest of one would make the others due, and the job would take a turn for each of its steps.
+ */
+let wokeAt = 0;
+
 /** Lets long work share its thread: `if (slicer.due) await slicer.rest()`. */
 export class TimeSlicer {
-  private since = now();
+  private readonly madeAt = now();
 
   get due(): boolean {
-    return now() - this.since > (immediate === undefined ? SLICE_MS * 4 : SLICE_MS);
+    const sliceMs = now() - Math.max(this.madeAt, wokeAt);
+    return sliceMs > (immediate === undefined ? SLICE_MS * 4 : SLICE_MS);
   }
 
   async rest(): Promise<void> {
     await new Promise((resolve) => (immediate ?? timeout)(resolve as () => void));
-    this.since = now();
+    wokeAt = now();
   }
 }

@@ -26,6 +26,9 @@ export async function sendKillcam(
     );
   }
   if (!player) throw new DoOverError("bad_argument", "That client is not in this room.");
-  const bytes = await match.clip(seconds, player.identity);
-  player.peer?.send(MESSAGE.clip, { label: String(label), bytes } satisfies ClipMessage);
+  const bytes = await match.clip(seconds, {
+    identity: player.identity,
+    isConnected: () => player.peer !== undefined,
+  });
+  if (bytes) player.peer?.send(MESSAGE.clip, { label: String(label), bytes } satisfies ClipMessage);
 }

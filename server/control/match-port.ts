@@ -2,6 +2,7 @@ import { DoOverError } from "../../shared/errors.js";
 import type { Command, State, Status } from "../../shared/protocol.js";
 import { planWrites, type Substitute } from "../graph/restore.js";
 import { clipOf } from "../history/clip.js";
+import type { Viewer } from "../history/killcam-queue.js";
 import type { LiveHistory } from "../history/live-history.js";
 import { wait, type Awaitable } from "../scheduling/task.js";
 import type { MatchClock } from "../time/clock.js";
@@ -148,11 +149,11 @@ export class MatchPort {
   }
 
   /** The last seconds as one player saw them. It is queued, so a call during a step includes that step. */
-  clip(seconds: number, identity: string): Promise<Uint8Array> {
+  clip(seconds: number, viewer: Viewer): Promise<Uint8Array | undefined> {
     const { control } = this;
     return control.queue.add(function* () {
       const live = yield* wait(control.live);
-      if (live) return clipOf(live, seconds, identity);
+      if (live) return clipOf(live, seconds, viewer);
       throw new DoOverError("wrong_state", "There is no killcam while nothing is being recorded.");
     });
   }

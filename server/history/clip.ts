@@ -1,7 +1,8 @@
-import { KillcamQueue, prepareKillcams } from "../../shared/playback/killcam.js";
+import { prepareKillcams } from "../../shared/playback/killcam.js";
 import { readStreamsNow } from "../../shared/timeline/blocks.js";
 import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
 import { Segment } from "../../shared/timeline/segment.js";
+import { KillcamQueue, type Viewer } from "./killcam-queue.js";
 import type { LiveHistory } from "./live-history.js";
 import type { WindowPart } from "./rewind-window.js";
 
@@ -11,8 +12,12 @@ export const loadTaped = ({ sealed }: WindowPart): Segment =>
 
 const queues = new WeakMap<LiveHistory, KillcamQueue>();
 
-/** The last seconds of a live match, as a tape of what one player was allowed to see. */
-export function clipOf(live: LiveHistory, seconds: number, identity: string): Promise<Uint8Array> {
+/** The last seconds of a live match, as a tape of what one player was allowed to see. Nothing if they have gone. */
+export function clipOf(
+  live: LiveHistory,
+  seconds: number,
+  viewer: Viewer,
+): Promise<Uint8Array | undefined> {
   live.segmenter.flush();
   const header = {
     id: live.tapeId ?? "killcam",
@@ -28,5 +33,5 @@ export function clipOf(live: LiveHistory, seconds: number, identity: string): Pr
   let queue = queues.get(live);
   if (!queue) queues.set(live, (queue = new KillcamQueue()));
   const key = [live.take, range.fromTick, range.toTick].join();
-  return queue.add(key, identity, () => prepareKillcams(recent, range));
+  return queue.add(key, viewer, () => prepareKillcams(recent, range));
 }

@@ -101,37 +101,3 @@ export async function makeKillcam<P extends Part>(
 ): Promise<Uint8Array> {
   return (await prepareKillcams(recent, range)([identity]))[0];
 }
-
-/** Makes one match's killcams a batch at a time. Those of the same ticks that wait together share their work. */
-export class KillcamQueue {
-  private readonly waiting = new Map<
-    string,
-    { identities: string[]; made: Promise<Uint8Array[]> }
-  >();
-  private turn: Promise<unknown> = Promise.resolve();
-
-  /** `key` says which ticks they are, and `prepare` is called at once for the first of a batch. */
-  async add(
-    key: string,
-    identity: string,
-    prepare: () => ReturnType<typeof prepareKillcams>,
-  ): Promise<Uint8Array> {
-    let batch = this.waiting.get(key);
-    if (!batch) {
-      const [make, identities] = [prepare(), [] as string[]];
-      const made = this.turn.then(async () => {
-        // A game that sends each player one asks for them all in this turn of the event loop.
-        await new TimeSlicer().rest();
-        this.waiting.delete(key);
-        return make(identities);
-      });
-      this.turn = made.then(
-        () => undefined,
-        () => undefined,
-      );
-      this.waiting.set(key, (batch = { identities, made }));
-    }
-    const index = batch.identities.push(identity) - 1;
-    return (await batch.made)[index];
-  }
-}

@@ -1,6 +1,7 @@
 import { TapePlayer, openTape } from "doover/tape";
 import { describe, expect, test } from "vitest";
-import { KillcamQueue, makeKillcam, prepareKillcams } from "../../../shared/playback/killcam.js";
+import { KillcamQueue } from "../../../server/history/killcam-queue.js";
+import { makeKillcam, prepareKillcams } from "../../../shared/playback/killcam.js";
 import { noteOf } from "../../../shared/playback/messages.js";
 import { pack } from "../../../shared/tape/pack.js";
 import type { TapePart } from "../../../shared/tape/entries.js";
@@ -269,7 +270,11 @@ test("S17 killcams that are asked for together are read in one go, and each has 
   const queue = new KillcamQueue();
   const names = ["ana", "bo", "cy", "dee", "eve"];
   const clips = await Promise.all(
-    names.map((name) => queue.add("all", name, () => prepareKillcams(recent(), {}))),
+    names.map((name) =>
+      queue.add("all", { identity: name, isConnected: () => true }, () =>
+        prepareKillcams(recent(), {}),
+      ),
+    ),
   );
   expect(loads).toBe(timeline.parts.length * 2);
   for (const [i, name] of names.entries()) {

@@ -1,0 +1,27 @@
+import { expect, test, vi } from "vitest";
+
+// The slicer takes its clock as it loads.
+let clockMs = 0;
+vi.spyOn(performance, "now").mockImplementation(() => clockMs);
+const { TimeSlicer } = await import("../../shared/time-slicer.js");
+
+/** Does 100 steps of 1 ms, while other work takes 30 ms of every turn of the event loop. Gives the turns. */
+async function turnsOfJob(slicerCount: number) {
+  const slicers = Array.from({ length: slicerCount }, () => new TimeSlicer());
+  let turns = 0;
+  for (let step = 0; step < 100; step++) {
+    clockMs += 1;
+    for (const slicer of slicers) {
+      if (!slicer.due) continue;
+      const rest = slicer.rest();
+      clockMs += 30;
+      turns++;
+      await rest;
+    }
+  }
+  return turns;
+}
+
+test("on a busy thread, a job gets a whole slice in each turn, however many slicers its loops have", async () => {
+  expect([await turnsOfJob(1), await turnsOfJob(3)]).toEqual([20, 20]);
+});
