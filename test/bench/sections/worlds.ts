@@ -12,6 +12,8 @@ const ROUNDS = 3;
 const ROUND_US = 50_000;
 /** The world that a target rests on is measured this often, and its median run is kept. */
 const HEADLINE_RUNS = 7;
+/** The demo has many shapes and short rounds, so V8 is still compiling in its first runs. The last is kept. */
+const DEMO_RUNS = 10;
 const TICKS_PER_TURN = 10;
 const COLUMNS = [
   "DoOver",
@@ -126,7 +128,7 @@ export async function run({ dir, data }: Context) {
   while (runs.length < HEADLINE_RUNS) runs.push(await compare(headline, dir, ways));
   results.set(headline.name, runs.sort((a, b) => ratio(a) - ratio(b))[HEADLINE_RUNS >> 1]);
   const server = await startServer();
-  for (let warm = 0; warm < 2; warm++) results.set("The demo", await compareDemo(server, dir));
+  for (let i = 0; i < DEMO_RUNS; i++) results.set("The demo", await compareDemo(server, dir));
 
   const table = (title: string, key: keyof Cost) => {
     const rows = [...results].map(([name, costs]) => {
