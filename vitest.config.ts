@@ -2,16 +2,20 @@ import { defineConfig } from "vitest/config";
 import { colyseusProjects } from "./test/system/colyseus/projects.js";
 import { entryAliases } from "./vite.config.js";
 
-/** What `npm run test:quick` leaves to the whole suite: long random runs, and tests that start processes. */
+/** What `npm run test:quick` leaves to the whole suite: the slowest files. */
 const SLOW = [
   "test/{fuzz,simulation}/**",
-  "test/**/{property,replay-random,replay-live,rerun,recover}.test.ts",
+  "test/server/{engines,rebuild,testing}/**",
+  "test/client/prediction.test.ts",
   "test/server/cli/replay.test.ts",
-  "test/server/colyseus/{plugin,policies,watch-property}.test.ts",
-  "test/server/engines/**",
-  "test/server/testing/variables.test.ts",
-  "test/server/graph/world.test.ts",
-  "test/server/stores/s3.test.ts",
+  "test/server/colyseus/{async,hand-over,messages,people,players,plugin,policies,property}.test.ts",
+  "test/server/colyseus/{rerun,resume,review,seat-matcher,watch-*}.test.ts",
+  "test/server/control/{audit,process}.test.ts",
+  "test/server/demo/arena.test.ts",
+  "test/server/graph/{churn,compiled,property,still-scrub,world}.test.ts",
+  "test/server/stores/{index,s3}.test.ts",
+  "test/shared/playback/world-writer.test.ts",
+  "test/shared/tape/recover.test.ts",
 ];
 
 export default defineConfig(({ mode }) => ({
@@ -19,6 +23,7 @@ export default defineConfig(({ mode }) => ({
   test: {
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    ...(mode === "quick" && { maxWorkers: "100%" }),
     env: { DOOVER_LOG_LEVEL: "silent" },
     projects: [
       {
