@@ -147,14 +147,10 @@ export class Cursor<P extends Part> {
     const [from, to] = at < step.at ? [at, step.at] : [step.at, at];
     for (const [id, track] of segment.tracks) {
       if (!changesBetween(track, from, to)) continue;
-      let base = before.get(id);
-      if (base === undefined && !before.has(id)) before.set(id, (base = this.nodes.get(id)));
+      if (!before.has(id)) before.set(id, this.nodes.get(id));
       const rest = at > step.at ? restAfter(track, step.at) : undefined;
-      this.put(
-        id,
-        nodeAt(rest ? this.nodes.get(id) : base, rest ?? track, at, segment.read),
-        moved,
-      );
+      const base = rest ? this.nodes.get(id) : before.get(id);
+      this.put(id, nodeAt(base, rest ?? track, at, segment.read), moved);
     }
     step.at = at;
   }
