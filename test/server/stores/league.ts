@@ -4,8 +4,11 @@ import { Sample } from "../../shared/tape/sample.js";
 export const START = Date.UTC(2026, 2, 14);
 export const HOUR_MS = 3_600_000;
 
+/** An id with no random letters, in which a search would now and then find its word. */
+const idOf = (n: number) => newTapeId(START + n * HOUR_MS).replace(/\w+$/, "00000000");
+
 /** The nth match of a league that plays one an hour. Ann plays in every third, and Cy only watches. */
-export function match(n: number, id = newTapeId(START + n * HOUR_MS)) {
+export function match(n: number, id = idOf(n)) {
   const createdAt = START + n * HOUR_MS;
   const roomName = n % 2 ? "duel" : "arena";
   const sample = new Sample({
