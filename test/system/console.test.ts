@@ -151,7 +151,8 @@ test.each(["mouse", "keyboard"] as const)(
   "by %s, a call leads through a private look to a do-over, and its tape is found and kept",
   async (hand) => {
     const { press, reach, goBack } = HANDS[hand];
-    const caller = hand === "mouse" ? "Ann" : "Eve";
+    // Names that are searched for are long, since a short one now and then turns up in a random id.
+    const caller = hand === "mouse" ? "Annika" : "Evelyn";
     const [other, match] = await Promise.all([
       startMatch(["Cat", "Dev"], door),
       startMatch([caller, "Bob"], game, 2),
@@ -365,7 +366,7 @@ test("a wrong token, a room that has gone, a broken store and a silent process e
   await check(stranger.page, "token");
   await stranger.page.close();
 
-  const [near, far] = await Promise.all([startMatch(["Gus"], door), startMatch(["Hal"])]);
+  const [near, far] = await Promise.all([startMatch(["Gustavo"], door), startMatch(["Halvard"])]);
   const { page, text, button, row, tick, faults } = await referee("whistle", "#room=nowhere");
   await until(() => text(".notices")).toContain('The room "nowhere" has gone');
 
@@ -374,16 +375,16 @@ test("a wrong token, a room that has gone, a broken store and a silent process e
   await button("Finished").click();
   await until(() => text(".fault:visible")).toContain("The tape store has failed");
   await button("Live").click();
-  await row("Hal").click();
+  await row("Halvard").click();
   await until(tick).toBeGreaterThan(60);
 
   game.child.kill("SIGKILL");
   await until(() => text(".notices")).toContain("does not answer");
-  await until(() => row(far.roomId).innerText()).toMatch(/NO ANSWER\s+Hal/);
+  await until(() => row(far.roomId).innerText()).toMatch(/NO ANSWER\s+Halvard/);
   await check(page, "silent");
-  await page.getByLabel("Search the live matches").fill("winter GUS");
+  await page.getByLabel("Search the live matches").fill("winter GUSTAVO");
   await until(() => page.locator(".rows button:visible").count()).toBe(1);
-  await row("Gus").click();
+  await row("Gustavo").click();
   await until(tick).toBeGreaterThan(60);
   const opened = await tick();
   await button(/^Catch up \d+ s/).click();

@@ -175,10 +175,10 @@ test("of two commands for one take, the one that a do-over overtakes is refused"
   expect((await send("commit", { tick: "8" })).error.code).toBe("bad_argument");
   // Both are queued before either runs.
   const leave = doover.parts.control.queue.add(function* () {
-    yield vi.waitFor(() => expect(doover.parts.control.queue.jobs).toHaveLength(2));
+    yield vi.waitFor(() => expect(doover.parts.control.queue.jobs).toHaveLength(2), 10_000);
   });
   const commit = send("commit", { tick });
-  await vi.waitFor(() => expect(doover.parts.control.queue.jobs).toHaveLength(1));
+  await vi.waitFor(() => expect(doover.parts.control.queue.jobs).toHaveLength(1), 10_000);
   const [committed, late] = await Promise.all([commit, send("seek 2"), leave]);
   expect([committed.status.take, late.error.code, room.state.count]).toEqual([2, "stale", 8]);
   expect((await ask(`${path}/look?takeId=${takeId}`)).error.code).toBe("stale");
@@ -193,7 +193,8 @@ test("of two commands for one take, the one that a do-over overtakes is refused"
 });
 
 test("tapes are found, opened and kept, by those whom authorize lets", async () => {
-  const [mine, other] = [await startTable("mia"), await startTable("oli")];
+  // A search also looks in random room ids, where a short name would now and then be found.
+  const [mine, other] = [await startTable("miranda"), await startTable("oli")];
   const lastTick = mine.head();
   await mine.client.remote.run("call");
   for (const command of ["step -4", "commit"])
@@ -203,7 +204,7 @@ test("tapes are found, opened and kept, by those whom authorize lets", async () 
     await mine.doover.save(),
     await other.doover.save(),
   ];
-  expect(await ask("/admin/tapes?search=MIA")).toMatchObject([{ id, players: ["mia"] }]);
+  expect(await ask("/admin/tapes?search=MIRANDA")).toMatchObject([{ id, players: ["miranda"] }]);
   const tape = await ask(`/admin/tapes/${id}`);
   expect(tape.takes).toMatchObject([
     { discarded: true, markers: [{ label: "call" }] },

@@ -146,7 +146,8 @@ const arrived = (...players: any[]) =>
   );
 
 test("a running match goes on in another process, with every seat, and after the usual countdown", async () => {
-  options = { resumeCountdownMs: 200 };
+  options = { resumeCountdownMs: 77_000 };
+  const timers = vi.spyOn(globalThis, "setTimeout");
   const { room, doover, ann, bo, gold } = await playing();
   await doover.mark("goal");
   await anotherProcess();
@@ -156,6 +157,8 @@ test("a running match goes on in another process, with every seat, and after the
   expect(next).not.toBe(room);
   expect(ann.remote.status).toMatchObject({ state: "paused", resumeInMs: expect.any(Number) });
   expect(next.state.toJSON()).toEqual({ ticks: room.state.ticks, gold });
+  // The test ends the countdown, since a short one could run out before the lines above.
+  timers.mock.calls.find(([, ms]) => ms === 77_000)![0]();
   await until(() => bo.room.state.ticks > room.state.ticks);
 
   expect([ann.room.sessionId, bo.room.sessionId, bo.room.roomId]).toEqual([

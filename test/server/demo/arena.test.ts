@@ -12,9 +12,9 @@ afterAll(() => server.stop());
 const STEP_MS = 1000 / 30;
 
 /** The demo's room, stepped by hand. */
-async function arena(store: MemoryTapeStore) {
+async function arena(store: MemoryTapeStore, seed = 1) {
   const { room, doover } = await server.create(
-    arenaWith({ store, resumeCountdownMs: 0 }),
+    arenaWith({ store, seed, resumeCountdownMs: 0 }),
     {},
     "arena",
   );
@@ -37,7 +37,7 @@ test("the demo records at once, goes on the same in another room, and starts a n
   first.playUntil(() => first.room.match.spectators.length > 0);
   const { tapeId, tick } = await first.doover.save();
 
-  const second = await arena(store);
+  const second = await arena(store, 2);
   await second.doover.pause();
   await second.doover.load(tapeId);
   await second.doover.seek(tick);
