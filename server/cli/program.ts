@@ -46,7 +46,7 @@ function createProgram(cli: Cli): Command {
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
   const program = new Command("doover")
     .description("Read, check and repair the tapes of DoOver matches.")
-    .version(version)
+    .version(version, "--version")
     .addHelpText("after", FOOTER)
     .showHelpAfterError("Add --help to see how it is used.")
     .exitOverride()
@@ -62,7 +62,9 @@ function createProgram(cli: Cli): Command {
 export async function runCli(args: readonly string[], io: Io): Promise<number> {
   const cli = new Cli(io);
   try {
-    await createProgram(cli).parseAsync(args, { from: "user" });
+    // As a short option, it would take for its own any room id that begins with "-V".
+    const spelledOut = args.map((arg) => (arg === "-V" ? "--version" : arg));
+    await createProgram(cli).parseAsync(spelledOut, { from: "user" });
     return cli.exitCode;
   } catch (error) {
     if (error instanceof OtherInstall) return error.run(args, io);

@@ -17,7 +17,8 @@ const json = async (...args) => JSON.parse((await doover([...args, "--json"])).o
 describe("the program", () => {
   test("gives its version, and an example for every command", async () => {
     const { version } = JSON.parse(readFileSync("package.json", "utf8"));
-    expect(await doover(["--version"])).toEqual({ code: 0, out: `${version}\n`, err: "" });
+    for (const flag of ["--version", "-V"])
+      expect(await doover([flag])).toEqual({ code: 0, out: `${version}\n`, err: "" });
     const listed = (await doover(["--help"])).out.split("Commands:")[1].split("\n\n")[0];
     const names = listed.match(/(?<=^ {2})\w+/gm).filter((name) => name !== "help");
     expect(names).toEqual(

@@ -18,7 +18,7 @@ class Counter extends Room {
   state = new State();
   plugins = definePlugins([new DoOver({ store, resumeCountdownMs: 0, resumeWhenReady: true })]);
   onCreate() {
-    this.roomId = "-dash";
+    this.roomId = "-Vdash";
     this.setFixedTimestep(() => void this.state.count++, 100);
   }
 }
@@ -68,16 +68,16 @@ test("it cannot be mounted without authorize", () => {
 
 test("a referee lists the matches and commands one, under their own name", async () => {
   expect((await admin("rooms")).out).toMatch(
-    /^ROOM .*\n-dash +counter +\S+ +1 +recording at .*\n$/,
+    /^ROOM .*\n-Vdash +counter +\S+ +1 +recording at .*\n$/,
   );
-  const { tick, headTick } = JSON.parse((await admin("-dash step -3 --json")).out);
+  const { tick, headTick } = JSON.parse((await admin("-Vdash step -3 --json")).out);
   expect(tick).toBe(headTick - 3);
-  expect((await admin("-dash commit", "whistle\n", "/parsed/")).out).toContain(
+  expect((await admin("-Vdash commit", "whistle\n", "/parsed/")).out).toContain(
     `tick ${tick}, take 2`,
   );
-  expect((await admin("-dash resume")).out).toContain("recording");
+  expect((await admin("-Vdash resume")).out).toContain("recording");
   const { tapeId } = await match.doover.save();
-  expect((await admin("-dash list")).out).toContain(tapeId);
+  expect((await admin("-Vdash list")).out).toContain(tapeId);
   const { audit } = (await openTape(await store.open(tapeId))).info;
   expect(audit.filter(({ by }) => by === "Ref").map(({ command }) => command)).toEqual([
     "step -3",
@@ -89,13 +89,13 @@ test("a referee lists the matches and commands one, under their own name", async
 test("refusals say why, with the right exit code, and change nothing", async () => {
   const cases: [Parameters<typeof admin>, number, string][] = [
     [["rooms", ""], 1, "DOOVER_ADMIN_TOKEN is not set"],
-    [["-dash pause", "guess"], 1, "Check your token"],
-    [["-dash pause", "watcher"], 1, "You may not"],
-    [["-dash pause", "broken"], 1, "Its log says why"],
-    [["-dash commit"], 1, "Cannot commit now"],
+    [["-Vdash pause", "guess"], 1, "Check your token"],
+    [["-Vdash pause", "watcher"], 1, "You may not"],
+    [["-Vdash pause", "broken"], 1, "Its log says why"],
+    [["-Vdash commit"], 1, "Cannot commit now"],
     [["nowhere pause"], 1, 'no live match "nowhere"'],
     [[`${plainId} pause`], 1, "no live match"],
-    [["-dash bakc 5"], 2, 'Did you mean "back"?'],
+    [["-Vdash bakc 5"], 2, 'Did you mean "back"?'],
     [["rooms --jsno"], 2, "--jsno"],
     [["rooms", "whistle", "/elsewhere"], 1, "is not adminRoutes"],
   ];
@@ -106,7 +106,7 @@ test("refusals say why, with the right exit code, and change nothing", async () 
 });
 
 test("the audit log has what was refused at the door, but no stranger's requests", async () => {
-  const post = async (token: string, command: unknown, roomId = "-dash") => {
+  const post = async (token: string, command: unknown, roomId = "-Vdash") => {
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const request = { method: "POST", headers, body: JSON.stringify({ command }) };
     return (await fetch(`${origin}/admin/rooms/${roomId}`, request)).status;
@@ -130,7 +130,7 @@ test("the audit log has what was refused at the door, but no stranger's requests
 test("only a short JSON body is a command", async () => {
   const post = async (body: string, type = "application/json") => {
     const headers = { authorization: "Bearer whistle", "content-type": type };
-    return (await fetch(`${origin}/admin/rooms/-dash`, { method: "POST", headers, body })).status;
+    return (await fetch(`${origin}/admin/rooms/-Vdash`, { method: "POST", headers, body })).status;
   };
   expect(await post('{"command":"status"}')).toBe(200);
   expect(await post('{"command":"pause"}', "text/plain")).toBe(400);
