@@ -5,7 +5,7 @@ import { formatPath } from "../../shared/world/path.js";
 import type { OpaqueAdapter } from "../graph/classify.js";
 import { inGameWorld } from "../graph/diagnostics.js";
 import { classNameOf } from "../graph/opaque.js";
-import { SettledWorld } from "../graph/settled-world.js";
+import { unsettledPart } from "../graph/settled-world.js";
 import type { Slices } from "../graph/slices.js";
 import { isInstance, type Tracker } from "../graph/tracker.js";
 import type { Frame, History } from "../history/history.js";
@@ -37,6 +37,10 @@ function publicPath(tracker: Tracker, depth = Infinity): string {
 
 const distinct = (paths: string[]): string[] => [...new Set(paths)].slice(0, MOST_OF_A_KIND);
 
+/** Settled objects, which may be most of a world, are as they were at the frame. */
+const movedIn = ({ world, moved }: Frame): Iterable<number> =>
+  moved === "all" ? unsettledPart(world).keys() : moved;
+
 function holdsNativeMemory({ adapter, object }: Tracker): boolean {
   const { reason } = adapter as OpaqueAdapter;
   if (reason === "built-in") return ["Memory", "Instance"].includes(classNameOf(object as object));
@@ -50,7 +54,7 @@ export const uncoveredHandles =
   (slices: Slices): WarningSource =>
   ({ journal }) => {
     const handles: Tracker[] = [];
-    for (const tracker of journal.trackers.live) {
+    for (const tracker of journal.trackers.chunks.unsettled) {
       if (holdsNativeMemory(tracker) && inGameWorld(tracker) && !slices.covers(tracker))
         handles.push(tracker);
     }
@@ -76,14 +80,15 @@ function isSameNode(a: WorldNode, b: WorldNode): boolean {
 
 /** Objects that another recording has too, which are never written (W5), and have changed since. */
 export const changedSharedObjects: WarningSource = ({ journal }) => {
-  const shared: Tracker[] = [];
-  for (const tracker of journal.trackers.live) {
-    const canChange = !tracker.pinned && tracker.adapter.type.kind !== "opaque";
-    if (canChange && journal.isShared(tracker.object as object)) shared.push(tracker);
-  }
+  const shared = new Set<Tracker>();
   return ({ live, history, frame }) => {
     if (history !== live) return [];
-    const changed = shared.filter((tracker) => {
+    for (const id of movedIn(frame)) {
+      const tracker = journal.trackers.liveWithId(id);
+      const canChange = tracker && !tracker.pinned && tracker.adapter.type.kind !== "opaque";
+      if (canChange && journal.isShared(tracker.object as object)) shared.add(tracker);
+    }
+    const changed = [...shared].filter((tracker) => {
       const then = frame.world.get(tracker.id);
       return then && !tracker.fresh && !isSameNode(then, tracker.node());
     });
@@ -133,11 +138,10 @@ export class Awaits {
   readonly source: WarningSource = (live) => {
     const { trackers } = live.journal;
     const spent = new Set<number>();
-    return ({ history, frame: { world, moved, tick } }) => {
+    return ({ history, frame }) => {
       if (history !== live) return [];
-      // What has been let go of is not among the settled objects, which may be most of a world.
-      const decoded = world instanceof SettledWorld ? world.decoded : world;
-      for (const id of moved === "all" ? decoded.keys() : moved) {
+      const { world, tick } = frame;
+      for (const id of movedIn(frame)) {
         if (world.get(id)?.type.kind !== "opaque") continue;
         const object = trackers.withId(id)?.object;
         if (isResolver(object) && !trackers.find(object)) spent.add(id);

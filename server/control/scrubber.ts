@@ -4,6 +4,7 @@ import type { Warning } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
 import { RemovedObjectUndo } from "../graph/removed-object-undo.js";
 import { applyWrites, planWrites, type Substitute, type Write } from "../graph/restore.js";
+import { unsettledPart } from "../graph/settled-world.js";
 import type { Frame, History } from "../history/history.js";
 import type { LiveHistory } from "../history/live-history.js";
 import { TapeHistory } from "../history/tape-history.js";
@@ -26,10 +27,14 @@ interface Showing {
   history: History;
   /** What the live objects may differ in from the history's last frame. */
   dirty: Moved;
+  /** The next restore also wipes stray writes to settled objects, which costs a compare of them all. */
+  isThorough: boolean;
   /** Set while the live objects are not those of the head. */
   remainder: Remainder | undefined;
   readonly warners: ReturnType<WarningSource>[];
 }
+
+const ALL_IN_DOUBT = { dirty: "all", isThorough: true } as const;
 
 /** What the head had, besides its last tick, when a commit left it. */
 export type LeftHead = Pick<Showing, "removed" | "remainder">;
@@ -91,7 +96,15 @@ export class Scrubber {
     // A hook may make a tick before the first position is shown, and that must not evict it.
     live.segmenter.evictionBlocked = true;
     const warners = this.warningSources.map((source) => source(live));
-    this.showing = { live, removed, history, dirty: "all", remainder: undefined, warners };
+    this.showing = {
+      live,
+      removed,
+      history,
+      dirty: "all",
+      isThorough: false,
+      remainder: undefined,
+      warners,
+    };
     this.warnings = [];
     this.wantedTick = this.tick = live.headTick;
     this.timeMs = live.headMs;
@@ -128,7 +141,7 @@ export class Scrubber {
   /** Compares every object with the shown tick, so that no stray write during the scrub survives. */
   *confirm(): Task<void> {
     yield* wait(this.applyPending());
-    if (this.showing) this.showing.dirty = "all";
+    if (this.showing) Object.assign(this.showing, ALL_IN_DOUBT);
     this.request(this.wantedTick);
     this.isFinal = true;
     try {
@@ -143,8 +156,7 @@ export class Scrubber {
     const showing = this.showing;
     if (!showing) return;
     const { history, live } = showing;
-    showing.history = live;
-    showing.dirty = "all";
+    Object.assign(showing, ALL_IN_DOUBT, { history: live });
     try {
       do {
         this.request(live.headTick);
@@ -187,8 +199,8 @@ export class Scrubber {
     const { showing } = this;
     if (showing?.remainder) {
       this.resumePatches ??= this.context.runtime.suspendPatches?.();
-      const { live, removed } = showing;
-      this.restore(live, live.frameAt(live.headTick), "all", removed);
+      const { live } = showing;
+      this.restore({ ...showing, ...ALL_IN_DOUBT, history: live }, live.frameAt(live.headTick));
       this.backAtHead(showing);
       showing.dirty = "all";
       this.pending = true;
@@ -260,8 +272,8 @@ export class Scrubber {
     const shown = { live: showing.live, history, frame: { ...frame, moved: showing.dirty } };
     const isHead = history === showing.live && tick === history.headTick;
     const warnings = showing.warners.flatMap((warner) => warner(shown));
-    this.restore(history, frame, showing.dirty, showing.removed, () => {
-      Object.assign(showing, { remainder, dirty: new Set() });
+    this.restore(showing, frame, () => {
+      Object.assign(showing, { remainder, dirty: new Set(), isThorough: false });
       this.tick = tick;
       this.timeMs = frame.timeMs;
       this.warnings = isHead ? [] : warnings;
@@ -286,19 +298,15 @@ export class Scrubber {
     this.context.reporter.fault(new DoOverError("timeout", message), "warn");
   }
 
-  private restore(
-    history: History,
-    frame: Frame,
-    moved: Moved,
-    removed: RemovedObjectUndo,
-    written?: () => void,
-  ): void {
+  private restore(showing: Showing, frame: Frame, written?: () => void): void {
+    const { history, removed } = showing;
     const { runtime } = this.context;
     const isTape = history instanceof TapeHistory;
     const substitute = runtime.substituteFor?.(frame.world, { isTape, isCommit: this.isFinal });
-    if (substitute !== this.substitute) moved = "all";
+    const { dirty: moved, isThorough } = substitute === this.substitute ? showing : ALL_IN_DOUBT;
+    const world = isThorough ? frame.world : unsettledPart(frame.world);
     const resolver = frame.rebuild?.resolver ?? history.resolver;
-    const writes = planWrites(frame.world, moved, resolver, substitute).concat(
+    const writes = planWrites(world, moved, resolver, substitute).concat(
       moved === "all" ? removed.writesBeside(frame.world, resolver) : [],
     );
     restoreFrame(this.context, writes, { tickMs: frame.timeMs, pendingMs: 0 }, written);

@@ -95,7 +95,9 @@ export class Comparer implements Scanner {
     if (tracker.adapter.type.kind === "opaque") return false;
     if (tracker.adapter.type.kind === "typed") {
       const { bytes, liveBytes } = tracker.memo as TypedShadow;
-      return !bytes.equals(liveBytes);
+      return (
+        (tracker.object as ArrayBuffer).byteLength !== bytes.length || !bytes.equals(liveBytes)
+      );
     }
     const [keys, values] = this.read(tracker);
     if (values.length !== tracker.size) return true;
@@ -202,9 +204,14 @@ export class Comparer implements Scanner {
   }
 
   remove(tracker: Tracker): void {
+    this.forget(tracker);
+    if (tracker.adapter !== REDACTED_VALUE) this.builderFor(tracker)?.remove(tracker.id);
+  }
+
+  /** As `remove`, with nothing logged. */
+  forget(tracker: Tracker): void {
     this.rehash(tracker, 0);
     if (tracker.adapter.drifts) this.drifting.delete(tracker);
-    if (tracker.adapter !== REDACTED_VALUE) this.builderFor(tracker)?.remove(tracker.id);
   }
 
   /** Logs the drifting values, now that the tick is known to be recorded. */
@@ -224,14 +231,6 @@ export class Comparer implements Scanner {
     this.stale.length = 0;
     this.forgetTouches();
     return this.sum >>> 0;
-  }
-
-  /** For when the world has been rewound, and some shadows dropped. */
-  reset(live: Iterable<Tracker>): void {
-    this.checksum();
-    this.drifting.clear();
-    this.sum = 0;
-    for (const { hash } of live) this.sum = (this.sum + hash) | 0;
   }
 
   /** One list of names for all the objects that have them: less memory for each tick to go through. */
@@ -293,7 +292,7 @@ export class Comparer implements Scanner {
   }
 
   private relinked(tracker: Tracker): void {
-    if (tracker.pins > 0 || tracker.pinned) this.relinkedSkipped = true;
+    if (tracker.isSkipped) this.relinkedSkipped = true;
   }
 
   private link(
@@ -329,6 +328,7 @@ export class Comparer implements Scanner {
 
   private noteChange(tracker: Tracker): void {
     tracker.changedIn = this.scan;
+    tracker.chunk?.spoil();
     if (tracker.list?.rests === true) this.woken.push(tracker);
   }
 

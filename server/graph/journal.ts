@@ -11,7 +11,9 @@ import { Linker, REDACTED_VALUE } from "./linker.js";
 import type { ObjectModel } from "./object-model.js";
 import { PathRules, type Selection } from "./path-rules.js";
 import { Reachability, empty } from "./reachability.js";
+import type { Substitute } from "./restore.js";
 import { ScanSet } from "./scan-set.js";
+import type { Chunk } from "./settled-chunks.js";
 import { SettledWorld } from "./settled-world.js";
 import { claim, isShared, release } from "./sharing.js";
 import { SkippedSubtrees } from "./skipped-subtrees.js";
@@ -103,29 +105,34 @@ export class Journal {
     this.root.rules = PathRules.from(options, ["world"]);
   }
 
-  /** Reads the world as it stands, logging nothing: the start of a take. */
-  begin(tick: number): void {
+  /** Reads the world as it stands, logging nothing: the start of a take. Any of `listed` may have left it. */
+  begin(tick: number, listed: readonly Tracker[] = []): void {
     this.walkIsDue = true;
     this.scan(undefined, tick);
     this.linker.unwritten = false;
-    this.sweep(tick + 1, [...this.trackers.live], "whole");
+    this.sweep(tick + 1, [...listed, ...this.trackers.chunks.unsettled], "whole");
     this.comparer.checksum();
   }
 
   /** Starts again from a world that has been restored to `tick`. Its objects keep their ids. */
   rebase(world: World, tick: number): void {
-    this.scanSet.clear();
-    this.trackers.rewind(world, tick, this.scans + 1);
-    this.comparer.reset(this.trackers.live);
-    this.skipped.clear();
-    this.touched.clear();
-    this.missing.clear();
-    this.begin(tick);
-  }
-
-  /** How many there have been. */
-  get scans(): number {
-    return this.comparer.scan;
+    const { trackers, comparer, scanSet, skipped } = this;
+    const { chunks } = trackers;
+    const settled = world instanceof SettledWorld ? world.chunks : undefined;
+    for (const chunk of chunks.list) if (!settled?.has(chunk)) chunk.spoil();
+    chunks.dropSpoiled();
+    const listed = scanSet.lists.flatMap((list) => list.trackers);
+    scanSet.clear();
+    skipped.releaseAfter(settled ? tick : -1);
+    const leaving = [...chunks.unsettled].filter(({ id }) => !world.has(id));
+    for (const tracker of leaving) {
+      comparer.forget(tracker);
+      skipped.release(tracker);
+    }
+    trackers.remove(leaving, tick + 1);
+    trackers.rewind(world, tick, comparer.scan + 1);
+    this.touchEdited([[...chunks.unsettled].filter(({ isSkipped }) => isSkipped)]);
+    this.begin(tick, listed);
   }
 
   /** The game has asked to have something compared, or too much that may have left is being kept. */
@@ -140,6 +147,7 @@ export class Journal {
     const { takeOvers } = comparer;
     const isPartial = extent === "partial";
     this.linker.tick = tick;
+    if (extent === "thorough") this.touchEdited(this.skipped.stillObjects());
     comparer.beginScan(log);
     this.find(isPartial);
     const mustWalk = !isPartial && (extent === "thorough" || this.walkIsDue || this.needsWholeScan);
@@ -153,6 +161,7 @@ export class Journal {
     if (!isPartial) this.compareAll(scanSet.resting.typed.trackers);
     if (this.restorePointMs > 0) this.sortByActivity(isPartial);
     empty(comparer.woken);
+    this.trackers.chunks.dropSpoiled();
     comparer.idle = findings.idle =
       log !== undefined &&
       log.taped.size + log.redacted.size === size &&
@@ -182,19 +191,20 @@ export class Journal {
     return this.touched.size > 0 || suspects.some((tracker) => comparer.hasChanged(tracker));
   }
 
-  /** A settled object need only be compared with its shadow, which is several times quicker than with a node. */
-  suspects(world: World): Moved {
+  /**
+   * A settled object need only be compared with its shadow, which is several times quicker than with a node.
+   * One that a restore will write to is no longer settled.
+   */
+  suspects(world: World, substitute?: Substitute): Moved {
     if (!(world instanceof SettledWorld)) return "all";
-    const { findings } = this;
-    const differing = findings.look(() => {
-      for (const tracker of world.settled.values()) {
-        const { kind } = tracker.adapter.type;
-        if (kind === "opaque") continue;
-        // The scan of a typed array would bring its shadow up to date.
-        if (kind === "typed" || !tracker.scan?.(tracker, findings)) findings.other(tracker);
-      }
-    });
-    return new Set([...world.decoded.keys(), ...differing.map(({ id }) => id)]);
+    const chunks = [...world.chunks];
+    const hasSubstitute = ({ mentions }: Chunk): boolean =>
+      substitute !== undefined && [...mentions].some((value) => substitute(value) !== value);
+    const suspects = this.editedAmong(chunks.map(({ members }) => members)).concat(
+      chunks.filter(hasSubstitute).flatMap(({ members }) => members),
+    );
+    for (const { chunk } of suspects) chunk?.spoil();
+    return new Set([...world.decoded.keys(), ...suspects.map(({ id }) => id)]);
   }
 
   /** Nothing changed in the last scan. */
@@ -211,9 +221,11 @@ export class Journal {
     return this.comparer.checksum();
   }
 
-  /** Creates every node in `log`, as it was at the last scan. */
-  writeKeyframe(log: ChangeLog): void {
-    for (const tracker of this.trackers.live) {
+  /** Creates every node in `log`, as it was at the last scan, apart from those in the chunks that it gives. */
+  writeKeyframe(log: ChangeLog): readonly Chunk[] {
+    const { chunks } = this.trackers;
+    chunks.form();
+    for (const tracker of chunks.unsettled) {
       if (tracker.adapter === REDACTED_VALUE) continue;
       const builder = tracker.secret ? log.redacted : log.taped;
       const node = tracker.node();
@@ -227,6 +239,7 @@ export class Journal {
         builder.editBytes(tracker.id, NO_BYTES, bytes);
       } else builder.create(tracker.id, node);
     }
+    return chunks.list;
   }
 
   /** Stops comparing an object, and what only it refers to, after the next scan. */
@@ -281,6 +294,26 @@ export class Journal {
     throw new DoOverError("restore_failed", message);
   }
 
+  /** Those that have to be compared. Nothing is logged. */
+  private editedAmong(lists: Iterable<readonly Tracker[]>): Tracker[] {
+    const { findings, comparer } = this;
+    const isUnread = ({ fresh, revised }: Tracker): boolean => fresh || revised;
+    const suspects = findings.look(() => {
+      for (const trackers of lists) {
+        for (const tracker of trackers) {
+          // The scan of a typed array would bring its shadow up to date.
+          const canScan = !isUnread(tracker) && tracker.adapter.type.kind !== "typed";
+          if (!canScan || !tracker.scan?.(tracker, findings)) findings.other(tracker);
+        }
+      }
+    });
+    return suspects.filter((tracker) => isUnread(tracker) || comparer.hasChanged(tracker));
+  }
+
+  private touchEdited(lists: Iterable<readonly Tracker[]>): void {
+    for (const tracker of this.editedAmong(lists)) this.touched.add(tracker);
+  }
+
   private find(isPartial: boolean): void {
     const { findings, scanSet } = this;
     const { allRevised } = this.linker;
@@ -320,19 +353,17 @@ export class Journal {
     const holdChanges = skipped.changes;
     // What is touched counts as reached even if it has left, so the next scan has to look again.
     const others = [...touched].filter((tracker) => this.trackers.live.has(tracker));
-    const enters = (tracker: Tracker): boolean =>
-      touched.has(tracker) || (extent === "thorough" && skipped.isDeclared(tracker));
-    tree.walk(this.root, others, enters);
+    tree.walk(this.root, others, (tracker) => touched.has(tracker));
     touched.clear();
     const { revised } = this.linker;
-    const isUnusual = others.length > 0 || revised.length > 0 || extent !== "whole";
+    const isUnusual = others.length > 0 || revised.length > 0 || extent === "partial";
     for (let tracker = revised.pop(); tracker; tracker = revised.pop()) {
       if (!tracker.revised) continue;
       skipped.release(tracker);
       tree.reread(tracker);
     }
     this.skipNew();
-    if (comparer.relinkedSkipped) skipped.refresh();
+    if (comparer.relinkedSkipped) skipped.refresh(tick);
     comparer.relinkedSkipped = false;
     const candidates = tree.unreached().concat([...this.missing]);
     if (extent !== "partial") this.missing.clear();
@@ -377,7 +408,8 @@ export class Journal {
     if (declaring.size + stills.length === 0) return;
     const declared = new Set([...declaring].map((object) => this.trackers.find(object)));
     for (const tracker of stills) if (!skipped.isDeclared(tracker)) declared.add(tracker);
-    for (const tracker of declared) if (tracker?.goneAt === Infinity) skipped.skipStill(tracker);
+    for (const tracker of declared)
+      if (tracker?.goneAt === Infinity) skipped.skipStill(tracker, this.linker.tick);
     empty(stills);
     declaring.clear();
   }

@@ -1,6 +1,7 @@
 import type { World } from "../../shared/world/node.js";
 import type { Journal } from "./journal.js";
 import type { Resolver, Write } from "./restore.js";
+import { unsettledPart } from "./settled-world.js";
 import { isSnapshot } from "./snapshots.js";
 import { Tracker } from "./tracker.js";
 
@@ -26,7 +27,9 @@ export class RemovedObjectUndo {
   /** The writes that put back those which are no part of `world`. */
   writesBeside(world: World, resolver: Resolver): Write[] {
     if (this.undoing.size === 0) return [];
-    const shown = new Set([...world.keys()].map((id) => resolver.bindingOf(id)?.object));
+    const shown = new Set(
+      [...unsettledPart(world).keys()].map((id) => resolver.bindingOf(id)?.object),
+    );
     return [...this.undoing.values()].filter(
       ({ binding: { object }, from, to }) =>
         from !== to && !shown.has(object) && !this.journal.isShared(object as object),

@@ -32,7 +32,7 @@ export interface Resolver {
   /** Makes sure that what moved has a binding, and says what must now be compared. */
   bind?(world: World, moved: Moved): Moved;
   /** The nodes of a world that the live objects may differ from, if it can rule any out. */
-  suspects?(world: World): Moved;
+  suspects?(world: World, substitute?: Substitute): Moved;
   /** Adapts what a tape from another process holds to the object that stands for it here. */
   fit?(binding: Binding, node: WorldNode, recorded: Contents, live: Contents): Contents;
 }
@@ -53,7 +53,7 @@ function keepExcluded({ rules }: Binding, live: Contents, to: Contents): void {
   });
 }
 
-/** Gives what is written in place of a recorded value or key: mostly the value itself. */
+/** Gives what is written in place of a recorded value or key. Only a text or an opaque object is ever replaced. */
 export type Substitute = (value: unknown) => unknown;
 
 function planWrite(
@@ -96,7 +96,7 @@ export function planWrites(
   substitute?: Substitute,
 ): Write[] {
   moved = resolver.bind?.(world, moved) ?? moved;
-  if (moved === "all" && !substitute) moved = resolver.suspects?.(world) ?? moved;
+  if (moved === "all") moved = resolver.suspects?.(world, substitute) ?? moved;
   const writes: Write[] = [];
   for (const id of moved === "all" ? world.keys() : moved) {
     const node = world.get(id);

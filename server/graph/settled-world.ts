@@ -1,49 +1,34 @@
 import type { World, WorldNode } from "../../shared/world/node.js";
-import { REDACTED_VALUE } from "./linker.js";
+import type { Chunk } from "./settled-chunks.js";
 import type { TrackerTable } from "./tracker-table.js";
 import type { Tracker } from "./tracker.js";
 
-/** The still and frozen objects that have been as they are now since a scan, which made a tick. By id. */
-export function settledSince(
-  { live }: TrackerTable,
-  scan: number,
-  tick: number,
-): Map<number, Tracker> {
-  const settled = new Map<number, Tracker>();
-  for (const tracker of live) {
-    if (tracker.pins === 0 && tracker.pinned === undefined) continue;
-    if (tracker.changedIn > scan || tracker.bornAt > tick) continue;
-    if (tracker.adapter !== REDACTED_VALUE && !tracker.adapter.drifts)
-      settled.set(tracker.id, tracker);
-  }
-  return settled;
-}
-
 /**
- * A past tick, of which only part was decoded. The rest is `settled`, and is read from the shadows when it
- * is asked for. It is good until the journal's next scan.
+ * A past tick, of which only part was decoded. The rest is in `chunks`, and is read from the shadows when
+ * it is asked for. It is good until the journal's next scan.
  */
 export class SettledWorld implements World {
   constructor(
     readonly decoded: World,
-    readonly settled: ReadonlyMap<number, Tracker>,
+    readonly chunks: ReadonlySet<Chunk>,
+    private readonly trackers: TrackerTable,
   ) {}
 
   get size(): number {
-    return this.decoded.size + this.settled.size;
+    return [...this.chunks].reduce((sum, { members }) => sum + members.length, this.decoded.size);
   }
 
   has(id: number): boolean {
-    return this.decoded.has(id) || this.settled.has(id);
+    return this.decoded.has(id) || this.settled(id) !== undefined;
   }
 
   get(id: number): WorldNode | undefined {
-    return this.decoded.get(id) ?? this.settled.get(id)?.node();
+    return this.decoded.get(id) ?? this.settled(id)?.node();
   }
 
   *keys(): MapIterator<number> {
     yield* this.decoded.keys();
-    yield* this.settled.keys();
+    for (const { members } of this.chunks) for (const { id } of members) yield id;
   }
 
   *values(): MapIterator<WorldNode> {
@@ -52,7 +37,7 @@ export class SettledWorld implements World {
 
   *entries(): MapIterator<[number, WorldNode]> {
     yield* this.decoded;
-    for (const [id, tracker] of this.settled) yield [id, tracker.node()];
+    for (const { members } of this.chunks) for (const one of members) yield [one.id, one.node()];
   }
 
   [Symbol.iterator](): MapIterator<[number, WorldNode]> {
@@ -62,4 +47,13 @@ export class SettledWorld implements World {
   forEach(visit: (node: WorldNode, id: number, world: World) => void): void {
     for (const [id, node] of this) visit(node, id, this);
   }
+
+  private settled(id: number): Tracker | undefined {
+    const tracker = this.trackers.liveWithId(id);
+    return tracker?.chunk && this.chunks.has(tracker.chunk) ? tracker : undefined;
+  }
 }
+
+/** All of a world that can differ from the last scan. */
+export const unsettledPart = (world: World): World =>
+  world instanceof SettledWorld ? world.decoded : world;

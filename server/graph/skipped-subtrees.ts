@@ -32,7 +32,8 @@ export class SkippedSubtrees {
   readonly loosened: Tracker[] = [];
   /** Grows whenever the set of skipped trackers changes. */
   changes = 0;
-  private readonly declared = new Set<Tracker>();
+  /** What is still, with the tick since which it has held the same objects. */
+  private readonly declared = new Map<Tracker, number>();
 
   /** `onToggle` is called when a tracker begins or ceases to be skipped. */
   constructor(private readonly onToggle: (tracker: Tracker) => void) {}
@@ -49,14 +50,20 @@ export class SkippedSubtrees {
     }
   }
 
-  skipStill(tracker: Tracker): void {
-    this.declared.add(tracker);
+  skipStill(tracker: Tracker, tick: number): void {
+    this.declared.set(tracker, tick);
     this.hold(tracker, reachableFrom(tracker));
   }
 
   /** After a reference changed somewhere under a still object. */
-  refresh(): void {
-    for (const tracker of this.declared) this.skipStill(tracker);
+  refresh(tick: number): void {
+    for (const tracker of this.declared.keys()) this.skipStill(tracker, tick);
+  }
+
+  /** Lists of all that is still. They may overlap. */
+  *stillObjects(): Generator<readonly Tracker[]> {
+    yield [...this.declared.keys()];
+    for (const { pinned = [] } of this.declared.keys()) yield pinned;
   }
 
   isDeclared(tracker: Tracker): boolean {
@@ -68,9 +75,9 @@ export class SkippedSubtrees {
     this.hold(tracker, undefined);
   }
 
-  clear(): void {
-    this.declared.clear();
-    this.loosened.length = 0;
+  /** Releases what was declared still after a tick, or has held other objects since. */
+  releaseAfter(tick: number): void {
+    for (const [tracker, since] of this.declared) if (since > tick) this.release(tracker);
   }
 
   private hold(tracker: Tracker, held: Tracker[] | undefined): void {

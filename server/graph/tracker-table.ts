@@ -4,6 +4,7 @@ import { formatPath } from "../../shared/world/path.js";
 import { Grave, isOrdinary } from "./grave.js";
 import { ObjectSizes, hidesMemory } from "./object-sizes.js";
 import { ReplacedObjects, type Charge } from "./replaced-objects.js";
+import { SettledChunks } from "./settled-chunks.js";
 import { claim, release } from "./sharing.js";
 import { Tracker, type Adapter } from "./tracker.js";
 
@@ -23,8 +24,10 @@ const wasReset = (link: Tracker | undefined): boolean => link?.fresh === true;
  * After a rewind a shadow is still good to compare with, unless it leads to a tracker that has left or
  * that stands for another object. Reading is also what applies path rules, and takes in a drifting value.
  */
-const mustBeReadAnew = ({ rules, adapter, links, keyLinks }: Tracker): boolean =>
-  Boolean(rules || adapter.drifts || links?.some(wasReset) || keyLinks?.some(wasReset));
+const mustBeReadAnew = ({ rules, isSkipped, adapter, links, keyLinks }: Tracker): boolean =>
+  Boolean(
+    (rules && !isSkipped) || adapter.drifts || links?.some(wasReset) || keyLinks?.some(wasReset),
+  );
 
 /** The trackers that a table had at one moment, whatever it has forgotten since. */
 export interface RememberedTrackers {
@@ -42,7 +45,7 @@ export interface GivenIds {
 /** The trackers of the world's objects, and of removed ones that a rewind could bring back. */
 export class TrackerTable {
   readonly live = new Set<Tracker>();
-
+  readonly chunks = new SettledChunks(this.live);
   replaced = new ReplacedObjects();
   private graveBytes = 0;
   /** The last tick at which an object left that may hold more memory than can be counted. */
@@ -73,6 +76,11 @@ export class TrackerTable {
     return trackerOf(this.byId.get(id));
   }
 
+  liveWithId(id: number): Tracker | undefined {
+    const entry = this.byId.get(id);
+    return entry instanceof Tracker ? entry : undefined;
+  }
+
   /** Runs `work`, in which each of these objects gets the id that an earlier journal gave it. Others get higher ones. */
   withIds({ byObject, next }: GivenIds, work: () => void): void {
     this.nextId = Math.max(this.nextId, next);
@@ -99,6 +107,8 @@ export class TrackerTable {
     for (const tracker of trackers) {
       this.leave(tracker);
       tracker.goneAt = tick;
+      // A path through removed objects would keep them all, however long ago they left the window.
+      tracker.parent = undefined;
     }
   }
 
@@ -150,16 +160,17 @@ export class TrackerTable {
     this.replaced.forgetUntil(tick);
   }
 
-  /** Takes the registry back to a tick at which `ids` were in the world. The next `scan` must compare every tracker. */
+  /**
+   * Takes the registry back to a tick at which `ids` were in the world, once all others have been removed.
+   * The next `scan` must compare every tracker that is not settled.
+   */
   rewind(ids: ReadonlyMap<number, unknown>, tick: number, scan: number): void {
-    const leaving = [...this.live].filter(({ id }) => !ids.has(id));
-    this.remove(leaving, tick + 1);
+    const { unsettled } = this.chunks;
     // These may be about to stand for another object.
-    const entering = [...this.live].filter(({ predecessors }) => predecessors);
+    const entering = [...unsettled].filter(({ predecessors }) => predecessors);
     for (const tracker of entering) this.leave(tracker);
-    const outdated = [...this.live].filter(mustBeReadAnew);
+    const outdated = [...unsettled].filter(mustBeReadAnew);
     for (const tracker of outdated) tracker.reset();
-    for (const tracker of this.live) tracker.unpin();
     this.replaced.rewind(tick);
     this.graves = this.graves.filter((grave) => {
       const isAlive = ids.has(grave.id);
@@ -178,30 +189,40 @@ export class TrackerTable {
 
   /** Call it before a `rewind` that may be taken back. */
   remember(): RememberedTrackers {
-    const byId = new Map(this.byId);
+    const lists = [[...this.chunks.unsettled], ...this.chunks.list.map(({ members }) => members)];
     const graves = this.graves.map((grave) => ({ grave, goneAt: grave.goneAt }));
     const replaced = this.replaced.remember();
+    // Most commits stand, and need no more than the lists.
+    let byId: Map<number, Tracker | Grave> | undefined;
+    const had = (): Map<number, Tracker | Grave> =>
+      (byId ??= new Map(
+        [...lists.flat(), ...graves.map(({ grave }) => grave)].map((one) => [one.id, one]),
+      ));
     const readmit = (): void => {
       for (const { grave, goneAt } of graves) {
         if (this.byId.get(grave.id) instanceof Tracker) continue;
         grave.goneAt = goneAt;
         if (!this.byId.has(grave.id)) this.bury(grave);
       }
-      for (const [id, entry] of byId) {
+      for (const [id, entry] of had()) {
         if (!this.byId.has(id)) this.bury(new Grave(trackerOf(entry) as Tracker, Infinity, 0));
       }
       replaced.readmit();
     };
     const withId = (id: number): Tracker | undefined => {
       // One that the table still has may have been given another tracker since.
-      const tracker = byId.has(id) ? trackerOf(this.byId.get(id) ?? byId.get(id)) : undefined;
+      const tracker = had().has(id) ? trackerOf(this.byId.get(id) ?? had().get(id)) : undefined;
       return tracker && replaced.bindingOf(tracker);
     };
     return { withId, readmit };
   }
 
   clear(): void {
-    for (const tracker of this.live) this.leave(tracker);
+    for (const tracker of this.live) {
+      this.leave(tracker);
+      tracker.parent = tracker.pinned = undefined;
+    }
+    this.chunks.dropSpoiled();
     this.byId.clear();
     this.graves = [];
     this.replaced = new ReplacedObjects();
@@ -210,6 +231,7 @@ export class TrackerTable {
 
   private enter(tracker: Tracker): void {
     this.live.add(tracker);
+    this.chunks.enter(tracker);
     if (isReference(tracker.object)) {
       this.byObject.set(tracker.object, tracker);
     }
@@ -218,6 +240,7 @@ export class TrackerTable {
 
   private leave(tracker: Tracker): void {
     this.live.delete(tracker);
+    this.chunks.leave(tracker);
     if (this.byObject.get(tracker.object) === tracker) this.byObject.delete(tracker.object);
     release(tracker, this);
     tracker.reset();

@@ -10,6 +10,7 @@ import {
 import { formatPath } from "../../shared/world/path.js";
 import type { PathRules } from "./path-rules.js";
 import type { Predecessors } from "./replaced-objects.js";
+import type { Chunk } from "./settled-chunks.js";
 import { NO_SLAB, type Slab } from "./slabs.js";
 import type { Shape, TrackerList } from "./tracker-list.js";
 
@@ -124,6 +125,8 @@ export class Tracker extends Ref implements Binding {
   readonly adapter: Adapter;
   /** How many trackers that are not compared hold it. */
   pins = 0;
+  /** Where it has been encoded for keyframes, if it is settled. */
+  chunk: Chunk | undefined = undefined;
   /** Its share of the world's checksum. */
   hash = 0;
   /** The part of that which comes from its keys, once it is known. They seldom change. */
@@ -142,6 +145,11 @@ export class Tracker extends Ref implements Binding {
     super(id);
     this.object = object;
     this.adapter = adapter;
+  }
+
+  /** It is still or frozen, or is held by something that is. */
+  get isSkipped(): boolean {
+    return this.pins > 0 || this.pinned !== undefined;
   }
 
   /** What the object held at a position. */
@@ -234,16 +242,7 @@ export class Tracker extends Ref implements Binding {
   /** Makes it as it was before it was first read. */
   reset(): void {
     this.dropShadow();
-    // A path through removed objects would keep them all, however long ago they left the window.
-    this.parent = undefined;
     this.fresh = true;
-    this.hash = 0;
-    this.unpin();
-  }
-
-  unpin(): void {
-    this.pinned = undefined;
-    this.pins = 0;
   }
 
   /** Drops what was worked out from its keys or its length. */

@@ -206,7 +206,7 @@ export class LiveHistory implements History {
     const { window } = this.segmenter;
     this.segmenter.flush();
     this.segmenter.evictionBlocked = true;
-    const cursor = (this.cursor ??= new WindowCursor(window, this.journal));
+    const cursor = (this.cursor ??= new WindowCursor(window, this.journal.trackers));
     let moved = cursor.seek(tick);
     const replaced = this.journal.trackers.replaced.show(tick);
     if (moved !== "all") for (const id of replaced) moved.add(id);

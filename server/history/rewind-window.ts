@@ -1,6 +1,7 @@
+import { concatBytes } from "../../shared/bytes.js";
 import { readStreamsNow } from "../../shared/timeline/blocks.js";
 import { SEGMENT_STREAMS } from "../../shared/timeline/ops.js";
-import { Segment, segmentCache, type Ids } from "../../shared/timeline/segment.js";
+import { Segment, segmentCache } from "../../shared/timeline/segment.js";
 import {
   TIME_SLACK_MS,
   Timeline,
@@ -8,11 +9,14 @@ import {
   timeOfTick,
   type Part,
 } from "../../shared/timeline/timeline.js";
+import type { Chunk } from "../graph/settled-chunks.js";
 
 /** What sealing makes of a part: the half that also goes on the tape, and the redacted half. */
 export interface SealedPart {
   taped: Uint8Array;
   redacted?: Uint8Array;
+  /** Where each chunk of a keyframe lies in `taped`, in order. */
+  chunks?: ReadonlyMap<Chunk, readonly [start: number, end: number]>;
 }
 
 export interface WindowPart extends Part {
@@ -20,8 +24,6 @@ export interface WindowPart extends Part {
   readonly deltasMs: readonly number[];
   /** The ticks that were compared whole, in order. Unset if all were. */
   readonly restorePoints?: readonly number[] | undefined;
-  /** For a keyframe that this journal wrote: how many scans it had made. */
-  readonly scan?: number;
   /** Filled in once the part has been sealed. */
   readonly sealed: Partial<SealedPart>;
 }
@@ -37,11 +39,23 @@ function bytesOf({ sealed, deltasMs, restorePoints = [] }: WindowPart): number {
   );
 }
 
-/** Both halves of a part, without the nodes that are `leftOut`. */
-export function decodePart({ sealed }: WindowPart, leftOut?: Ids): Segment {
+function without({ taped, chunks }: SealedPart, skipped: ReadonlySet<Chunk>): Uint8Array {
+  const pieces: Uint8Array[] = [];
+  let from = 0;
+  for (const [chunk, [start, end]] of chunks ?? []) {
+    if (!skipped.has(chunk)) continue;
+    pieces.push(taped.subarray(from, start));
+    from = end;
+  }
+  return concatBytes([...pieces, taped.subarray(from)]);
+}
+
+/** Both halves of a part, without the chunks that are `skipped`. */
+export function decodePart(part: WindowPart, skipped?: ReadonlySet<Chunk>): Segment {
+  const sealed = part.sealed as SealedPart;
   const decode = (bytes: Uint8Array): Segment =>
-    new Segment(readStreamsNow(bytes, SEGMENT_STREAMS), leftOut);
-  const segment = decode(sealed.taped as Uint8Array);
+    new Segment(readStreamsNow(bytes, SEGMENT_STREAMS));
+  const segment = decode(skipped ? without(sealed, skipped) : sealed.taped);
   if (sealed.redacted) segment.absorb(decode(sealed.redacted));
   return segment;
 }

@@ -8,6 +8,7 @@ import { TIME_SLACK_MS, tickAtTime, timeOfTick } from "../../shared/timeline/tim
 import type { World } from "../../shared/world/node.js";
 import type { ChangeLog } from "../graph/comparer.js";
 import type { Extent, Journal } from "../graph/journal.js";
+import { sealWithChunks, type Chunk } from "../graph/settled-chunks.js";
 import { RewindWindow, type WindowPart } from "./rewind-window.js";
 import { SealQueue } from "./seal-queue.js";
 import type { TapeOutput } from "./tape-output.js";
@@ -299,8 +300,8 @@ export class Segmenter {
 
   private addKeyframe(): void {
     const log = { taped: new SegmentBuilder(), redacted: new SegmentBuilder() };
-    this.journal.writeKeyframe(log);
-    this.keyframeWeight = weightOf(log);
+    const chunks = this.journal.writeKeyframe(log);
+    this.keyframeWeight = chunks.reduce((sum, { weight }) => sum + weight, weightOf(log));
     this.weightSinceKeyframe = 0;
     const { take, headTick: tick, headMs: ms } = this;
     const extent = { take, fromTick: tick, toTick: tick, fromMs: ms, toMs: ms, empty: false };
@@ -310,22 +311,24 @@ export class Segmenter {
       ...extent,
       deltasMs: [0],
       restorePoints,
-      scan: this.journal.scans,
       sealed: {},
     };
     this.window.timeline.add(part);
-    this.sealQueue.add(this.seal(part, log, { deltasMs: [], checksums: [] }));
+    this.sealQueue.add(this.seal(part, log, { deltasMs: [], checksums: [] }, chunks));
   }
 
   private *seal(
     part: WindowPart,
     { taped, redacted }: ChangeLog,
     times: SegmentTimes,
+    chunks: readonly Chunk[] = [],
   ): Steps<void> {
-    part.sealed.taped = (yield* taped.seal(times)).bytes;
+    const { bytes, places } = yield* sealWithChunks(taped, times, chunks);
+    part.sealed.taped = bytes;
+    if (places.size > 0) part.sealed.chunks = places;
     if (redacted.size > 0)
       part.sealed.redacted = (yield* redacted.seal({ ...times, checksums: [] })).bytes;
-    this.tape?.add({ ...part, empty: taped.size === 0 }, part.sealed.taped);
+    this.tape?.add({ ...part, empty: taped.size + chunks.length === 0 }, bytes);
     this.window.recount();
   }
 

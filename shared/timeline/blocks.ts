@@ -9,11 +9,17 @@ const BLOCK_BYTES = 32 * 1024;
 const NOT_WORTH_DEFLATING = 40;
 const BLOCKS_SKIPPED_AFTER_NOISE = 15;
 
+/** Writes a stream, or the rest of one, and the zero that ends it. */
+export function* writeBlocks(out: ByteWriter, bytes: Uint8Array, noise?: number): Steps<void> {
+  yield* appendBlocks(out, bytes, noise);
+  out.byte(0);
+}
+
 /**
- * Writes a stream as blocks that are each deflated or stored, ending with a zero. A block that keeps more
- * than the share `noise` of its bytes has the next few stored without a try.
+ * Writes part of a stream as blocks that are each deflated or stored. A block that keeps more than the
+ * share `noise` of its bytes has the next few stored without a try.
  */
-export function* writeBlocks(out: ByteWriter, bytes: Uint8Array, noise = 0.88): Steps<void> {
+export function* appendBlocks(out: ByteWriter, bytes: Uint8Array, noise = 0.88): Steps<void> {
   let skip = 0;
   for (let start = 0; start < bytes.length; start += BLOCK_BYTES) {
     const block = bytes.subarray(start, start + BLOCK_BYTES);
@@ -28,7 +34,6 @@ export function* writeBlocks(out: ByteWriter, bytes: Uint8Array, noise = 0.88): 
     else out.raw(block);
     if (tried) yield;
   }
-  out.byte(0);
 }
 
 type Piece = Uint8Array | Promise<Uint8Array>;

@@ -1,8 +1,8 @@
-import { ByteWriter, bytesOf } from "../bytes.js";
+import { ByteWriter, bytesOf, concatBytes } from "../bytes.js";
 import { limits } from "../limits.js";
 import type { Steps } from "../steps.js";
 import type { NodeType, TypedArray, Value, WorldNode } from "../world/node.js";
-import { writeBlocks } from "./blocks.js";
+import { appendBlocks, writeBlocks } from "./blocks.js";
 import { DELTA_PARTS, encodeDelta, type ByteDelta, type Effort } from "./byte-delta.js";
 import { Column, PACES, writeColumn } from "./columns.js";
 import { NumberLog, SHORT_COLUMN } from "./number-log.js";
@@ -22,6 +22,13 @@ const columnTicks = new Uint16Array(limits.segmentTicks);
 export interface SegmentTimes {
   deltasMs: ArrayLike<number>;
   checksums: [tick: number, checksum: number][];
+}
+
+export interface Sealed {
+  bytes: Uint8Array;
+  weight: number;
+  /** Where in `bytes` the first chunk starts. The others follow it, and any may be cut out. */
+  chunksAt: number;
 }
 
 function sameKeys(a: readonly Value[] | undefined, b: readonly Value[]): boolean {
@@ -206,12 +213,20 @@ export class SegmentBuilder {
     return this.log.retract(handle - this.firstHandle);
   }
 
-  *seal(times: SegmentTimes): Steps<{ bytes: Uint8Array; weight: number }> {
+  /** Its creates as blocks that any keyframe of format 2 can take in as they are. */
+  *sealChunk(): Steps<Uint8Array> {
+    const out = new ByteWriter();
+    yield* appendBlocks(out, concatBytes([Uint8Array.of(OP.restart), this.ops.bytes()]));
+    return out.bytes();
+  }
+
+  *seal(times: SegmentTimes, chunks: readonly Uint8Array[] = []): Steps<Sealed> {
     const { log } = this;
     const head = new ByteWriter();
     const numbers = new ByteWriter();
     const paces = writeTimes(head, times);
     head.raw(this.ops.bytes());
+    const beforeChunks = chunks.length > 0 ? head.length : 0;
     head.byte(OP.end);
     const columns = log.inOrder();
     head.uint(columns.length);
@@ -227,9 +242,13 @@ export class SegmentBuilder {
       for (const delta of this.deltas) head.sized(delta[part]);
     const out = new ByteWriter();
     // The literals of a delta deflate by only a tenth, but are most of it.
-    yield* writeBlocks(out, head.bytes(), this.deltas.length > 0 ? 0.97 : undefined);
+    const noise = this.deltas.length > 0 ? 0.97 : undefined;
+    if (beforeChunks > 0) yield* appendBlocks(out, head.bytes().subarray(0, beforeChunks));
+    const chunksAt = out.length;
+    for (const chunk of chunks) out.raw(chunk);
+    yield* writeBlocks(out, head.bytes().subarray(beforeChunks), noise);
     yield* writeBlocks(out, numbers.bytes());
-    return { bytes: out.bytes().slice(), weight: this.weight };
+    return { bytes: out.bytes().slice(), weight: this.weight, chunksAt };
   }
 
   /** Apart from `seal`, because V8 keeps throwing away what it compiles for a generator this rare. */

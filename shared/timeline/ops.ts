@@ -13,6 +13,8 @@ export const OP = {
   editText: 7,
   /** From format 2 on: all the cells of a typed node, made from those before. */
   editBytes: 8,
+  /** From format 2 on: what follows refers to no earlier id, type or text of the stream. */
+  restart: 9,
 } as const;
 
 /** A segment is two streams: times, operations and the table of columns; then the columns. */

@@ -40,8 +40,6 @@ function readTextDelta(input: ValueReader): TextDelta {
   return { headFrom, headLength, added, tailFrom, tailLength };
 }
 
-export type Ids = Pick<ReadonlySet<number>, "has">;
-
 /** A decoded segment or keyframe. Its columns are decoded only when, and as far as, they are read. */
 export class Segment {
   readonly tracks = new Map<number, Track>();
@@ -59,11 +57,7 @@ export class Segment {
   private cost = 0;
   private columnValues = 0;
 
-  /** Nodes that are `leftOut` of a keyframe get no track. */
-  constructor(
-    [head, numbers]: Uint8Array[],
-    private readonly leftOut?: Ids,
-  ) {
+  constructor([head, numbers]: Uint8Array[]) {
     const input = new ValueReader(head);
     this.numbers = new ByteReader(numbers);
     this.readTimes(input);
@@ -143,12 +137,15 @@ export class Segment {
         tick += input.count(this.ticks - tick, "a step to a later tick");
         continue;
       }
+      if (op === OP.restart) {
+        this.spend(ITEM_COST);
+        input.restart();
+        id = 0;
+        continue;
+      }
       id += input.int();
       if (op === OP.create || op === OP.createAlike) {
-        const { cost } = this;
-        const node = this.readNode(input, op, lastKeys);
-        if (this.leftOut?.has(id)) this.cost = cost;
-        else this.add(id, { op: "create", tick, node });
+        this.add(id, { op: "create", tick, node: this.readNode(input, op, lastKeys) });
       } else if (op === OP.set) {
         this.add(id, { op: "set", tick, position: input.uint(), value: input.value() });
       } else if (op === OP.splice) {
@@ -163,7 +160,7 @@ export class Segment {
       } else if (op === OP.editBytes) {
         const edit = this.readBytesEdit(input, tick);
         edits.push(edit);
-        if (!this.leftOut?.has(id)) this.add(id, edit);
+        this.add(id, edit);
       } else {
         throw malformed(`${op} is not an operation`);
       }

@@ -132,9 +132,16 @@ function parseType(text: string): NodeType {
 }
 
 export class ValueReader extends ByteReader {
-  private readonly texts: string[] = [];
-  private readonly types: NodeType[] = [];
+  private texts: string[] = [];
+  private types: NodeType[] = [];
   private lastRef = 0;
+
+  /** Reads on as if the stream began here. */
+  restart(): void {
+    this.texts = [];
+    this.types = [];
+    this.lastRef = 0;
+  }
 
   value(): Value {
     const tag = this.byte();

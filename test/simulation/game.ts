@@ -30,6 +30,7 @@ export class Rig {
   breaksOnce = false;
   /** Timers that are closures cannot be rebuilt from a tape. */
   closures = false;
+  isPlainStill = false;
   onDraw = (_count: number, _value: number): void => undefined;
   onRing = (_wasDue: boolean): void => undefined;
   aroundHook = (change: () => unknown): unknown => change();
@@ -92,6 +93,7 @@ export function gameOn(rig: Rig) {
 
     movePlain() {
       for (let left = 2; left > 0; left--) mutate(this.plain, rig.random, rig.spare);
+      if (rig.isPlainStill) this.doover.changed(this.plain);
       rig.plainMoves++;
     }
 

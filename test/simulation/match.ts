@@ -3,6 +3,7 @@ import type { Clock } from "@sinonjs/fake-timers";
 import { connect, type Remote } from "doover/client";
 import { openTape, type Tape } from "doover/tape";
 import type { HeadlessPlayer } from "../../server/replay/headless/player.js";
+import { Chunk } from "../../server/graph/settled-chunks.js";
 import { HeadlessRoom } from "../../server/replay/headless/room.js";
 import { assertPicture, outline } from "../support/graphs.js";
 import { seeded, type Random } from "../support/random.js";
@@ -50,6 +51,9 @@ export class Match {
       countdownMs: random.pick([0, 70]),
       restorePointMs: random.pick([0, 0, 100, 1000]),
     };
+    // With restore points, `changed` would make ticks whole that the model does not know of.
+    rig.isPlainStill = this.rules.restorePointMs === 0 && seed % 2 === 1;
+    Chunk.cells = [8192, 1, 20][seed % 3];
     this.store = new SimulatedStore(random);
     rig.closures = random.chance(0.5);
     rig.onRing = (wasDue) => wasDue || failures.push(new Error("T2: a timer fired out of turn."));
@@ -88,6 +92,7 @@ export class Match {
       windowSeconds: rules.windowMs / 1000,
       resumeCountdownMs: rules.countdownMs,
       restorePointMs: rules.restorePointMs,
+      still: this.rig.isPlainStill ? ["plain"] : [],
       authorize: ({ sessionId }: { sessionId: string }) => mayCommand(sessionId),
       ...options,
     };

@@ -3,6 +3,7 @@ import { Callbacks, StateView, schema, t } from "@colyseus/schema";
 import { MemoryTapeStore } from "doover";
 import { replayRoom } from "doover/testing";
 import { describe, expect, test, vi } from "vitest";
+import { useChunksOf } from "../../support/chunks.js";
 import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
 import { until } from "../../support/rooms.js";
 
@@ -277,6 +278,28 @@ test("a seat follows its person through one new session after another, and so do
   await game.agree();
   expect([heroes(third.room.state), paid.mock.calls.length]).toEqual([["ann 1400", "bo 0"], 1]);
   await expectReplay(game, Holding);
+});
+
+test("a session id or a client among settled objects follows its person too", async () => {
+  useChunksOf(1);
+  class Claiming extends Leaving {
+    claims: any[] = [];
+    onJoin(client: any, options: any) {
+      super.onJoin(client, options);
+      this.claims.push({ owner: client.sessionId }, { client });
+      this.plugins.doover.still(this.claims);
+    }
+  }
+  const { game, run } = await crashed(Claiming);
+  // A commit writes a keyframe, which has the claims in chunks.
+  await run("seek 4", "commit", "resume");
+  const ann = await game.join({ name: "ann" });
+  pass(500);
+  await run("seek 4");
+  expect(game.room.claims[2].owner).toBe(ann.id);
+  await run("commit");
+  const [, , { owner }, { client }] = game.room.claims;
+  expect([owner, client]).toEqual([ann.id, game.room.clients.getById(ann.id)]);
 });
 
 test("a second tab does not take the seat of one that is still connected", async () => {

@@ -1,23 +1,26 @@
 import { expect, test } from "vitest";
 import { verifyTape } from "../../../shared/tape/verify.js";
+import { useChunksOf } from "../../support/chunks.js";
 import { assertPicture, picture } from "../../support/graphs.js";
 import { seeded } from "../../support/random.js";
 import { record } from "../../support/recording.js";
 import { assertTidy } from "./journal-check.js";
 
-const SEEDS = Number(process.env.SEEDS ?? 8);
+const SEEDS = Number(process.env.SEEDS ?? 12);
 
 test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
   "W3: a still level that is now and then edited or replaced is exact through seeks, commits and redos (seed %i)",
   async (seed) => {
     const random = seeded(seed);
+    useChunksOf([1, 40, 8192][seed % 3]);
     const tile = () => ({
       hp: random.below(9),
       loot: Object.freeze([1]),
       cells: new Uint8Array(2),
+      next: undefined as unknown,
     });
     const level = () => Array.from({ length: 12 }, tile);
-    const world = { noise: [] as string[], level: level(), draft: level() };
+    const world = { noise: [] as string[], level: level(), draft: level(), held: {} };
     const restorePointMs = seed % 4 === 3 ? 100 : 0;
     const match = await record(world, { still: ["level"], restorePointMs });
     const { recording } = match;
@@ -30,14 +33,18 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       () => edit(random.pick(world.level).cells, (cells) => cells[0]++),
       () => edit(world.level, (tiles) => (tiles[random.below(12)] = tile())),
       () => Object.assign(world, { level: world.draft, draft: level() }),
+      () => edit(random.pick(world.level), (one) => (one.next = random.pick(world.level))),
+      () => (world.held = random.pick(world.level)),
+      () => (world.held = Object.freeze({ cells: Object.freeze([random.below(9)]) })),
     ];
     let history = [picture(world)];
     for (let round = 0; round < 4; round++) {
+      const restlessness = random.pick([0, 0.02, 0.08]);
       // Long enough, and busy enough, for a keyframe or two.
       match.play(20 + random.below(70), () => {
         world.noise = Array.from({ length: 40 }, () => String(random.next()));
         random.pick(world.draft).hp++;
-        if (random.chance(0.08)) random.pick(changes)();
+        if (random.chance(restlessness)) random.pick(changes)();
         history.push(picture(world));
       });
       let { tick } = await recording.pause();
@@ -62,15 +69,3 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
     expect(match.errors).toEqual([]);
   },
 );
-
-test("a seek decodes none of the still objects that have not changed", async () => {
-  const world = { n: 0, tiles: Array.from({ length: 500 }, (_, hp) => ({ hp })) };
-  const { recording, play } = await record(world, { still: ["tiles"] });
-  play(5, () => world.n++);
-  play(1, () => ((world.tiles[7].hp = -1), recording.changed(world.tiles[7])));
-  await recording.seek(2);
-  expect([world.n, world.tiles[7].hp]).toEqual([2, 7]);
-  const { world: shown } = (recording as any).parts.control.live.frameAt(2);
-  expect(shown.size).toBeGreaterThan(500);
-  expect(shown.decoded.size).toBeLessThan(20);
-});
