@@ -1,8 +1,11 @@
 /** Short enough that a match in the same process does not miss a tick. */
 const SLICE_MS = 4;
+/** No slice begins later than this in one turn of the event loop, however many jobs are waiting. */
+const TURN_MS = 12;
 
 // Taken now, so that neither a match's timers nor a test's stand in for them later.
 const { setImmediate: immediate, setTimeout: timeout } = globalThis;
+const later: (callback: () => void) => unknown = immediate ?? timeout;
 const now = performance.now.bind(performance);
 
 /**
@@ -10,6 +13,18 @@ const now = performance.now.bind(performance);
  * busy thread the rest of one would make the others due, and the job would take a turn for each of its steps.
  */
 let wokeAt = 0;
+let turnBeganAt: number | undefined;
+/** They wake in this order, so that long jobs cannot keep a short one waiting. */
+const resting: (() => void)[] = [];
+
+function wakeNext(): void {
+  if (turnBeganAt === undefined) {
+    turnBeganAt = now();
+    later(() => (turnBeganAt = undefined));
+  }
+  if (now() - turnBeganAt < TURN_MS) resting.shift()?.();
+  else later(wakeNext);
+}
 
 /** Lets long work share its thread: `if (slicer.due) await slicer.rest()`. */
 export class TimeSlicer {
@@ -21,7 +36,8 @@ export class TimeSlicer {
   }
 
   async rest(): Promise<void> {
-    await new Promise((resolve) => (immediate ?? timeout)(resolve as () => void));
+    later(wakeNext);
+    await new Promise<void>((resolve) => resting.push(resolve));
     wokeAt = now();
   }
 }

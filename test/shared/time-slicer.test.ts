@@ -25,3 +25,27 @@ async function turnsOfJob(slicerCount: number) {
 test("on a busy thread, a job gets a whole slice in each turn, however many slicers its loops have", async () => {
   expect([await turnsOfJob(1), await turnsOfJob(3)]).toEqual([20, 20]);
 });
+
+test("many jobs share the slices of one turn, and take turns", async () => {
+  const order: number[] = [];
+  let working = 40;
+  const job = async (name: number) => {
+    const slicer = new TimeSlicer();
+    for (let slice = 0; slice < 3; slice++) {
+      await slicer.rest();
+      order.push(name);
+      while (!slicer.due) clockMs += 1;
+    }
+    working--;
+  };
+  const names = Array.from({ length: working }, (_, name) => name);
+  for (const name of names) void job(name);
+  let longestMs = 0;
+  while (working > 0) {
+    const before = clockMs;
+    await new Promise(setImmediate);
+    longestMs = Math.max(longestMs, clockMs - before);
+  }
+  expect(longestMs).toBe(15);
+  expect(order).toEqual([...names, ...names, ...names]);
+});
