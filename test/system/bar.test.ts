@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import axe from "axe-core";
 import type { Browser, Page } from "playwright-core";
 import { build } from "vite";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { COMMAND_NAMES, parseCommand } from "../../shared/commands.js";
 import { MESSAGE } from "../../shared/protocol.js";
 import { launchBrowser } from "./browser.js";
@@ -593,7 +593,9 @@ async function check(name: string) {
   await page.clock.resume();
   await page.evaluate(axe.source);
   const report = await page.evaluate<axe.AxeResults>(`axe.run(bar)`);
-  await page.clock.pauseAt((await page.evaluate<number>("Date.now()")) + 1000);
+  // It is refused if that moment has passed by the time that it arrives.
+  const pause = async () => page.clock.pauseAt((await page.evaluate<number>("Date.now()")) + 1000);
+  await vi.waitFor(pause, 30_000);
   const found = report.violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
   expect(found, name).toEqual([]);
 }

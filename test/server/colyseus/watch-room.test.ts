@@ -4,6 +4,7 @@ import { MemoryTapeStore } from "doover";
 import { connect } from "doover/client";
 import { watchRoom } from "doover/colyseus";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { TimeSlicer } from "../../../shared/time-slicer.js";
 import { WireIds } from "../../../shared/watch/wire-ids.js";
 import { WireState } from "../../../shared/watch/wire-state.js";
 import { pass, useLiveRooms, withDoOver } from "../../support/live.js";
@@ -20,6 +21,8 @@ let defined = 0;
 beforeEach(() => {
   const start = Date.now() - performance.now();
   vi.spyOn(performance, "now").mockImplementation(() => Date.now() - start);
+  // The slicer goes by the real clock, so on a slow machine it would need more turns than `flow` gives.
+  vi.spyOn(TimeSlicer.prototype, "due", "get").mockReturnValue(false);
 });
 afterEach(async () => {
   for (const { room } of spectators) if (room.connection.isOpen) await room.leave();
