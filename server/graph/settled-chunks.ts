@@ -1,5 +1,6 @@
 import type { Steps } from "../../shared/steps.js";
 import { SegmentBuilder, type SegmentTimes } from "../../shared/timeline/builder.js";
+import type { NodeType } from "../../shared/world/node.js";
 import { isSnapshot } from "./snapshots.js";
 import type { Tracker, TypedShadow } from "./tracker.js";
 
@@ -24,6 +25,7 @@ export class Chunk {
   isIntact = true;
   /** The texts and the opaque objects in it, for which a restore may have substitutes. */
   readonly mentions = new Set<unknown>();
+  readonly types = new Set<NodeType>();
   readonly weight: number;
   /** Once it is sealed: its bytes, within the latest keyframe that has it. */
   encoded: SegmentBuilder | Uint8Array;
@@ -37,6 +39,7 @@ export class Chunk {
       tracker.chunk = this;
       const node = tracker.node();
       builder.create(tracker.id, node);
+      this.types.add(node.type);
       if (node.type.kind === "typed") continue;
       for (const key of node.keys) this.mention(key);
       for (const value of node.values) this.mention(value);

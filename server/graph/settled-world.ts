@@ -1,4 +1,4 @@
-import type { World, WorldNode } from "../../shared/world/node.js";
+import type { NodeType, World, WorldNode } from "../../shared/world/node.js";
 import type { Chunk } from "./settled-chunks.js";
 import type { TrackerTable } from "./tracker-table.js";
 import type { Tracker } from "./tracker.js";
@@ -57,3 +57,15 @@ export class SettledWorld implements World {
 /** All of a world that can differ from the last scan. */
 export const unsettledPart = (world: World): World =>
   world instanceof SettledWorld ? world.decoded : world;
+
+/** The nodes of some types. A chunk that has none is passed over. */
+export function* nodesOfTypes(
+  world: World,
+  isWanted: (type: NodeType) => boolean,
+): Generator<[id: number, node: WorldNode]> {
+  for (const entry of unsettledPart(world)) if (isWanted(entry[1].type)) yield entry;
+  for (const { types, members } of world instanceof SettledWorld ? world.chunks : []) {
+    if (![...types].some(isWanted)) continue;
+    for (const one of members) if (isWanted(one.adapter.type)) yield [one.id, one.node()];
+  }
+}

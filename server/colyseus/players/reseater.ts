@@ -11,6 +11,7 @@ import {
 import type { CallbackRunner } from "../../control/callback-runner.js";
 import type { MatchPort } from "../../control/match-port.js";
 import type { Substitute } from "../../graph/restore.js";
+import { nodesOfTypes } from "../../graph/settled-world.js";
 import { sessionRenamer } from "../../rebuild/session-renamer.js";
 import { isPromise, start, wait, type Awaitable, type Task } from "../../scheduling/task.js";
 import type { RoomDriver } from "../driver/room-driver.js";
@@ -97,7 +98,8 @@ export class Reseater {
     // Ids go up as things are made, so only a closure with a higher one than a seat's can have its session id.
     const isOutOfReach = ([id, node]: [number, WorldNode]): boolean =>
       node.type.source === undefined ? mayKeepSession(node, sessionIds) : id > first;
-    if (![...world].some(isOutOfReach)) return [];
+    const closed = nodesOfTypes(world, ({ kind, frozen }) => kind === "opaque" || frozen === true);
+    if (![...closed].some(isOutOfReach)) return [];
     const message =
       "A player is back under a new session. Their seat is theirs again, but a callback, a WeakMap or a frozen object that knows them by the old session may not find them.";
     return [{ code: "session", message }];
