@@ -93,7 +93,7 @@ function compareDemo(server: TestServer, dir: string) {
     while (doover.status().state !== "recording") await (tick(), turn());
     // The capture that ends each step is put off until just after it, to be timed by itself.
     const { lifecycle } = doover.parts;
-    const record = lifecycle.capture.bind(lifecycle, true);
+    const record = lifecycle.capture.bind(lifecycle, "step");
     lifecycle.capture = () => undefined;
     return {
       step: () => (room._serializer.encoder.discardChanges(), tick()),
