@@ -160,6 +160,7 @@ export class Journal {
     this.compareAll(scanSet.active.typed.trackers);
     if (!isPartial) this.compareAll(scanSet.resting.typed.trackers);
     if (this.restorePointMs > 0) this.sortByActivity(isPartial);
+    if (!isPartial) this.trackers.replaced.restorePoint = tick;
     empty(comparer.woken);
     this.trackers.chunks.dropSpoiled();
     comparer.idle = findings.idle =

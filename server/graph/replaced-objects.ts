@@ -1,13 +1,14 @@
 import { lastWhere } from "../../shared/timeline/timeline.js";
 import { Tracker } from "./tracker.js";
 
-/** The objects that one node stood for before its present one, oldest first. Only ever appended to in place. */
+/** The objects that one node stood for before its present one, oldest first. A rewind makes new lists. */
 export interface Predecessors {
   readonly objects: unknown[];
-  /** The tick at which each was replaced. */
+  /** The tick until which each is shown. */
   readonly ticks: number[];
   /** The ids of the nodes in which they were replaced. */
   readonly holders: number[];
+  lastHolder: number;
 }
 
 /** The memory that was left behind in one tick. */
@@ -31,16 +32,6 @@ const ENTRY_BYTES = 20;
 const countUntil = ({ ticks }: Predecessors, tick: number): number =>
   lastWhere(ticks, (replacedAt) => replacedAt <= tick) + 1;
 
-const part = (
-  { objects, ticks, holders }: Predecessors,
-  from: number,
-  to?: number,
-): Predecessors => ({
-  objects: objects.slice(from, to),
-  ticks: ticks.slice(from, to),
-  holders,
-});
-
 function objectAt({ predecessors, object }: Tracker, tick: number): unknown {
   return predecessors?.objects[countUntil(predecessors, tick)] ?? object;
 }
@@ -51,11 +42,13 @@ function bindingTo(object: unknown, tracker: Tracker): Tracker {
 
 /**
  * `pos = { x, y }` and `list = list.filter(…)` make a new object at every tick. It takes over the node
- * of the one before, so that only what differs is logged. The objects themselves are all kept, because a
- * closure or a `WeakMap` may know one, and a rewind puts back the very one that was there.
+ * of the one before, so that only what differs is logged. Each that was there at a restore point is kept,
+ * because a closure or a `WeakMap` may know it, and a commit puts back the very one.
  */
 export class ReplacedObjects {
   bytes = 0;
+  /** The last tick that was compared whole. */
+  restorePoint = 0;
   /** In order of tick. */
   charges: Charge[] = [];
   /** Those that have any predecessors. */
@@ -66,14 +59,20 @@ export class ReplacedObjects {
 
   /** Call it while the tracker still has the object that is being replaced. */
   add(tracker: Tracker, holder: Tracker, tick: number, bytes: number): void {
-    const { objects, ticks, holders } = (tracker.predecessors ??= {
+    const predecessors = (tracker.predecessors ??= {
       objects: [],
       ticks: [],
       holders: [],
+      lastHolder: -1,
     });
+    const { objects, ticks, holders, lastHolder } = predecessors;
+    if (lastHolder !== holder.id && !holders.includes(holder.id)) holders.push(holder.id);
+    predecessors.lastHolder = holder.id;
+    // It came and went between two restore points, so no game goes on with it. The one before stands in.
+    if (ticks.length > 0 && ticks[ticks.length - 1] > this.restorePoint)
+      return void (ticks[ticks.length - 1] = tick);
     if (objects.push(tracker.object) === 1) this.trackers.add(tracker);
     ticks.push(tick);
-    if (!holders.includes(holder.id)) holders.push(holder.id);
     const { charges } = this;
     if (charges[charges.length - 1]?.goneAt !== tick) charges.push({ goneAt: tick, bytes: 0 });
     charges[charges.length - 1].bytes += bytes + ENTRY_BYTES;
@@ -112,7 +111,11 @@ export class ReplacedObjects {
     this.keepCharges(this.charges.filter(({ goneAt }) => goneAt > tick));
     for (const tracker of this.trackers) {
       const predecessors = tracker.predecessors as Predecessors;
-      this.give(tracker, part(predecessors, countUntil(predecessors, tick)));
+      const count = countUntil(predecessors, tick);
+      // In place: copies would have to grow again at once, and be most of what is collected.
+      predecessors.objects.splice(0, count);
+      predecessors.ticks.splice(0, count);
+      this.give(tracker, predecessors);
     }
   }
 
@@ -125,7 +128,13 @@ export class ReplacedObjects {
     for (const tracker of this.trackers) {
       const predecessors = tracker.predecessors as Predecessors;
       tracker.object = objectAt(tracker, tick);
-      this.give(tracker, part(predecessors, 0, countUntil(predecessors, tick)));
+      const { objects, ticks } = predecessors;
+      const count = countUntil(predecessors, tick);
+      this.give(tracker, {
+        ...predecessors,
+        objects: objects.slice(0, count),
+        ticks: ticks.slice(0, count),
+      });
     }
     this.rewoundTo = tick;
   }

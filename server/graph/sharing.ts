@@ -1,7 +1,10 @@
 import type { Tracker } from "./tracker.js";
 
-/** Which journal has each live object, so that no room rewinds what another is using (W5). */
-const owners = new WeakMap<object, object>();
+/**
+ * Which journal has each live object, so that no room rewinds what another is using (W5). A journal
+ * releases all of its own when it closes. A `WeakMap` would cost twice as much for objects that come and go.
+ */
+const owners = new Map<object, object>();
 const shared = new WeakSet<object>();
 
 export function claim({ object: held, adapter }: Tracker, owner: object): void {

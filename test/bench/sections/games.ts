@@ -70,7 +70,12 @@ async function compare(dir: string, ...ways: [Game, number][]) {
 }
 
 export async function run({ dir }: Context) {
-  const [written, replaced] = await compare(dir, [vectors(false), 0], [vectors(true), 0]);
+  const [written, replaced, sparseReplaced] = await compare(
+    dir,
+    [vectors(false), 0],
+    [vectors(true), 0],
+    [vectors(true), 250],
+  );
   const [level, sparseLevel] = await compare(dir, [matterLevel, 0], [matterLevel, 250]);
   const [pile] = await compare(dir, [rapierPile, 250]);
   const [log] = await compare(dir, [growingLog, 0]);
@@ -85,7 +90,9 @@ export async function run({ dir }: Context) {
       "tape, MiB a minute",
       "reach, s",
     ],
-    [level, sparseLevel, pile, written, replaced, log].map((one) => Object.values(one)),
+    [level, sparseLevel, pile, written, replaced, sparseReplaced, log].map((one) =>
+      Object.values(one),
+    ),
   );
   const sparse = "`restorePointMs: 250`";
   return [

@@ -19,7 +19,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
     const spawn = Object.seal({ x: -1 });
     const mobs: any[] = Array.from({ length: 4 }, () => ({ pos: { x: 0 }, old: null, list: [] }));
     const world = { mobs };
-    const restorePointMs = seed % 3 === 2 ? 200 : 0;
+    const restorePointMs = [0, 200, 0, 700][seed % 4];
     const { recording, play, tape, errors } = await record(world, { restorePointMs });
     const outside: any[] = [];
     const changes = [
@@ -84,6 +84,24 @@ test("a vector that is replaced by an equal one makes a tick, and a scrub leaves
   expect([world.pos === third, third.x]).toEqual([true, 3]);
   await recording.cancel();
   expect([world.pos === fourth, third.x]).toEqual([true, 99]);
+});
+
+test("with restore points, the window keeps only the vectors that a commit can go back to", async () => {
+  const keptBy = async (restorePointMs: number) => {
+    const world = { pos: { x: 0 } };
+    const { recording, play } = await record(world, { restorePointMs });
+    const vectors = [world.pos];
+    play(100, (x) => vectors.push((world.pos = { x })));
+    const { bytes } = (recording as any).parts.control.live.journal.trackers.replaced;
+    for (const tick of [90, 30, 80]) {
+      await recording.seek(tick);
+      expect(world.pos).toBe(vectors[tick]);
+    }
+    await recording.commit();
+    expect(vectors.map(({ x }) => x)).toEqual([...vectors.keys()]);
+    return bytes;
+  };
+  expect((await keptBy(0)) / (await keptBy(1000))).toBeGreaterThan(8);
 });
 
 /** The bytes that 40 ticks add to a tape, and the world in the middle of them. */
