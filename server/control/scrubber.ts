@@ -106,6 +106,7 @@ export class Scrubber {
       warners,
     };
     this.warnings = [];
+    this.substitute = undefined;
     this.wantedTick = this.tick = live.headTick;
     this.timeMs = live.headMs;
   }

@@ -103,6 +103,12 @@ export class SettledChunks {
     tracker.chunk = undefined;
   }
 
+  clear(): void {
+    for (const chunk of this.list) chunk.spoil();
+    this.dropSpoiled();
+    this.rest = undefined;
+  }
+
   /** Makes as many full chunks as it can. */
   form(): void {
     this.dropSpoiled();

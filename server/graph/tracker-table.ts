@@ -219,10 +219,13 @@ export class TrackerTable {
 
   clear(): void {
     for (const tracker of this.live) {
-      this.leave(tracker);
-      tracker.parent = tracker.pinned = undefined;
+      release(tracker, this);
+      tracker.reset();
+      tracker.parent = tracker.pinned = tracker.chunk = undefined;
     }
-    this.chunks.dropSpoiled();
+    this.live.clear();
+    this.chunks.clear();
+    this.byObject.clear();
     this.byId.clear();
     this.graves = [];
     this.replaced = new ReplacedObjects();
