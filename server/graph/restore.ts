@@ -43,6 +43,9 @@ function same(a: readonly unknown[], b: readonly unknown[]): boolean {
   return true;
 }
 
+export const isSameContents = (a: Contents, b: Contents): boolean =>
+  same(a.keys, b.keys) && same(a.values, b.values);
+
 /** Excluded keys keep whatever they hold now. */
 function keepExcluded({ rules }: Binding, live: Contents, to: Contents): void {
   live.keys.forEach((key, i) => {
@@ -83,9 +86,7 @@ function planWrite(
   };
   to = resolver.fit?.(binding, node, to, from) ?? to;
   if (binding.rules?.excludesKeys && isKeyed(node.type.kind)) keepExcluded(binding, from, to);
-  return same(from.keys, to.keys) && same(from.values, to.values)
-    ? undefined
-    : { binding, from, to };
+  return isSameContents(from, to) ? undefined : { binding, from, to };
 }
 
 /** What must be written for the live objects to equal `world`, given that only `moved` can differ. */

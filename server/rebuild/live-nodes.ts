@@ -10,6 +10,7 @@ import {
 import { opaqueAdapter, type Classifier } from "../graph/classify.js";
 import { classNameOf } from "../graph/opaque.js";
 import { namesCredential, type PathRules } from "../graph/path-rules.js";
+import { isSameContents, type Contents } from "../graph/restore.js";
 import { isReference } from "../graph/tracker-table.js";
 import type { Adapter, Binding } from "../graph/tracker.js";
 
@@ -17,6 +18,7 @@ import type { Adapter, Binding } from "../graph/tracker.js";
 export class LiveRef extends Ref implements Binding {
   node: WorldNode | undefined = undefined;
   private found: Adapter | undefined = undefined;
+  private read: Contents | undefined = undefined;
 
   constructor(
     id: number,
@@ -30,6 +32,26 @@ export class LiveRef extends Ref implements Binding {
   /** Most entries of a long list are never looked at. */
   get adapter(): Adapter {
     return (this.found ??= this.adapterFor(this.object, this.rules));
+  }
+
+  /** What it held when this was first asked. Nothing, if it could not be read. */
+  get contents(): Contents {
+    return (this.read ??= this.readNow());
+  }
+
+  /** Whether it has held something else since then. */
+  get hasChanged(): boolean {
+    return !isSameContents(this.contents, this.readNow());
+  }
+
+  private readNow(): Contents {
+    const contents: Contents = { keys: [], values: [] };
+    try {
+      this.adapter.read(this.object as object, contents.keys, contents.values);
+      return contents;
+    } catch {
+      return { keys: [], values: [] };
+    }
   }
 }
 
@@ -80,15 +102,10 @@ export class LiveNodes implements Nodes {
     return classifier.mark(value, opaqueAdapter(classNameOf(value as object), "excluded"));
   };
 
-  private read({ object, adapter, rules }: LiveRef): WorldNode {
-    const { type } = adapter;
-    const [liveKeys, liveValues]: unknown[][] = [[], []];
-    try {
-      adapter.read(object as object, liveKeys, liveValues);
-    } catch {
-      return { type, keys: NO_KEYS, values: type.kind === "typed" ? new Uint8Array() : [] };
-    }
-    if (type.kind === "typed") return { type, keys: NO_KEYS, values: liveValues[0] as TypedArray };
+  private read({ adapter: { type }, rules, contents }: LiveRef): WorldNode {
+    const { keys: liveKeys, values: liveValues } = contents;
+    if (type.kind === "typed")
+      return { type, keys: NO_KEYS, values: (liveValues[0] ?? new Uint8Array()) as TypedArray };
     const [keys, values]: Value[][] = [[], []];
     const syncedCount = type.kind.startsWith("schema") ? (type.fields?.length ?? Infinity) : 0;
     liveValues.forEach((value, i) => {

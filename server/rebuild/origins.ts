@@ -1,4 +1,5 @@
 import {
+  NO_KEYS,
   Ref,
   nodeOf,
   valueAt,
@@ -18,6 +19,7 @@ import {
   MOST_PLACED,
   callbackPosition,
   hashContents,
+  isTooWide,
   placeBelow,
   placeUnder,
   placeWorld,
@@ -181,7 +183,7 @@ export class Origins {
   /** Runs a player's `onJoin`, and notes what it has added to the world once it has finished. */
   join(session: string, hook: () => unknown): unknown {
     const before = this.read(this.options.root());
-    const holders = [...placeWorld(before, { most: MOST_WATCHED }).values()];
+    const holders = watch(before);
     const join = { overlaps: this.joining.size > 0 };
     this.originals.delete(session);
     for (const other of this.joining) other.overlaps = true;
@@ -237,8 +239,9 @@ export class Origins {
     const seats = nodeOf(world, valueAt(world, ["room", "seats"]))?.keys ?? [];
     for (const other of this.originals.keys())
       if (other && other !== session && !seats.includes(other)) this.originals.delete(other);
+    // What is as it was leads to nothing new.
     const holders = watched
-      .filter(({ isEntered }) => isEntered)
+      .filter(({ id }) => before.refs[id].hasChanged)
       .map(({ id, place }) => {
         const { object, rules } = before.refs[id];
         const isSeat = before.get(id)?.keys.includes("joining") === true;
@@ -332,4 +335,15 @@ function notKeptUnder(session: string, nodes: LiveNodes, holders: Placed[]): Set
     });
   }
   return others;
+}
+
+/** The objects nearest the room, to which a join may add. A join must not cost a look at all of a large world. */
+function watch(nodes: LiveNodes): Placed[] {
+  const get = (id: number): WorldNode | undefined => {
+    const ref = nodes.refs[id] as LiveRef | undefined;
+    if (!ref || !isTooWide(ref.contents.values.length)) return nodes.get(id);
+    return { type: ref.adapter.type, keys: NO_KEYS, values: [] };
+  };
+  const placed = placeWorld({ get }, { most: MOST_WATCHED, onlyEntered: true });
+  return [...placed.values()].filter(({ isEntered }) => isEntered);
 }
