@@ -13,17 +13,22 @@ const now = performance.now.bind(performance);
  * busy thread the rest of one would make the others due, and the job would take a turn for each of its steps.
  */
 let wokeAt = 0;
-let turnBeganAt: number | undefined;
+let turnBeganAt = 0;
+/** How many wakings have been asked for, and the last that is due in this turn. */
+let asked = 0;
+let lastOfTurn = 0;
 /** They wake in this order, so that long jobs cannot keep a short one waiting. */
 const resting: (() => void)[] = [];
 
-function wakeNext(): void {
-  if (turnBeganAt === undefined) {
-    turnBeganAt = now();
-    later(() => (turnBeganAt = undefined));
-  }
-  if (now() - turnBeganAt < TURN_MS) resting.shift()?.();
-  else later(wakeNext);
+function wakeOneLater(): void {
+  const number = ++asked;
+  later(() => {
+    if (number > lastOfTurn) [lastOfTurn, turnBeganAt] = [asked, now()];
+    if (now() - turnBeganAt >= TURN_MS) return wakeOneLater();
+    resting.shift()?.();
+    // A game's test may have cleared its fake timers, and with them another job's waking.
+    if (number === asked && resting.length > 0) wakeOneLater();
+  });
 }
 
 /** Lets long work share its thread: `if (slicer.due) await slicer.rest()`. */
@@ -36,7 +41,7 @@ export class TimeSlicer {
   }
 
   async rest(): Promise<void> {
-    later(wakeNext);
+    wakeOneLater();
     await new Promise<void>((resolve) => resting.push(resolve));
     wokeAt = now();
   }

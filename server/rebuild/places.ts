@@ -24,8 +24,6 @@ export interface Placed {
 export interface Placing {
   /** How many nodes may be entered. */
   most: number;
-  /** Only those that are entered are wanted, so the others are not even read. */
-  onlyEntered?: boolean;
   /** What gets no place, and is not entered. */
   skips?(id: number): boolean;
   /** Entries are told apart by their order among those that are not skipped, as their keys may differ. */
@@ -84,8 +82,10 @@ function* linksOf(nodes: Nodes, node: WorldNode, how: Placing): Generator<[strin
 }
 
 /** One list may hold most of a world. */
-export const isTooWide = (width: number, placed = 0): boolean =>
-  width > WIDEST_ALWAYS_ENTERED && placed + width > MOST_PLACED * 2;
+function isTooWide({ type, values }: WorldNode, placed: number): boolean {
+  if (type.kind === "typed" || values.length <= WIDEST_ALWAYS_ENTERED) return false;
+  return placed + values.length > MOST_PLACED * 2;
+}
 
 /** Gives a place to all that `holders` lead to and `placed` lacks, nearest first. A named constant needs none. */
 export function placeBelow(
@@ -95,24 +95,18 @@ export function placeBelow(
   placed = new Map<number, Placed>(),
 ): Map<number, Placed> {
   const queue = [...holders];
-  const isFull = (): boolean => how.onlyEntered === true && queue.length >= how.most;
-  let passedOver = 0;
   for (let i = 0; i < queue.length && i < how.most; i++) {
     const parent = queue[i];
     const node = nodes.get(parent.id) as WorldNode;
-    const width = node.type.kind === "typed" ? 0 : node.values.length;
-    if (isTooWide(width, queue.length + passedOver)) continue;
+    if (isTooWide(node, queue.length)) continue;
     parent.isEntered = true;
-    const queued = queue.length;
-    for (const [label, id] of isFull() ? [] : linksOf(nodes, node, how)) {
+    for (const [label, id] of linksOf(nodes, node, how)) {
       const type = placed.has(id) || how.skips?.(id) ? undefined : nodes.get(id)?.type;
       if (!type || type.constant !== undefined) continue;
       const child = { id, place: placeUnder(parent.place, label), parent };
       placed.set(id, child);
       queue.push(child);
-      if (isFull()) break;
     }
-    if (isFull() && width > WIDEST_ALWAYS_ENTERED) passedOver += width - (queue.length - queued);
   }
   return placed;
 }

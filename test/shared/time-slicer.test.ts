@@ -49,3 +49,16 @@ test("many jobs share the slices of one turn, and take turns", async () => {
   expect(longestMs).toBe(15);
   expect(order).toEqual([...names, ...names, ...names]);
 });
+
+test("a job still wakes after fake timers have dropped the waking of another", async () => {
+  vi.useFakeTimers({ toFake: ["setImmediate"] });
+  vi.resetModules();
+  const { TimeSlicer: Faked } = await import("../../shared/time-slicer.js");
+  void new Faked().rest();
+  vi.clearAllTimers();
+  const woke = vi.fn();
+  void new Faked().rest().then(woke);
+  await vi.runAllTimersAsync();
+  vi.useRealTimers();
+  expect(woke).toHaveBeenCalled();
+});
