@@ -4,11 +4,13 @@ import { Tracker } from "./tracker.js";
 /** The objects that one node stood for before its present one, oldest first. A rewind makes new lists. */
 export interface Predecessors {
   readonly objects: unknown[];
-  /** The tick until which each is shown. */
+  /** The tick at which each was replaced. */
   readonly ticks: number[];
   /** The ids of the nodes in which they were replaced. */
   readonly holders: number[];
   lastHolder: number;
+  /** Takes the place of those that came and went between two restore points, where only `play` stops. */
+  standIn: object | undefined;
 }
 
 /** The memory that was left behind in one tick. */
@@ -31,6 +33,9 @@ const ENTRY_BYTES = 20;
 /** How many were replaced at or before a tick. */
 const countUntil = ({ ticks }: Predecessors, tick: number): number =>
   lastWhere(ticks, (replacedAt) => replacedAt <= tick) + 1;
+
+const blankLike = (object: unknown): object =>
+  Array.isArray(object) ? [] : Object.create(Object.getPrototypeOf(object));
 
 function objectAt({ predecessors, object }: Tracker, tick: number): unknown {
   return predecessors?.objects[countUntil(predecessors, tick)] ?? object;
@@ -64,19 +69,23 @@ export class ReplacedObjects {
       ticks: [],
       holders: [],
       lastHolder: -1,
+      standIn: undefined,
     });
     const { objects, ticks, holders, lastHolder } = predecessors;
     if (lastHolder !== holder.id && !holders.includes(holder.id)) holders.push(holder.id);
     predecessors.lastHolder = holder.id;
-    // It came and went between two restore points, so no game goes on with it. The one before stands in.
-    if (ticks.length > 0 && ticks[ticks.length - 1] > this.restorePoint)
-      return void (ticks[ticks.length - 1] = tick);
-    if (objects.push(tracker.object) === 1) this.trackers.add(tracker);
+    const last = ticks.length - 1;
+    const isPassing =
+      last >= 0 && ticks[last] > this.restorePoint && tracker.adapter.type.kind !== "typed";
+    const kept = isPassing ? (predecessors.standIn ??= blankLike(tracker.object)) : tracker.object;
+    if (isPassing && objects[last] === kept) return void (ticks[last] = tick);
+    if (objects.push(kept) === 1) this.trackers.add(tracker);
     ticks.push(tick);
+    const cost = ENTRY_BYTES + (isPassing ? 0 : bytes);
     const { charges } = this;
     if (charges[charges.length - 1]?.goneAt !== tick) charges.push({ goneAt: tick, bytes: 0 });
-    charges[charges.length - 1].bytes += bytes + ENTRY_BYTES;
-    this.bytes += bytes + ENTRY_BYTES;
+    charges[charges.length - 1].bytes += cost;
+    this.bytes += cost;
   }
 
   /** Has nodes stand for the objects of a tick. Gives the ids that must be restored for that. */

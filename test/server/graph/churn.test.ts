@@ -101,7 +101,30 @@ test("with restore points, the window keeps only the vectors that a commit can g
     expect(vectors.map(({ x }) => x)).toEqual([...vectors.keys()]);
     return bytes;
   };
-  expect((await keptBy(0)) / (await keptBy(1000))).toBeGreaterThan(8);
+  expect((await keptBy(0)) / (await keptBy(1000))).toBeGreaterThan(6);
+});
+
+test.each<[string, (world: any, tick: number) => unknown]>([
+  [
+    "a vector that moves to a trail",
+    (world, x) => (world.trail.push(world.it), (world.it = { x })),
+  ],
+  ["an instance", (world, x) => (world.it = new Vector(x))],
+  ["bytes of another length", (world, tick) => (world.it = new Uint8Array(tick % 7).fill(tick))],
+  ["a frozen list", (world, tick) => (world.it = Object.freeze([world.mobs[tick % 2]]))],
+  ["a sealed object", (world, x) => (world.it = Object.seal(x % 2 ? { a: x } : { b: x }))],
+])("play between restore points shows %s as it was", async (_, step) => {
+  const world = { it: {}, trail: [], mobs: [{ hp: 1 }, { hp: 2 }] };
+  const { recording, play } = await record(world, { restorePointMs: 500 });
+  const history = [outline(world)];
+  play(40, (tick) => (step(world, tick), history.push(outline(world))));
+  await recording.seek(20);
+  const { scrubber } = (recording as any).parts.control;
+  for (const tick of [21, 22, 23, 24, 25, 26, 27, 30, 15, 18, 40]) {
+    scrubber.request(tick, true);
+    await scrubber.applyPending();
+    expect(outline(world), `tick ${tick}`).toBe(history[tick]);
+  }
 });
 
 /** The bytes that 40 ticks add to a tape, and the world in the middle of them. */
