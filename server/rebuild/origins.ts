@@ -1,5 +1,4 @@
 import {
-  NO_KEYS,
   Ref,
   nodeOf,
   valueAt,
@@ -14,12 +13,12 @@ import { PathRules, type Selection } from "../graph/path-rules.js";
 import type { Adapter } from "../graph/tracker.js";
 import { codeOf, sourceText } from "./code.js";
 import { Constants } from "./constants.js";
+import { JoinWatch, MOST_WATCHED } from "./join-watch.js";
 import { LiveNodes, LiveRef } from "./live-nodes.js";
 import {
   MOST_PLACED,
   callbackPosition,
   hashContents,
-  isTooWide,
   placeBelow,
   placeUnder,
   placeWorld,
@@ -57,8 +56,6 @@ export interface OriginsOptions {
   root(): object;
 }
 
-/** A join looks no further than this into the world for what it has added. */
-const MOST_WATCHED = 4000;
 const OF_ONE_ROOM = ["Room", "Clock", "Client", "DoOver"];
 
 /** The room that first had each object. What two rooms have had, at any time, belongs to neither. */
@@ -182,15 +179,14 @@ export class Origins {
 
   /** Runs a player's `onJoin`, and notes what it has added to the world once it has finished. */
   join(session: string, hook: () => unknown): unknown {
-    const before = this.read(this.options.root());
-    const holders = watch(before);
+    const before = new JoinWatch(this.read(this.options.root()));
     const join = { overlaps: this.joining.size > 0 };
     this.originals.delete(session);
     for (const other of this.joining) other.overlaps = true;
     this.joining.add(join);
     const end = (result: unknown): unknown => {
       this.joining.delete(join);
-      this.noteJoin(session, before, holders, join.overlaps);
+      this.noteJoin(session, before, join.overlaps);
       return result;
     };
     const fail = (error: unknown): never => {
@@ -206,7 +202,7 @@ export class Origins {
     const isAsync = typeof (result as PromiseLike<unknown> | undefined)?.then === "function";
     if (!isAsync) return end(result);
     // A tick may be recorded while it waits, and an object is marked only when it is first recorded.
-    this.noteJoin(session, before, holders, false);
+    this.noteJoin(session, before, false);
     return (result as PromiseLike<unknown>).then(end, fail);
   }
 
@@ -233,28 +229,24 @@ export class Origins {
     this.note(nodes, placeWorld(nodes, { most: MOST_PLACED }), undefined);
   }
 
-  private noteJoin(session: string, before: LiveNodes, watched: Placed[], overlaps: boolean): void {
+  private noteJoin(session: string, before: JoinWatch, overlaps: boolean): void {
     const nodes = this.read(this.options.root());
     const world = nodes as unknown as World;
     const seats = nodeOf(world, valueAt(world, ["room", "seats"]))?.keys ?? [];
     for (const other of this.originals.keys())
       if (other && other !== session && !seats.includes(other)) this.originals.delete(other);
-    // What is as it was leads to nothing new.
-    const holders = watched
-      .filter(({ id }) => before.refs[id].hasChanged)
-      .map(({ id, place }) => {
-        const { object, rules } = before.refs[id];
-        const isSeat = before.get(id)?.keys.includes("joining") === true;
-        // Who else has joined makes no difference to a place.
-        return { id: nodes.refTo(object, rules).id, place: placeUnder(isSeat ? 0 : place, "join") };
-      });
+    const holders = before.changed().map(({ ref: { object, rules, node }, place }) => {
+      const isSeat = node?.keys.includes("joining") === true;
+      // Who else has joined makes no difference to a place.
+      return { id: nodes.refTo(object, rules).id, place: placeUnder(isSeat ? 0 : place, "join") };
+    });
     // While two joins are under way, only a session id says which of them made something.
     const theirs = overlaps ? notKeptUnder(session, nodes, holders) : undefined;
     const isOld = (id: number): boolean => {
       const object = nodes.refs[id]?.object;
       const origin = this.of(object);
       const isAnothers = origin !== undefined && origin !== this.at(origin.place, session);
-      return before.has(object) || typeof object === "symbol" || isAnothers;
+      return isAnothers || typeof object === "symbol" || before.had(object);
     };
     const skips = (id: number): boolean => isOld(id) || theirs?.has(id) === true;
     const rename = (key: unknown): unknown => (key === session ? "(session)" : key);
@@ -335,15 +327,4 @@ function notKeptUnder(session: string, nodes: LiveNodes, holders: Placed[]): Set
     });
   }
   return others;
-}
-
-/** The objects nearest the room, to which a join may add. A join must not cost a look at all of a large world. */
-function watch(nodes: LiveNodes): Placed[] {
-  const get = (id: number): WorldNode | undefined => {
-    const ref = nodes.refs[id] as LiveRef | undefined;
-    if (!ref || !isTooWide(ref.contents.values.length)) return nodes.get(id);
-    return { type: ref.adapter.type, keys: NO_KEYS, values: [] };
-  };
-  const placed = placeWorld({ get }, { most: MOST_WATCHED, onlyEntered: true });
-  return [...placed.values()].filter(({ isEntered }) => isEntered);
 }

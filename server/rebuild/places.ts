@@ -82,10 +82,8 @@ function* linksOf(nodes: Nodes, node: WorldNode, how: Placing): Generator<[strin
 }
 
 /** One list may hold most of a world. */
-function isTooWide({ type, values }: WorldNode, placed: number): boolean {
-  if (type.kind === "typed" || values.length <= WIDEST_ALWAYS_ENTERED) return false;
-  return placed + values.length > MOST_PLACED * 2;
-}
+export const isTooWide = (width: number, placed = 0): boolean =>
+  width > WIDEST_ALWAYS_ENTERED && placed + width > MOST_PLACED * 2;
 
 /** Gives a place to all that `holders` lead to and `placed` lacks, nearest first. A named constant needs none. */
 export function placeBelow(
@@ -98,7 +96,7 @@ export function placeBelow(
   for (let i = 0; i < queue.length && i < how.most; i++) {
     const parent = queue[i];
     const node = nodes.get(parent.id) as WorldNode;
-    if (isTooWide(node, queue.length)) continue;
+    if (node.type.kind !== "typed" && isTooWide(node.values.length, queue.length)) continue;
     parent.isEntered = true;
     for (const [label, id] of linksOf(nodes, node, how)) {
       const type = placed.has(id) || how.skips?.(id) ? undefined : nodes.get(id)?.type;
