@@ -12,7 +12,7 @@ const SLOW = [
   "test/server/colyseus/{rerun,resume,review,seat-matcher,watch-*}.test.ts",
   "test/server/control/{audit,process}.test.ts",
   "test/server/demo/arena.test.ts",
-  "test/server/graph/{churn,compiled,property,still-scrub,world}.test.ts",
+  "test/server/graph/{churn,compiled,property,settled-chunks,still-*,world}.test.ts",
   "test/server/stores/{index,s3}.test.ts",
   "test/shared/playback/world-writer.test.ts",
   "test/shared/tape/recover.test.ts",

@@ -124,7 +124,10 @@ export class Journal {
     const listed = scanSet.lists.flatMap((list) => list.trackers);
     scanSet.clear();
     skipped.releaseAfter(settled ? tick : -1);
-    const leaving = [...chunks.unsettled].filter(({ id }) => !world.has(id));
+    // A redacted value has no node. It stays for as long as its holder has it.
+    const leaving = [...chunks.unsettled].filter(
+      ({ id, adapter }) => !world.has(id) && adapter !== REDACTED_VALUE,
+    );
     for (const tracker of leaving) {
       comparer.forget(tracker);
       skipped.release(tracker);

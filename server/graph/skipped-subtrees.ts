@@ -51,6 +51,8 @@ export class SkippedSubtrees {
   }
 
   skipStill(tracker: Tracker, tick: number): void {
+    // It is frozen all the way down. If it were ever released, no walk would come to it through a frozen holder.
+    if (tracker.pinned && !this.declared.has(tracker)) return;
     this.declared.set(tracker, tick);
     this.hold(tracker, reachableFrom(tracker));
   }

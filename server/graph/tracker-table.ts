@@ -166,6 +166,8 @@ export class TrackerTable {
    */
   rewind(ids: ReadonlyMap<number, unknown>, tick: number, scan: number): void {
     const { unsettled } = this.chunks;
+    // A redacted value that is the same again keeps its later tracker.
+    for (const tracker of unsettled) tracker.bornAt = Math.min(tracker.bornAt, tick);
     // These may be about to stand for another object.
     const entering = [...unsettled].filter(({ predecessors }) => predecessors);
     for (const tracker of entering) this.leave(tracker);
@@ -205,7 +207,9 @@ export class TrackerTable {
         if (!this.byId.has(grave.id)) this.bury(grave);
       }
       for (const [id, entry] of had()) {
-        if (!this.byId.has(id)) this.bury(new Grave(trackerOf(entry) as Tracker, Infinity, 0));
+        const now = this.byId.get(id);
+        if (!now) this.bury(new Grave(trackerOf(entry) as Tracker, Infinity, 0));
+        else if (now instanceof Grave && entry instanceof Tracker) now.goneAt = Infinity;
       }
       replaced.readmit();
     };

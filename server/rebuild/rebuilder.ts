@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Warning } from "../../shared/protocol.js";
 import type { Moved } from "../../shared/timeline/cursor.js";
-import type { World, WorldNode } from "../../shared/world/node.js";
+import { Ref, type World, type WorldNode } from "../../shared/world/node.js";
 import {
   applyWrites,
   planWrites,
@@ -133,7 +133,14 @@ export class Rebuilder implements Resolver {
   /** Renames players, drops fields that the class has lost, and leaves those that it has gained. */
   fit(binding: Binding, node: WorldNode, recorded: Contents, live: Contents): Contents {
     const { type } = node;
-    const values = recorded.values.map((value) => this.renamed(value));
+    // What a tape leaves out of a frozen object cannot have changed, and could not be written.
+    const isFixed = (value: unknown): boolean =>
+      value instanceof Ref &&
+      !this.plan.slots.get(value.id)?.node &&
+      Object.isFrozen(binding.object);
+    const values = recorded.values.map((value, i) =>
+      isFixed(node.values[i]) ? live.values[i] : this.renamed(value),
+    );
     const keys = recorded.keys.map((key) => this.renamed(key));
     if (!isInstance(type) || this.options.recordedBy === "own") return { keys, values };
     const { fields = [] } = binding.adapter.type;

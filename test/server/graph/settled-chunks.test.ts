@@ -75,3 +75,21 @@ test("`redo` brings back an edit among settled objects", async () => {
   assertTidy(recording);
   expect(await (await tape()).worldAt(8)).toEqual(world);
 });
+
+test.each(["path", "call"])(
+  "a frozen part that is declared still by %s stays on the tape after a commit",
+  async (how) => {
+    const { freeze } = Object;
+    const world = { n: 0, config: freeze({ level: freeze({ tiles: freeze([1, 2]) }) }) };
+    const still = how === "path" ? ["config.level"] : [];
+    const { recording, play, tape } = await record(world, { still });
+    if (how === "call") recording.still(world.config.level);
+    play(5, () => world.n++);
+    await recording.seek(3);
+    await recording.commit();
+    await recording.resume();
+    play(2, () => world.n++);
+    assertTidy(recording);
+    expect(await (await tape()).worldAt(5)).toEqual(world);
+  },
+);
