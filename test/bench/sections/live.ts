@@ -3,8 +3,18 @@ import { atLeast, atMost, printTable } from "../report.js";
 import type { Context } from "../section.js";
 import { sideBySide } from "../side-by-side.js";
 
+/** Two processes that run the same room can differ by half of what DoOver adds, so each way has several. */
+const PROCESSES = 3;
+
+const together = (runs: { us: number[]; holds: number[] }[]) => ({
+  us: runs[0].us.map((_, round) => median(runs.map(({ us }) => us[round]))),
+  holds: runs.flatMap(({ holds }) => holds),
+});
+
 export async function run({ dir }: Context) {
-  const [bare, ours, theirs] = await sideBySide(["bare", "doover", "snapshots"], dir, true);
+  const ways = ["bare", "doover"].flatMap((way) => Array(PROCESSES).fill(way));
+  const [theirs, ...runs] = await sideBySide(["snapshots", ...ways], dir, true);
+  const [bare, ours] = [runs.slice(0, PROCESSES), runs.slice(PROCESSES)].map(together);
   const added = (way: typeof bare) => median(way.us.map((us, round) => us - bare.us[round]));
   const row = (name: string, way: typeof bare) => [
     name,
