@@ -11,7 +11,7 @@ import { isWorthEditing, pointShadowAt, shadowTyped } from "./adapters/typed.js"
 import { REDACTED_VALUE, type Linker } from "./linker.js";
 import type { ScanSet } from "./scan-set.js";
 import type { Slabs } from "./slabs.js";
-import { ROW_NUMBERS, ShapeGroup } from "./tracker-list.js";
+import { CHANGED, ShapeGroup } from "./tracker-list.js";
 import { isReference } from "./tracker-table.js";
 import {
   NUMBER,
@@ -126,20 +126,21 @@ export class Comparer implements Scanner {
   }
 
   /** As `number`, for `Findings.numbers`. Most of the time it reads no tracker, which would be a cache miss. */
-  numbers({ slab, trackers }: ShapeGroup, row: number, first: number, changed: number): void {
+  numbers(group: ShapeGroup, count: number): void {
     const builder = (this.log as ChangeLog).taped;
-    const { numbers, handles } = slab;
-    let isTouched = true;
-    for (let left = changed; left !== 0; left &= left - 1) {
-      const bit = 31 - Math.clz32(left & -left);
-      const at = row * slab.width + first + bit;
+    const { numbers, handles } = group.slab;
+    const { cells, numbers: found } = CHANGED;
+    const { touchedFrom } = this;
+    for (let i = 0; i < count; i++) {
+      const at = cells[i];
       let handle = handles[at];
-      if (!builder.isOpen(handle))
-        handles[at] = handle = builder.open(trackers[row].id, first + bit, numbers[at]);
-      const entryBefore = builder.append(handle, (numbers[at] = ROW_NUMBERS[bit]));
-      if (entryBefore < this.touchedFrom) isTouched = false;
+      if (!builder.isOpen(handle)) {
+        const { id, base } = group.trackerAt(at);
+        handles[at] = handle = builder.open(id, at - base, numbers[at]);
+      }
+      const entryBefore = builder.append(handle, (numbers[at] = found[i]));
+      if (entryBefore < touchedFrom) this.touch(group.trackerAt(at));
     }
-    if (!isTouched) this.touch(trackers[row]);
   }
 
   /** Takes back the numbers that this scan has logged for an object, from the log and from its shadow. */

@@ -1,5 +1,5 @@
 import type { Comparer } from "./comparer.js";
-import type { ShapeGroup } from "./tracker-list.js";
+import { CHANGED, type ShapeGroup } from "./tracker-list.js";
 import { NUMBER, type Scanner, type Tracker } from "./tracker.js";
 
 /**
@@ -27,10 +27,10 @@ export class Findings implements Scanner {
     else this.comparer.number(tracker, position, value);
   }
 
-  /** Each bit of `changed` is a number of a row, counted from `first`, whose new value is in `ROW_NUMBERS`. */
-  numbers(group: ShapeGroup, row: number, first: number, changed: number): void {
-    if (this.onlyLooking === true) this.other(group.trackers[row]);
-    else this.comparer.numbers(group, row, first, changed);
+  /** So many numbers of a group are in `CHANGED`. */
+  numbers(group: ShapeGroup, count: number): void {
+    if (this.onlyLooking === false) this.comparer.numbers(group, count);
+    else for (let i = 0; i < count; i++) this.other(group.trackerAt(CHANGED.cells[i]));
   }
 
   drift(tracker: Tracker, value: unknown): void {

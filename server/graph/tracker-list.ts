@@ -2,8 +2,15 @@ import type { Findings } from "./findings.js";
 import { Slab } from "./slabs.js";
 import type { Tracker } from "./tracker.js";
 
-/** Where a group's scan leaves the numbers of the row that it is at: one for each bit of a small integer. */
-export const ROW_NUMBERS = new Float64Array(30);
+/**
+ * Where a group's scan leaves the numbers that changed: their cells in its slab, and their new values.
+ * V8 reads and writes these faster than typed arrays.
+ */
+export const CHANGED = { cells: [] as number[], numbers: [] as number[] };
+for (let i = 0; i < 1024; i++) {
+  CHANGED.cells.push(0);
+  CHANGED.numbers.push(NaN);
+}
 
 /** What objects with the same keys, or lists of the same length, have in common. */
 export interface Shape {
@@ -45,6 +52,10 @@ export class ShapeGroup extends TrackerList {
   ) {
     super(rests);
     this.slab = new Slab(shape.width, 0);
+  }
+
+  trackerAt(cell: number): Tracker {
+    return this.trackers[Math.floor(cell / this.shape.width)];
   }
 
   /** Moves its shadow here. */

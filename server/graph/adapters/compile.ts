@@ -1,13 +1,15 @@
-import { ROW_NUMBERS, type Shape } from "../tracker-list.js";
-import type { Scan } from "../tracker.js";
+import type { Shape } from "../tracker-list.js";
+import type { Scan, Tracker } from "../tracker.js";
+import { CompiledShape, type Reader } from "./compile-rows.js";
 
 const MOST_COMPILED_KEYS = 96;
 const MOST_SHAPES = 4096;
 /** Compiling pays once a shape has been scanned this often, across all its objects. */
 const SCANS_BEFORE_COMPILING = 200;
 
-interface Compiled extends Shape {
+interface Compiled {
   scan: Scan;
+  shape: Shape;
 }
 
 interface KeyList {
@@ -46,7 +48,7 @@ function hasNoFields(object: object, storage: symbol): boolean {
 /** Code that runs `otherwise` unless the keys of `o` are `listed`. */
 function keyCheck(listed: readonly unknown[], layout: Layout, otherwise: string): string {
   if (layout.synced && "under" in layout.synced && listed.length === 0)
-    return `if (s.idle ? !hasNoFields(o, storage) : Object.keys(o).length > 0) ${otherwise};`;
+    return `if (idle ? !hasNoFields(o, storage) : Object.keys(o).length > 0) ${otherwise};`;
   if (layout.inheritsKeys) {
     return `const keys = Object.keys(o);
       if (keys.length !== ${listed.length}) ${otherwise};
@@ -64,28 +66,9 @@ const cellCheck = (source: string, i: number): string => `{
   else if (!Object.is(+v, w)) s.number(t, ${i}, v);
 }`;
 
-/**
- * The same for a row of a group, which only notes what differs. V8 throws compiled code away when it comes
- * to an operation that has never run, and a wide shape would have it do so for field after field.
- */
-function rowCheck(sources: readonly string[]): string {
-  const { length } = ROW_NUMBERS;
-  const cells = sources.map((source, i) => {
-    const bit = i % length;
-    const isLast = bit === length - 1 || i === sources.length - 1;
-    return `{
-      const v = ${source}, w = numbers[b + ${i}];
-      if (w !== w || typeof v !== "number") { if (!Object.is(v, values[b + ${i}])) other = true; }
-      else changed |= Object.is(found[${bit}] = +v, w) ? 0 : ${1 << bit};
-    }
-    ${isLast ? `if (changed !== 0) { s.numbers(group, row, ${i - bit}, changed); changed = 0; }` : ""}`;
-  });
-  return `let changed = 0, other = false; ${cells.join("\n")} if (other === false) continue;`;
-}
-
 let compiled = 0;
 
-function compile(keys: readonly unknown[], layout: Layout): Compiled | undefined {
+function readerOf(keys: readonly unknown[], layout: Layout): Reader {
   const { synced = { accessors: [] } } = layout;
   const property = (key: unknown): string => `o[${JSON.stringify(key)}]`;
   const isListed = "accessors" in synced;
@@ -94,34 +77,30 @@ function compile(keys: readonly unknown[], layout: Layout): Compiled | undefined
     : synced.indexes.map((index) => `synced[${index}]`);
   const own = keys.slice(declared.length);
   const listed = isListed ? keys : own;
-  const sources = [...declared, ...own.map(property)];
-  const readStorage = isListed ? "" : "const synced = o[storage];";
-  // The names keep V8 from sharing inline caches between scans that read alike.
-  const name = compiled++;
-  const body = `const found = rowNumbers;
-  function scan${name}(t, s) {
-    const o = t.object, { numbers, values } = t.slab, b = t.base;
-    ${keyCheck(listed, layout, "return false")}
-    ${readStorage}
-    ${sources.map(cellCheck).join("\n")}
-    return true;
-  }
-  function scanGroup${name}(group, s) {
-    const { objects, slab: { numbers, values } } = group;
-    for (let row = 0, b = 0; row < objects.length; row++, b += ${keys.length}) {
-      const o = objects[row];
-      keyed: {
-        ${keyCheck(listed, layout, "break keyed")}
-        ${readStorage}
-        ${rowCheck(sources)}
-      }
-      s.other(group.trackers[row]);
-    }
-  }
-  return { width: ${keys.length}, scan: scan${name}, scanGroup: scanGroup${name} };`;
+  const storage = isListed ? undefined : synced.under;
+  return {
+    sources: [...declared, ...own.map(property)],
+    prologue: (otherwise) =>
+      keyCheck(listed, layout, otherwise) + (isListed ? "" : "const synced = o[storage];"),
+    compile(code, more) {
+      const scope = { listed, storage, hasNoFields, ...more };
+      // The name keeps V8 from sharing inline caches between scans that read alike.
+      const body = `const { ${Object.keys(scope)} } = scope; return function scan${compiled++}${code}`;
+      return new Function("scope", body)(scope);
+    },
+  };
+}
+
+function compile(sample: Tracker, layout: Layout): Compiled | undefined {
+  const reader = readerOf(sample.keys, layout);
   try {
-    const make = new Function("listed", "storage", "hasNoFields", "rowNumbers", body);
-    return make(listed, isListed ? undefined : synced.under, hasNoFields, ROW_NUMBERS) as Compiled;
+    const scan = reader.compile<Scan>(`(t, s) {
+      const o = t.object, { numbers, values } = t.slab, b = t.base, { idle } = s;
+      ${reader.prologue("return false")}
+      ${reader.sources.map(cellCheck).join("\n")}
+      return true;
+    }`);
+    return { scan, shape: new CompiledShape(reader, sample) };
   } catch {
     return undefined; // The process forbids generated code.
   }
@@ -148,9 +127,9 @@ export function compiling(loop: Scan, layout: Layout): Scan {
   };
   return (tracker, scanner) => {
     const list = (tracker.memo ??= listOf(tracker.keys)) as KeyList;
-    if (++list.scans === SCANS_BEFORE_COMPILING) list.compiled = compile(list.keys, layout);
+    if (++list.scans === SCANS_BEFORE_COMPILING) list.compiled = compile(tracker, layout);
     if (!list.compiled) return loop(tracker, scanner);
-    tracker.shape = list.compiled;
+    tracker.shape = list.compiled.shape;
     tracker.scan = list.compiled.scan;
     return tracker.scan(tracker, scanner);
   };
