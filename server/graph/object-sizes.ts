@@ -26,7 +26,19 @@ export function hidesMemory({ adapter: { type }, object, rules }: Tracker): bool
   return rules?.excludesKeys === true || (type.kind === "object" && isInstance(type));
 }
 
-/** Estimates the memory that an object keeps in use once it has left the world. */
+/** About how much memory an object takes with its numbers. The tracker must still have its shadow. */
+export function ownBytesOf({ adapter, slab, base, size }: Tracker): number {
+  const { kind } = adapter.type;
+  const [empty, entry] = BYTES[kind];
+  let bytes = empty + size * entry;
+  for (let at = base; kind !== "array" && at < base + size; at++) {
+    if (slab.values[at] === NUMBER && !Number.isInteger(slab.numbers[at]))
+      bytes += BOXED_NUMBER_BYTES;
+  }
+  return bytes;
+}
+
+/** Estimates the texts and buffers that an object keeps in use once it has left the world. */
 export class ObjectSizes {
   /** Many objects may share one buffer or one long text, which must count once. */
   private readonly buffers = new WeakSet<object>();
@@ -34,17 +46,11 @@ export class ObjectSizes {
   private nextText = 0;
 
   /** The tracker must still have its shadow. */
-  of({ adapter, object, slab, base, size, keys, memo }: Tracker): number {
+  ofContents({ adapter, object, slab, base, size, keys, memo }: Tracker): number {
     const { kind } = adapter.type;
-    const [empty, entry] = BYTES[kind];
-    let bytes = empty + size * entry + this.ofText(object);
-    if (kind === "typed")
-      return bytes + this.ofBuffer((memo as TypedShadow | undefined)?.live.buffer);
-    for (let at = base; at < base + size; at++) {
-      const value = slab.values[at];
-      if (value !== NUMBER) bytes += this.ofText(value);
-      else if (kind !== "array" && !Number.isInteger(slab.numbers[at])) bytes += BOXED_NUMBER_BYTES;
-    }
+    if (kind === "typed") return this.ofBuffer((memo as TypedShadow | undefined)?.live.buffer);
+    let bytes = this.ofText(object);
+    for (let at = base; at < base + size; at++) bytes += this.ofText(slab.values[at]);
     if (kind === "map" || kind === "schemaMap") for (const key of keys) bytes += this.ofText(key);
     return bytes;
   }

@@ -1,4 +1,6 @@
 import { lastWhere } from "../../shared/timeline/timeline.js";
+import { KeptTicks } from "./kept-ticks.js";
+import { ownBytesOf, type ObjectSizes } from "./object-sizes.js";
 import { Tracker } from "./tracker.js";
 
 /** The objects that one node stood for before its present one, oldest first. A rewind makes new lists. */
@@ -8,8 +10,7 @@ export interface Predecessors {
   readonly ticks: number[];
   /** The ids of the nodes in which they were replaced. */
   readonly holders: number[];
-  lastHolder: number;
-  /** Takes the place of those that came and went between two restore points, where only `play` stops. */
+  /** Takes the place of those that were only at ticks that cannot be committed, where `play` alone stops. */
   standIn: object | undefined;
 }
 
@@ -17,6 +18,11 @@ export interface Predecessors {
 export interface Charge {
   readonly goneAt: number;
   bytes: number;
+}
+
+interface Replacements extends Charge {
+  /** What thinning would free of that. */
+  spareBytes: number;
 }
 
 /** What `ReplacedObjects` held at one moment. */
@@ -34,8 +40,32 @@ const ENTRY_BYTES = 20;
 const countUntil = ({ ticks }: Predecessors, tick: number): number =>
   lastWhere(ticks, (replacedAt) => replacedAt <= tick) + 1;
 
-const blankLike = (object: unknown): object =>
-  Array.isArray(object) ? [] : Object.create(Object.getPrototypeOf(object));
+/** A typed array cannot take another's length, so none can stand in for it. */
+const mayPass = ({ adapter }: Tracker): boolean => adapter.type.kind !== "typed";
+
+function standInFor({ predecessors, object }: Tracker): object {
+  return ((predecessors as Predecessors).standIn ??= Array.isArray(object)
+    ? []
+    : Object.create(Object.getPrototypeOf(object)));
+}
+
+/** Puts one stand-in for each run of objects that were at no kept tick, of those replaced after `from`. */
+function thinOut(tracker: Tracker, kept: KeptTicks, from: number): void {
+  const predecessors = tracker.predecessors as Predecessors;
+  const { objects, ticks } = predecessors;
+  const end = countUntil(predecessors, kept.thinnedUntil);
+  // When the first came is not known, so it stays.
+  let count = Math.max(1, countUntil(predecessors, from));
+  for (let i = count; i < end; i++) {
+    const object = kept.hasIn(ticks[count - 1], ticks[i]) ? objects[i] : standInFor(tracker);
+    if (object !== predecessors.standIn || objects[count - 1] !== object) count++;
+    objects[count - 1] = object;
+    ticks[count - 1] = ticks[i];
+  }
+  if (count >= end) return;
+  objects.splice(count, end - count);
+  ticks.splice(count, end - count);
+}
 
 function objectAt({ predecessors, object }: Tracker, tick: number): unknown {
   return predecessors?.objects[countUntil(predecessors, tick)] ?? object;
@@ -47,15 +77,16 @@ function bindingTo(object: unknown, tracker: Tracker): Tracker {
 
 /**
  * `pos = { x, y }` and `list = list.filter(…)` make a new object at every tick. It takes over the node
- * of the one before, so that only what differs is logged. Each that was there at a restore point is kept,
- * because a closure or a `WeakMap` may know it, and a commit puts back the very one.
+ * of the one before, so that only what differs is logged. Each that was there at a tick that can be
+ * committed is kept, because a closure or a `WeakMap` may know it, and a commit puts back the very one.
  */
 export class ReplacedObjects {
   bytes = 0;
   /** The last tick that was compared whole. */
   restorePoint = 0;
+  kept = new KeptTicks();
   /** In order of tick. */
-  charges: Charge[] = [];
+  charges: Replacements[] = [];
   /** Those that have any predecessors. */
   private readonly trackers = new Set<Tracker>();
   private shownTick = Infinity;
@@ -63,29 +94,67 @@ export class ReplacedObjects {
   private readmit: (() => void) | undefined;
 
   /** Call it while the tracker still has the object that is being replaced. */
-  add(tracker: Tracker, holder: Tracker, tick: number, bytes: number): void {
+  add(tracker: Tracker, holder: Tracker, tick: number, sizes: ObjectSizes): void {
     const predecessors = (tracker.predecessors ??= {
       objects: [],
       ticks: [],
       holders: [],
-      lastHolder: -1,
       standIn: undefined,
     });
-    const { objects, ticks, holders, lastHolder } = predecessors;
-    if (lastHolder !== holder.id && !holders.includes(holder.id)) holders.push(holder.id);
-    predecessors.lastHolder = holder.id;
+    const { objects, ticks, holders } = predecessors;
+    if (holders[0] !== holder.id && !holders.includes(holder.id)) holders.push(holder.id);
     const last = ticks.length - 1;
-    const isPassing =
-      last >= 0 && ticks[last] > this.restorePoint && tracker.adapter.type.kind !== "typed";
-    const kept = isPassing ? (predecessors.standIn ??= blankLike(tracker.object)) : tracker.object;
-    if (isPassing && objects[last] === kept) return void (ticks[last] = tick);
-    if (objects.push(kept) === 1) this.trackers.add(tracker);
+    const since = last >= 0 && mayPass(tracker) ? ticks[last] : 0;
+    const isPassing = since > this.restorePoint;
+    const object = isPassing ? standInFor(tracker) : tracker.object;
+    if (isPassing && objects[last] === object) return void (ticks[last] = tick);
+    if (objects.push(object) === 1) this.trackers.add(tracker);
     ticks.push(tick);
-    const cost = ENTRY_BYTES + (isPassing ? 0 : bytes);
     const { charges } = this;
-    if (charges[charges.length - 1]?.goneAt !== tick) charges.push({ goneAt: tick, bytes: 0 });
-    charges[charges.length - 1].bytes += cost;
+    if (charges[charges.length - 1]?.goneAt !== tick)
+      charges.push({ goneAt: tick, bytes: 0, spareBytes: 0 });
+    const charge = charges[charges.length - 1];
+    const bytes = ownBytesOf(tracker);
+    const cost = ENTRY_BYTES + (isPassing ? 0 : bytes + sizes.ofContents(tracker));
+    charge.bytes += cost;
     this.bytes += cost;
+    // A kept object may share its texts, and the first of a run leaves its places to the stand-in.
+    if (!isPassing && since > this.kept.last)
+      charge.spareBytes +=
+        last > 0 && ticks[last - 1] > this.kept.last ? bytes + ENTRY_BYTES : bytes;
+  }
+
+  /** Spares the objects of a tick from thinning, unless it is too late. */
+  keep(tick: number): void {
+    if (!this.kept.add(tick)) return;
+    // If the tick is past, most of its objects were replaced in the next.
+    const next = this.charges[lastWhere(this.charges, ({ goneAt }) => goneAt <= tick) + 1];
+    if (next) next.spareBytes = 0;
+  }
+
+  /**
+   * Frees so many bytes, by letting go of the oldest objects that were at no kept tick. It does nothing, and
+   * gives false, unless that leaves `leastBytes` of objects for ticks that have them all.
+   */
+  thin(bytes: number, leastBytes: number, oldestTick: number): boolean {
+    const { kept, trackers } = this;
+    const from = kept.thinnedUntil;
+    let [until, freed, left] = [from, 0, 0];
+    for (const { goneAt, bytes: all, spareBytes } of this.charges) {
+      if (goneAt <= from) continue;
+      if (freed >= bytes) left += all;
+      else [until, freed] = [goneAt, freed + spareBytes];
+    }
+    if (left < leastBytes) return false;
+    this.keep(oldestTick);
+    kept.thinnedUntil = until;
+    for (const tracker of trackers) if (mayPass(tracker)) thinOut(tracker, kept, from);
+    const thinned = (charge: Replacements): Replacements =>
+      charge.goneAt <= from || charge.goneAt > until
+        ? charge
+        : { goneAt: charge.goneAt, bytes: charge.bytes - charge.spareBytes, spareBytes: 0 };
+    this.keepCharges(this.charges.map(thinned));
+    return true;
   }
 
   /** Has nodes stand for the objects of a tick. Gives the ids that must be restored for that. */
@@ -116,6 +185,7 @@ export class ReplacedObjects {
   }
 
   forgetUntil(tick: number): void {
+    this.kept.forgetBefore(tick);
     if (!(this.charges[0]?.goneAt <= tick)) return;
     this.keepCharges(this.charges.filter(({ goneAt }) => goneAt > tick));
     for (const tracker of this.trackers) {
@@ -134,6 +204,7 @@ export class ReplacedObjects {
     this.readmit = undefined;
     readmit?.();
     this.keepCharges(this.charges.filter(({ goneAt }) => goneAt <= tick));
+    this.kept = this.kept.until(tick);
     for (const tracker of this.trackers) {
       const predecessors = tracker.predecessors as Predecessors;
       tracker.object = objectAt(tracker, tick);
@@ -150,7 +221,7 @@ export class ReplacedObjects {
 
   /** Call it just before a `rewind` that may be taken back. */
   remember(): RememberedReplacements {
-    const { charges } = this;
+    const { charges, kept } = this;
     const had = new Map(
       [...this.trackers].map((one) => [
         one,
@@ -160,6 +231,7 @@ export class ReplacedObjects {
     const readmit = (): void => {
       this.rewind(this.rewoundTo);
       this.keepCharges(charges);
+      this.kept = kept;
       for (const [tracker, [object, predecessors]] of had) {
         tracker.object = object;
         this.give(tracker, predecessors);
@@ -178,7 +250,7 @@ export class ReplacedObjects {
     else this.trackers.delete(tracker);
   }
 
-  private keepCharges(charges: Charge[]): void {
+  private keepCharges(charges: Replacements[]): void {
     this.charges = charges;
     this.bytes = charges.reduce((sum, charge) => sum + charge.bytes, 0);
   }

@@ -2,7 +2,7 @@ import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Grave, isOrdinary } from "./grave.js";
-import { ObjectSizes, hidesMemory } from "./object-sizes.js";
+import { ObjectSizes, hidesMemory, ownBytesOf } from "./object-sizes.js";
 import { ReplacedObjects, type Charge } from "./replaced-objects.js";
 import { SettledChunks } from "./settled-chunks.js";
 import { claim, release } from "./sharing.js";
@@ -114,7 +114,7 @@ export class TrackerTable {
 
   /** Has a tracker's node stand for another object from this tick on. */
   replace(tracker: Tracker, object: object, holder: Tracker, tick: number): void {
-    this.replaced.add(tracker, holder, tick, this.sizes.of(tracker));
+    this.replaced.add(tracker, holder, tick, this.sizes);
     if (hidesMemory(tracker)) this.lastUnsizedAt = tick;
     this.byObject.delete(tracker.object);
     release(tracker, this);
@@ -254,7 +254,8 @@ export class TrackerTable {
   }
 
   private graveOf(tracker: Tracker, tick: number): Grave {
-    const bytes = this.sizes.of(tracker) + GRAVE_BYTES + (isOrdinary(tracker) ? 0 : TRACKER_BYTES);
+    const overhead = GRAVE_BYTES + (isOrdinary(tracker) ? 0 : TRACKER_BYTES);
+    const bytes = ownBytesOf(tracker) + this.sizes.ofContents(tracker) + overhead;
     if (hidesMemory(tracker)) this.lastUnsizedAt = tick;
     const isSample = (this.bytesToSample -= bytes) < 0;
     // Finding a place takes a step for each level, and a linked list has many.

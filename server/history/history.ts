@@ -21,7 +21,7 @@ export interface History {
   timeAt(tick: number): Awaitable<number>;
   /** The closest tick that is held. */
   clamp(tick: number): number;
-  /** The last tick up to this one that was compared whole, and so can be committed. */
+  /** The last tick up to this one that can be committed. */
   restorePointBefore?(tick: number): Awaitable<number>;
   /** The first from this tick on, or else the last that there is. */
   restorePointAfter?(tick: number): Awaitable<number>;

@@ -110,6 +110,7 @@ export class LiveHistory implements History {
         {
           ...settings,
           onError,
+          onThinned: (path) => this.tellOfThinning(path),
           onCut: (cut) => this.warnOfCut(cut),
         },
         from,
@@ -291,6 +292,7 @@ export class LiveHistory implements History {
       .toSpliced(after, 0, by === undefined ? marker : { ...marker, by })
       .slice(-limits.markers);
     if (barrier && tick >= (this.barrier?.tick ?? 0)) this.barrier = marker;
+    this.journal.trackers.replaced.keep(tick);
     this.segmenter.flushSoon();
     this.segmenter.fact({
       kind: "marker",
@@ -342,6 +344,14 @@ export class LiveHistory implements History {
       tapeId ?? "of this match",
       true,
     ));
+  }
+
+  private tellOfThinning(path: string): void {
+    this.context.reporter.log(
+      "info",
+      { path },
+      `In the older part of the window, a seek now lands on one tick in each half second: windowBytes cannot hold every object that is replaced at ${path}. Raise windowBytes, or change that in place.`,
+    );
   }
 
   private warnOfCut({ cause, path }: WindowCut): void {

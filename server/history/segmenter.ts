@@ -12,21 +12,20 @@ import { sealWithChunks, type Chunk } from "../graph/settled-chunks.js";
 import { RewindWindow, type WindowPart } from "./rewind-window.js";
 import { SealQueue } from "./seal-queue.js";
 import type { TapeOutput } from "./tape-output.js";
-import { WindowBudget, type WindowCut } from "./window-budget.js";
+import { WindowBudget, type BudgetOptions } from "./window-budget.js";
 
 /** With the time to seal and write, this keeps what a kill can lose under 5 s. */
 const SEGMENT_MS = 4500;
 const SEGMENT_SIZE = 4_000_000;
 const CHECKSUM_TICKS = 60;
+/** Without `restorePointMs`, ticks this far apart can still be committed once the window has been thinned. */
+const KEPT_TICK_MS = 500;
 /** A tiny world need not have a keyframe after every segment. */
 const LIGHTEST_KEYFRAME = 8192;
 
-export interface SegmenterOptions {
+export interface SegmenterOptions extends BudgetOptions {
   windowSeconds: number;
-  windowBytes: number;
   onError(error: unknown): void;
-  /** Called once, when the window first has to be shorter than `windowSeconds`. */
-  onCut(cut: WindowCut): void;
 }
 
 /** Where a take begins whose past another journal recorded. */
@@ -60,7 +59,7 @@ export class Segmenter {
   /** Those of the open segment, with `restorePointMs`. */
   private restorePoints: number[] | undefined;
   private lastRestorePoint = 0;
-  private restorePointDueMs: number;
+  private restorePointDueMs = 0;
   private checksums: SegmentTimes["checksums"] = [];
   private notes = new NotesBuilder();
   private readonly sealQueue: SealQueue;
@@ -79,12 +78,12 @@ export class Segmenter {
     earlier?: EarlierTicks,
   ) {
     this.sealQueue = new SealQueue(options.onError);
-    this.budget = new WindowBudget(this.window, journal.trackers, options.windowBytes, (tick) =>
+    this.budget = new WindowBudget(this.window, journal.trackers, options, (tick) =>
       this.restorePointAfter(tick),
     );
     this.restorePoints = journal.restorePointMs > 0 ? [] : undefined;
     if (earlier) this.goOnFrom(earlier);
-    this.restorePointDueMs = this.headMs + journal.restorePointMs;
+    this.keepHead();
     this.addKeyframe();
     this.sealQueue.drain();
   }
@@ -101,23 +100,23 @@ export class Segmenter {
     );
   }
 
-  /** The last tick up to this one that was compared whole. */
+  /** The last tick up to this one that can be committed: it was compared whole, and has all its objects. */
   restorePointBefore(tick: number): number {
     const { restorePoints, window } = this;
-    if (!restorePoints) return tick;
+    if (!restorePoints) return this.journal.trackers.replaced.kept.before(tick);
     const open = restorePoints.findLast((point) => point <= tick);
     return open ?? window.restorePointBefore(Math.min(tick, window.timeline.last.toTick));
   }
 
   /** The first from this tick on, or else the last that there is. */
   restorePointAfter(tick: number): number {
-    if (!this.restorePoints) return tick;
+    if (!this.restorePoints) return this.journal.trackers.replaced.kept.after(tick);
     const found =
       this.window.restorePointAfter(tick) ?? this.restorePoints.find((point) => point >= tick);
     return found ?? this.lastRestorePoint;
   }
 
-  /** Has the next tick compared whole. */
+  /** Has the next tick compared whole, and spared from thinning. */
   wantRestorePoint(): void {
     this.restorePointDueMs = 0;
   }
@@ -125,7 +124,7 @@ export class Segmenter {
   /** How much a step of this length has to compare. */
   extentOfStep(deltaMs: number): Extent {
     if (!this.restorePoints || this.journal.needsWholeScan) return "whole";
-    return this.headMs + deltaMs + TIME_SLACK_MS < this.restorePointDueMs ? "partial" : "whole";
+    return this.isPointDue(deltaMs) ? "whole" : "partial";
   }
 
   /**
@@ -145,7 +144,10 @@ export class Segmenter {
       this.closeSegment(true);
       throw error;
     }
-    if (!always && journal.idle && this.lastRestorePoint === this.headTick) return false;
+    if (!always && journal.idle && this.lastRestorePoint === this.headTick) {
+      if (!restorePoints) this.keepHead();
+      return false;
+    }
     journal.logDrift();
     const ticks = this.deltasMs.push(deltaMs) - 1;
     this.headTick++;
@@ -154,8 +156,8 @@ export class Segmenter {
     if (extent !== "partial" && restorePoints) {
       restorePoints.push(this.headTick);
       journal.logRestorePoint(this.headTick);
-      this.restorePointDueMs = this.headMs + journal.restorePointMs;
     }
+    if (restorePoints ? extent !== "partial" : !always || this.isPointDue(0)) this.keepHead();
     if (this.headTick % CHECKSUM_TICKS === 0) this.checksums.push([ticks, journal.checksum()]);
     const isFull =
       this.headMs - this.window.timeline.last.toMs >= SEGMENT_MS ||
@@ -210,9 +212,9 @@ export class Segmenter {
     this.window.evictBefore(this.oldestTick);
     this.headMs = this.timeAt(tick);
     this.headTick = this.lastRestorePoint = tick;
-    this.restorePointDueMs = this.headMs + this.journal.restorePointMs;
     this.take++;
     this.journal.rebase(world, tick);
+    this.keepHead();
     this.addKeyframe();
     this.sealQueue.drain();
   }
@@ -226,6 +228,16 @@ export class Segmenter {
   tickAt(timeMs: number): number {
     if (timeMs + TIME_SLACK_MS < this.window.timeline.last.toMs) return this.window.tickAt(timeMs);
     return tickAtTime(this.openPart(), this.deltasMs, timeMs + TIME_SLACK_MS);
+  }
+
+  private isPointDue(deltaMs: number): boolean {
+    return this.headMs + deltaMs + TIME_SLACK_MS >= this.restorePointDueMs;
+  }
+
+  private keepHead(): void {
+    const { trackers, restorePointMs } = this.journal;
+    trackers.replaced.keep(this.headTick);
+    this.restorePointDueMs = this.headMs + (restorePointMs || KEPT_TICK_MS);
   }
 
   private goOnFrom({ take, tick, timeMs, parts }: EarlierTicks): void {
@@ -351,7 +363,6 @@ export class Segmenter {
     if (this.evictionBlocked) return;
     if (this.hasGrown || this.budget.isOver) this.budget.evictBefore(this.oldestTick);
     this.hasGrown = false;
-    const cut = this.budget.enforce(this.headTick);
-    if (cut) this.options.onCut(cut);
+    this.budget.enforce(this.headTick);
   }
 }

@@ -9,10 +9,20 @@ export interface WindowCut {
   path: string;
 }
 
+export interface BudgetOptions {
+  windowBytes: number;
+  /** Called once, when the oldest part of the window is first thinned. */
+  onThinned(path: string): void;
+  /** Called once, when the window first has to be shorter than `windowSeconds`. */
+  onCut(cut: WindowCut): void;
+}
+
 /** Eviction goes a little below the bound, so that it is not needed at every tick. */
 const EVICTED_TO = 0.95;
 /** Removed objects keep this share even where a large world's keyframe takes all the rest. */
 const LEAST_FOR_REMOVED = 0.25;
+/** Replaced objects are thinned only if this share is left to the newest ticks, which keep them all. */
+const LEAST_UNTHINNED = 0.7;
 const TICKS_BETWEEN_HEAP_CHECKS = 16;
 const MOST_BLAMED_NODES = 2000;
 
@@ -38,14 +48,18 @@ export class WindowBudget {
   private alarms = heapAlarms();
   private ticks = 0;
   private hasCut = false;
+  private hasThinned = false;
+  private readonly limit: number;
 
   constructor(
     private readonly window: RewindWindow,
     private readonly trackers: TrackerTable,
-    private readonly limit: number,
+    private readonly options: BudgetOptions,
     /** The window can only begin at a restore point. */
     private readonly restorePointAfter: (tick: number) => number,
-  ) {}
+  ) {
+    this.limit = options.windowBytes;
+  }
 
   get bytes(): number {
     return this.window.byteLength + this.trackers.removedBytes;
@@ -60,10 +74,11 @@ export class WindowBudget {
     this.trackers.forgetUntil(this.window.oldestTick);
   }
 
-  /** Gives up the oldest ticks if it must. The first time that it does, it says why. */
-  enforce(headTick: number): WindowCut | undefined {
+  /** Thins the oldest ticks, or gives them up, if it must. */
+  enforce(headTick: number): void {
+    if (this.isOver) this.thin();
     const { isOver } = this;
-    if (!isOver && !this.heapIsShort()) return undefined;
+    if (!isOver && !this.heapIsShort()) return;
     let cut: WindowCut | undefined;
     do {
       const { oldestTick } = this.window;
@@ -74,13 +89,29 @@ export class WindowBudget {
       this.hasCut = true;
       this.evictBefore(tick);
     } while (this.isOver);
-    return cut;
+    if (cut) this.options.onCut(cut);
   }
 
-  /** Keyframes go whole, and removed objects tick by tick.  */
+  private get excess(): number {
+    return this.bytes - this.limit * EVICTED_TO;
+  }
+
+  private thin(): void {
+    const { replaced } = this.trackers;
+    const wasThinned = replaced.thin(
+      this.excess,
+      this.limit * LEAST_UNTHINNED,
+      this.window.oldestTick,
+    );
+    if (!wasThinned || this.hasThinned) return;
+    this.hasThinned = true;
+    this.options.onThinned(heaviest(replaced.byPlace()) ?? "the world");
+  }
+
+  /** Keyframes go whole, and removed objects tick by tick. */
   private tickThatFits(): number {
     const { removedBytes } = this.trackers;
-    const excess = this.bytes - this.limit * EVICTED_TO;
+    const { excess } = this;
     const keyframe = this.window.secondKeyframeTick;
     const spare = removedBytes - (keyframe === undefined ? this.limit * LEAST_FOR_REMOVED : 0);
     if (keyframe !== undefined && spare < excess) return keyframe;

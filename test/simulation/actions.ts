@@ -137,6 +137,22 @@ async function diskChange({ store, excused }: Match, random: Random) {
   ])();
 }
 
+/** Does what a full window would. The room says which ticks it gave up, and those must be few enough. */
+async function thin({ doover, model }: Match, random: Random) {
+  if (model.state !== "recording") return;
+  const { live } = (doover as any).parts.control;
+  const { oldestTick, headTick, ticks } = model;
+  live.segmenter.budget.evictBefore(oldestTick);
+  live.journal.trackers.replaced.thin(1 + random.below(1500), 1, oldestTick);
+  for (let tick = oldestTick; tick <= headTick; tick++) {
+    const landing = live.restorePointBefore(tick);
+    if (landing === tick || !ticks[tick].whole) continue;
+    ticks[tick].thinned = true;
+    assert(ticks[tick].timeMs - ticks[landing].timeMs < 500, "Too many ticks were thinned out.");
+    assert(!model.markers.some((marker) => marker.tick === tick), "A marker was thinned out.");
+  }
+}
+
 /** What a host would do next to get the match going again. */
 function goOn(match: Match, random: Random) {
   const { state } = match.model;
@@ -162,6 +178,7 @@ export const ACTIONS = {
       command(match, random, random.pick(["pause", "resume", "commit", "cancel", "save"])),
   ],
   slice: [1, async ({ rig }, random) => (rig.prepareMs = random.pick([0, 0, 30, 100]))],
+  thin: [1, thin],
   disk: [1.5, diskChange],
   rearm: [0.15, (match, random) => finishRecording(match, random, "stop")],
 } satisfies Record<string, [number, Action]>;

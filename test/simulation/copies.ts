@@ -69,6 +69,7 @@ export function valuesOf(room: Game, rig: Rig, schemas = schemasOf(room)) {
     alarms: [...room.alarms].join(" "),
     draws: room.draws,
     clockMs: room.clockMs,
+    aimMs: room.aim.atMs,
     engine: rig.engine,
   };
 }
@@ -79,6 +80,7 @@ export interface Copy {
   company: string;
   plain: { objects: ReturnType<typeof picture>; text: string };
   schemas: unknown[];
+  aim: object;
   /** What each player with a view may see. Under "", what anyone may. */
   sights: Map<string, string>;
 }
@@ -94,5 +96,5 @@ export function copyOf(
   const sights = new Map([["", describe(room.state, PUBLIC)]]);
   for (const [id, view] of views) if (view) sights.set(id, describe(room.state, view));
   const company = companyOf(room.state);
-  return { values: valuesOf(room, rig, schemas), company, plain, schemas, sights };
+  return { values: valuesOf(room, rig, schemas), company, plain, schemas, aim: room.aim, sights };
 }

@@ -40,7 +40,7 @@ export async function finishRecording(match: Match, random: Random, how: "stop" 
 }
 
 function checkRebuilt({ room, rig, model }: Match, tick: number) {
-  const { values, plain } = model.ticks[model.restorePoint(tick)].copy;
+  const { values, plain } = model.ticks[model.wholeTick(tick)].copy;
   assert.deepEqual(valuesOf(room, rig), values);
   assert.equal(outline(room.plain), plain.text);
 }

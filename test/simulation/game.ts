@@ -43,6 +43,8 @@ export function gameOn(rig: Rig) {
     override patchRate = 3_600_000;
     plain = { list: [], map: new Map(), nested: { x: 0.5 } };
     stash: unknown[] = [];
+    /** It is replaced at every step. */
+    aim = { atMs: 0 };
     draws = 0;
     clockMs = 0;
     /** When each pending timer is due, by its number. */
@@ -70,7 +72,7 @@ export function gameOn(rig: Rig) {
     }
 
     step = (deltaMs: number) => {
-      this.clockMs += deltaMs;
+      this.aim = { atMs: (this.clockMs += deltaMs) };
       if (rig.random.chance(0.85)) this.move();
     };
 

@@ -154,6 +154,7 @@ export class Match {
     const schemas = schemasOf(this.room);
     assert.deepEqual(valuesOf(this.room, this.rig, schemas), expected.values);
     assert.equal(companyOf(this.room.state), expected.company);
+    assert(this.room.aim === expected.aim, "W3: a replaced object is not the one that it was.");
     assertPicture(this.room.plain, expected.plain.objects);
     assert(
       schemas.every((schema, i) => schema === expected.schemas[i]),
@@ -210,7 +211,7 @@ export class Match {
     assert.equal(companyOf({ present: Object.entries(state.present) }), copy.company);
     assert.equal(
       outline(world.plain),
-      this.model.ticks[this.model.restorePoint(tick)].copy.plain.text,
+      this.model.ticks[this.model.wholeTick(tick)].copy.plain.text,
     );
     assert.equal(await tape.timeAt(tick), timeMs);
   }

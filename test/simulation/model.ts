@@ -12,7 +12,7 @@ export class Model {
   take = 1;
   oldestTick = 0;
   markers: { label: string; tick: number }[] = [];
-  readonly ticks: { copy: Copy; timeMs: number; whole: boolean }[];
+  readonly ticks: { copy: Copy; timeMs: number; whole: boolean; thinned?: boolean }[];
   /** The head, with whatever messages and hooks have done to it since its tick. */
   present: Copy;
   /** Something has happened since the last tick, for which there may be one more. */
@@ -48,9 +48,15 @@ export class Model {
   }
 
   /** The last tick up to this one that was compared whole. */
-  restorePoint(tick: number) {
+  wholeTick(tick: number) {
     while (!this.ticks[tick].whole) tick--;
     return tick;
+  }
+
+  /** The last of those that can still be committed. */
+  restorePoint(tick: number) {
+    while (this.ticks[tick].thinned) tick--;
+    return this.wholeTick(tick);
   }
 
   /** Whether a step of this length may not be partial. */
@@ -102,7 +108,9 @@ export class Model {
       ];
       this.shown = this.restorePoint(wanted);
       if (name === "step" && wanted > from && this.shown <= from)
-        this.shown = this.ticks.findIndex(({ whole }, tick) => whole && tick >= wanted);
+        this.shown = this.ticks.findIndex(
+          (_, tick) => tick >= wanted && this.restorePoint(tick) === tick,
+        );
       this.state = "scrubbing";
     }
   }

@@ -124,7 +124,9 @@ export class CompiledShape implements Shape {
     while (i < kinds.length && (kinds[i] === "mixed" || kinds[i] === kindAt(tracker, i))) i++;
     if (i === kinds.length) return;
     const isLast = this.scanRows !== undefined && ++this.recompiles === MOST_RECOMPILES;
-    this.kinds = kinds.map((kind, at) => (kind === kindAt(tracker, at) && !isLast ? kind : "mixed"));
+    this.kinds = kinds.map((kind, at) =>
+      kind === kindAt(tracker, at) && !isLast ? kind : "mixed",
+    );
     this.scanRows = undefined;
   }
 }

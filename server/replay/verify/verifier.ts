@@ -24,6 +24,9 @@ interface Beat extends Position {
   outside?: Outside;
 }
 
+const canCommit = (live: LiveHistory, { recordedTick }: Beat): boolean =>
+  recordedTick >= live.oldestTick && live.restorePointBefore(recordedTick) === recordedTick;
+
 /** Plays a room, and again and again rewinds it and runs the same ticks a second time. */
 export class RewindVerifier<R extends Room> {
   ticks = 0;
@@ -151,18 +154,16 @@ export class RewindVerifier<R extends Room> {
       for (const variable of changed) tried.add(variable);
       if (changed.length > 0) await this.rewindTo(lastRead);
     } else if (changed.some((one) => !outside.unrewound.has(one))) {
-      const isOnTimeline =
-        lastRead.recordedTick >= live.oldestTick && lastRead.recordedTick < live.headTick;
-      if (isOnTimeline)
+      if (canCommit(live, lastRead) && lastRead.recordedTick < live.headTick)
         outside.suspects(was, await this.room.showing(lastRead, () => outside.read()));
     }
   }
 
   private targets(): Beat[] {
-    const oldestTick = this.room.live?.oldestTick ?? Infinity;
+    const { live } = this.room;
     return this.beats
       .slice(0, -1)
-      .filter((beat) => isTarget(beat) && beat.recordedTick >= oldestTick);
+      .filter((beat) => isTarget(beat) && live && canCommit(live, beat));
   }
 
   private randomTarget(): Beat | undefined {

@@ -5,6 +5,7 @@ import { assertPicture, outline, picture } from "../../support/graphs.js";
 import { seeded } from "../../support/random.js";
 import { record } from "../../support/recording.js";
 import { assertTidy } from "./journal-check.js";
+import { endScrub } from "./scrub-round.js";
 
 const SEEDS = Number(process.env.SEEDS ?? 10);
 
@@ -37,7 +38,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       () => (mobs[random.below(4)] = { pos: { x: 1 }, old: null, list: [] }),
     ];
     const copy = () => ({ objects: picture(world), text: outline(world) });
-    let history = [copy()];
+    const history = [copy()];
 
     for (let round = 0; round < 6; round++) {
       for (let ticks = 5 + random.below(30); ticks > 0; ticks--) {
@@ -51,13 +52,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
         ({ tick } = await recording.seek(Math.max(0, tick + random.below(9) - 6)));
         assertPicture(world, history[tick].objects);
       }
-      if (random.chance(0.7)) {
-        await recording.commit();
-        assertPicture(world, history[tick].objects);
-        if (random.chance(0.4)) await recording.redo();
-        else history = history.slice(0, tick + 1);
-      } else await recording.cancel();
-      assertPicture(world, history.at(-1)!.objects);
+      await endScrub(recording, random, history, ({ objects }) => assertPicture(world, objects));
       await recording.resume();
     }
 
@@ -235,7 +230,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       () => (world.text = world.text.slice(random.below(9)) + "é🎲ab".repeat(random.below(20))),
     ];
     const copy = () => ({ text: look(), bytes: world.bytes });
-    let history = [copy()];
+    const history = [copy()];
     for (let round = 0; round < 3; round++) {
       for (let ticks = 0; ticks < 25; ticks++) {
         for (let left = 3; left > 0; left--) random.pick(changes)();
@@ -250,12 +245,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
           true,
         ]);
       }
-      if (random.chance(0.7)) {
-        await recording.commit();
-        if (random.chance(0.4)) await recording.redo();
-        else history = history.slice(0, tick + 1);
-      } else await recording.cancel();
-      expect(look()).toBe(history.at(-1)!.text);
+      await endScrub(recording, random, history, ({ text }) => expect(look()).toBe(text));
       await recording.resume();
     }
     await recording.stop();

@@ -6,6 +6,7 @@ import { assertPicture, picture } from "../../support/graphs.js";
 import { seeded, type Random } from "../../support/random.js";
 import { record } from "../../support/recording.js";
 import { assertTidy } from "./journal-check.js";
+import { endScrub } from "./scrub-round.js";
 
 const SEEDS = Number(process.env.SEEDS ?? 40);
 const PARTS = ["s", "t", "u"];
@@ -61,7 +62,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       () => edit(random.pick(objects())),
       () => edit(random.pick(objects())),
     ];
-    let history = [picture(world)];
+    const history = [picture(world)];
     for (let round = 0; round < 5; round++) {
       const restlessness = random.pick([0.02, 0.1, 0.4]);
       match.play(3 + random.below(50), () => {
@@ -78,14 +79,10 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
         assertPicture(world, history[tick]);
       }
       if (random.chance(0.3)) for (const one of counters()) one.v = 99;
-      if (random.chance(0.8)) {
-        await recording.commit();
-        assertPicture(world, history[tick]);
+      await endScrub(recording, random, history, (objects) => {
+        assertPicture(world, objects);
         assertTidy(recording);
-        if (random.chance(0.3) && tick < history.length - 1) await recording.redo();
-        else history = history.slice(0, tick + 1);
-      } else await recording.cancel();
-      assertPicture(world, history.at(-1)!);
+      });
       assertPinned(recording);
       await recording.resume();
     }

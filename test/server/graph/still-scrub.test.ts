@@ -5,6 +5,7 @@ import { assertPicture, picture } from "../../support/graphs.js";
 import { seeded } from "../../support/random.js";
 import { record } from "../../support/recording.js";
 import { assertTidy } from "./journal-check.js";
+import { endScrub } from "./scrub-round.js";
 
 const SEEDS = Number(process.env.SEEDS ?? 12);
 
@@ -37,7 +38,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       () => (world.held = random.pick(world.level)),
       () => (world.held = Object.freeze({ cells: Object.freeze([random.below(9)]) })),
     ];
-    let history = [picture(world)];
+    const history = [picture(world)];
     for (let round = 0; round < 4; round++) {
       const restlessness = random.pick([0, 0.02, 0.08]);
       // Long enough, and busy enough, for a keyframe or two.
@@ -54,13 +55,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       }
       // Nothing may keep a stray write, although it is to an object that the scrub has not decoded.
       for (const one of world.level) one.hp = one.cells[1] = 99;
-      if (random.chance(0.7)) {
-        await recording.commit();
-        assertPicture(world, history[tick]);
-        if (random.chance(0.4)) await recording.redo();
-        else history = history.slice(0, tick + 1);
-      } else await recording.cancel();
-      assertPicture(world, history.at(-1)!);
+      await endScrub(recording, random, history, (objects) => assertPicture(world, objects));
       assertTidy(recording);
       await recording.resume();
     }
