@@ -47,7 +47,7 @@ export class DiscardedTake implements History {
     this.oldestMs = this.headMs = live.headMs;
     this.markers = live.markers;
     for (const part of segmenter.window.timeline.parts) this.timeline.parts.push(part);
-    this.trackers = journal.trackers.remember();
+    this.trackers = journal.trackers.remember(branchTick);
     this.resolver = {
       bindingOf: this.trackers.withId,
       isShared: (object) => journal.isShared(object),

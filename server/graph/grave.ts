@@ -40,5 +40,5 @@ export class Grave {
 }
 
 /** Nothing is lost if it is made anew from its grave. */
-export const isOrdinary = ({ bornAt, rules, kept, secret, predecessors }: Tracker): boolean =>
-  bornAt > 0 && !rules && !kept && !secret && !predecessors;
+export const isOrdinary = ({ bornAt, rules, kept, secret, succession }: Tracker): boolean =>
+  bornAt > 0 && !rules && !kept && !secret && !succession;

@@ -15,7 +15,6 @@ import type { Substitute } from "./restore.js";
 import { ScanSet } from "./scan-set.js";
 import type { Chunk } from "./settled-chunks.js";
 import { SettledWorld } from "./settled-world.js";
-import { claim, isShared, release } from "./sharing.js";
 import { SkippedSubtrees } from "./skipped-subtrees.js";
 import { Slabs } from "./slabs.js";
 import { isSnapshot } from "./snapshots.js";
@@ -119,8 +118,7 @@ export class Journal {
     const { trackers, comparer, scanSet, skipped } = this;
     const { chunks } = trackers;
     const settled = world instanceof SettledWorld ? world.chunks : undefined;
-    for (const chunk of chunks.list) if (!settled?.has(chunk)) chunk.spoil();
-    chunks.dropSpoiled();
+    chunks.keepOnly(settled);
     const listed = scanSet.lists.flatMap((list) => list.trackers);
     scanSet.clear();
     skipped.releaseAfter(settled ? tick : -1);
@@ -282,7 +280,7 @@ export class Journal {
   }
 
   isShared(object: object): boolean {
-    return isShared(object, this.trackers);
+    return this.trackers.byObject.isShared(object);
   }
 
   /** A synced object belongs to one encoder, so taking it back from another room would desync that room. */
@@ -378,7 +376,8 @@ export class Journal {
 
   /** Lists a tracker that has just been reached. What was there from the start begins at rest. */
   private admit(tracker: Tracker): void {
-    if (this.missing.size > 0 && this.missing.delete(tracker)) claim(tracker, this.trackers);
+    if (this.missing.size > 0 && this.missing.delete(tracker))
+      this.trackers.byObject.reclaim(tracker);
     const isOld = this.comparer.log === undefined || tracker.zone === "slices";
     if (!isOld && tracker.fresh) tracker.changedIn = this.comparer.scan;
     this.scanSet.place(tracker, this.restorePointMs > 0 && isOld && !neverRests(tracker));
@@ -439,7 +438,7 @@ export class Journal {
       this.scanSet.delete(tracker);
       if (extent === "partial") {
         // A pool may hand it to another room before the next restore point.
-        release(tracker, this.trackers);
+        this.trackers.byObject.release(tracker);
         this.missing.add(tracker);
       } else {
         if (this.missing.size > 0) this.missing.delete(tracker);

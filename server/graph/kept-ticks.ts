@@ -23,11 +23,6 @@ export class KeptTicks {
     return true;
   }
 
-  /** Whether any is from `from` on and before `to`. */
-  hasIn(from: number, to: number): boolean {
-    return this.ticks[this.indexUntil(to - 1)] >= from;
-  }
-
   /** The last tick up to this one that can be committed. */
   before(tick: number): number {
     return tick < this.thinnedUntil ? (this.ticks[this.indexUntil(tick)] ?? tick) : tick;

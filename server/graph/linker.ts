@@ -2,14 +2,12 @@ import { HOLE } from "../../shared/world/node.js";
 import { opaqueAdapter, type Classifier } from "./classify.js";
 import { classNameOf } from "./opaque.js";
 import { namesCredential, type PathRules } from "./path-rules.js";
+import { LONGEST_REPLACED_LIFE } from "./replaced-objects.js";
 import { isReference, type TrackerTable } from "./tracker-table.js";
 import type { Adapter, Tracker } from "./tracker.js";
 
 /** A redacted primitive is recorded as a reference to nothing. Its tracker remembers the value. */
 export const REDACTED_VALUE = opaqueAdapter("redacted", "redacted");
-
-/** An object that lasts longer than this is worth a node of its own. */
-const LONGEST_REPLACED_LIFE = 8;
 
 /** A typed array, a young list or a young object of plain values, that only `parent` holds and that no rule applies to. */
 function isReplaceable(old: Tracker, parent: Tracker, tick: number): boolean {
@@ -17,8 +15,7 @@ function isReplaceable(old: Tracker, parent: Tracker, tick: number): boolean {
   const isTyped = type.kind === "typed";
   if (type.kind === "object" ? old.links !== undefined : type.kind !== "array" && !isTyped)
     return false;
-  const ticks = old.predecessors?.ticks;
-  const since = ticks?.length ? ticks[ticks.length - 1] : old.bornAt;
+  const since = old.replacedAt || old.bornAt;
   return (
     scan !== undefined &&
     since > 0 &&

@@ -1,3 +1,4 @@
+import process from "node:process";
 import { Stream } from "node:stream";
 import { types } from "node:util";
 import type { ObjectModel } from "./object-model.js";

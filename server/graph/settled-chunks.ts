@@ -12,7 +12,7 @@ const cellsOf = ({ adapter, size, memo }: Tracker): number =>
 /** It is still or frozen, and neither a rewind nor a commit's warnings need to look at it. */
 function canSettle(tracker: Tracker): boolean {
   const { adapter, object } = tracker;
-  if (!tracker.isSkipped || tracker.secret || tracker.rules || tracker.predecessors) return false;
+  if (!tracker.isSkipped || tracker.secret || tracker.rules || tracker.succession) return false;
   if (adapter.type.kind === "opaque") return typeof object === "function";
   return !adapter.drifts && !(adapter.type.kind === "typed" && isSnapshot(object));
 }
@@ -103,9 +103,14 @@ export class SettledChunks {
     tracker.chunk = undefined;
   }
 
-  clear(): void {
-    for (const chunk of this.list) chunk.spoil();
+  /** Gives the objects of all other chunks back to the rest. */
+  keepOnly(kept: ReadonlySet<Chunk> | undefined): void {
+    for (const chunk of this.list) if (!kept?.has(chunk)) chunk.spoil();
     this.dropSpoiled();
+  }
+
+  clear(): void {
+    this.keepOnly(undefined);
     this.rest = undefined;
   }
 

@@ -2,10 +2,10 @@ import { DoOverError } from "../../shared/errors.js";
 import { limits } from "../../shared/limits.js";
 import { formatPath } from "../../shared/world/path.js";
 import { Grave, isOrdinary } from "./grave.js";
+import { ObjectIndex } from "./object-index.js";
 import { ObjectSizes, hidesMemory, ownBytesOf } from "./object-sizes.js";
 import { ReplacedObjects, type Charge } from "./replaced-objects.js";
 import { SettledChunks } from "./settled-chunks.js";
-import { claim, release } from "./sharing.js";
 import { Tracker, type Adapter } from "./tracker.js";
 
 /** The place that a removed object had is noted once for every so many bytes of them. */
@@ -46,13 +46,13 @@ export interface GivenIds {
 export class TrackerTable {
   readonly live = new Set<Tracker>();
   readonly chunks = new SettledChunks(this.live);
+  readonly byObject = new ObjectIndex();
   replaced = new ReplacedObjects();
   private graveBytes = 0;
   /** The last tick at which an object left that may hold more memory than can be counted. */
   private lastUnsizedAt = -1;
   private readonly sizes = new ObjectSizes();
   private bytesToSample = 0;
-  private readonly byObject = new Map<unknown, Tracker>();
   private readonly byId = new Map<number, Tracker | Grave>();
   private graves: Grave[] = [];
   private nextId = 0;
@@ -69,7 +69,7 @@ export class TrackerTable {
   }
 
   find(object: unknown): Tracker | undefined {
-    return this.byObject.get(object);
+    return this.byObject.find(object);
   }
 
   withId(id: number): Tracker | undefined {
@@ -116,21 +116,18 @@ export class TrackerTable {
   replace(tracker: Tracker, object: object, holder: Tracker, tick: number): void {
     this.replaced.add(tracker, holder, tick, this.sizes);
     if (hidesMemory(tracker)) this.lastUnsizedAt = tick;
-    this.byObject.delete(tracker.object);
-    release(tracker, this);
+    this.byObject.delete(tracker);
     tracker.object = object;
-    this.byObject.set(object, tracker);
-    claim(tracker, this);
+    this.byObject.add(tracker);
   }
 
   /** The tick up to which removed objects must be let go to free so many bytes, or else the last. */
   tickThatFrees(bytes: number): number {
     const { graves, replaced } = this;
     let tick = 0;
-    for (let i = 0, j = 0; bytes > 0 && i + j < graves.length + replaced.charges.length;) {
-      const isGrave =
-        j === replaced.charges.length || graves[i]?.goneAt <= replaced.charges[j].goneAt;
-      const charge: Readonly<Charge> = isGrave ? graves[i++] : replaced.charges[j++];
+    for (let i = 0, j = 0; bytes > 0 && i + j < graves.length + replaced.log.length;) {
+      const isGrave = j === replaced.log.length || graves[i]?.goneAt <= replaced.log[j].goneAt;
+      const charge: Readonly<Charge> = isGrave ? graves[i++] : replaced.log[j++];
       bytes -= charge.bytes;
       tick = charge.goneAt;
     }
@@ -169,7 +166,7 @@ export class TrackerTable {
     // A redacted value that is the same again keeps its later tracker.
     for (const tracker of unsettled) tracker.bornAt = Math.min(tracker.bornAt, tick);
     // These may be about to stand for another object.
-    const entering = [...unsettled].filter(({ predecessors }) => predecessors);
+    const entering = [...unsettled].filter(({ succession }) => succession);
     for (const tracker of entering) this.leave(tracker);
     const outdated = [...unsettled].filter(mustBeReadAnew);
     for (const tracker of outdated) tracker.reset();
@@ -189,11 +186,11 @@ export class TrackerTable {
     for (const tracker of entering.concat(outdated)) tracker.changedIn = scan;
   }
 
-  /** Call it before a `rewind` that may be taken back. */
-  remember(): RememberedTrackers {
+  /** Call it before a `rewind` to `tick` that may be taken back. */
+  remember(tick: number): RememberedTrackers {
     const lists = [[...this.chunks.unsettled], ...this.chunks.list.map(({ members }) => members)];
     const graves = this.graves.map((grave) => ({ grave, goneAt: grave.goneAt }));
-    const replaced = this.replaced.remember();
+    const replaced = this.replaced.remember(tick);
     // Most commits stand, and need no more than the lists.
     let byId: Map<number, Tracker | Grave> | undefined;
     const had = (): Map<number, Tracker | Grave> =>
@@ -223,13 +220,10 @@ export class TrackerTable {
 
   clear(): void {
     for (const tracker of this.live) {
-      release(tracker, this);
-      tracker.reset();
-      tracker.parent = tracker.pinned = tracker.chunk = undefined;
+      this.leave(tracker);
+      tracker.parent = tracker.pinned = undefined;
     }
-    this.live.clear();
     this.chunks.clear();
-    this.byObject.clear();
     this.byId.clear();
     this.graves = [];
     this.replaced = new ReplacedObjects();
@@ -239,17 +233,13 @@ export class TrackerTable {
   private enter(tracker: Tracker): void {
     this.live.add(tracker);
     this.chunks.enter(tracker);
-    if (isReference(tracker.object)) {
-      this.byObject.set(tracker.object, tracker);
-    }
-    claim(tracker, this);
+    if (isReference(tracker.object)) this.byObject.add(tracker);
   }
 
   private leave(tracker: Tracker): void {
     this.live.delete(tracker);
     this.chunks.leave(tracker);
-    if (this.byObject.get(tracker.object) === tracker) this.byObject.delete(tracker.object);
-    release(tracker, this);
+    this.byObject.delete(tracker);
     tracker.reset();
   }
 

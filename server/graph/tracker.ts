@@ -8,8 +8,9 @@ import {
   type WorldNode,
 } from "../../shared/world/node.js";
 import { formatPath } from "../../shared/world/path.js";
+import type { ObjectIndex } from "./object-index.js";
 import type { PathRules } from "./path-rules.js";
-import type { Predecessors } from "./replaced-objects.js";
+import type { Succession } from "./replaced-objects.js";
 import type { Chunk } from "./settled-chunks.js";
 import { NO_SLAB, type Slab } from "./slabs.js";
 import type { Shape, TrackerList } from "./tracker-list.js";
@@ -88,6 +89,8 @@ export class Tracker extends Ref implements Binding {
   changedIn = 0;
 
   object: unknown;
+  /** That of its journal. */
+  index: ObjectIndex | undefined = undefined;
   /** Its adapter's scan, or one compiled for its keys. It has none if keys have to be left out. */
   scan: Scan | undefined = undefined;
   /** Its shadow is yet to be read. */
@@ -137,7 +140,10 @@ export class Tracker extends Ref implements Binding {
   /** The key under which it was first seen, for when its parent no longer has it. */
   firstKey: string | undefined = undefined;
   /** Set once its node has stood for more than one object. */
-  predecessors: Predecessors | undefined = undefined;
+  succession: Succession | undefined = undefined;
+  /** The tick at which it took its present object, or 0 for its first, and the id of its holder then. */
+  replacedAt = 0;
+  replacedIn = -1;
   bornAt = 0;
   goneAt = Infinity;
 

@@ -209,7 +209,7 @@ export class LiveHistory implements History {
     this.segmenter.evictionBlocked = true;
     const cursor = (this.cursor ??= new WindowCursor(window, this.journal.trackers));
     let moved = cursor.seek(tick);
-    const replaced = this.journal.trackers.replaced.show(tick);
+    const replaced = this.journal.trackers.replaced.show(tick, this.restorePointBefore(tick));
     if (moved !== "all") for (const id of replaced) moved.add(id);
     const { world, timeMs } = cursor;
     const rebuild = this.rebuildFor(tick, world);

@@ -248,7 +248,7 @@ export class Planner {
   private recordedHere({ id }: Slot): Binding | undefined {
     const { recordedBy, own } = this.parts;
     const tracker = recordedBy === "other" ? undefined : own.trackers.withId(id);
-    return tracker?.predecessors ? undefined : tracker;
+    return tracker?.succession ? undefined : tracker;
   }
 
   /** The root's parts, and what DoOver keeps directly in its own, such as the seats. */

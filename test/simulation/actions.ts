@@ -138,12 +138,13 @@ async function diskChange({ store, excused }: Match, random: Random) {
 }
 
 /** Does what a full window would. The room says which ticks it gave up, and those must be few enough. */
-async function thin({ doover, model }: Match, random: Random) {
+async function thin(match: Match, random: Random) {
+  const { doover, model } = match;
   if (model.state !== "recording") return;
   const { live } = (doover as any).parts.control;
   const { oldestTick, headTick, ticks } = model;
   live.segmenter.budget.evictBefore(oldestTick);
-  live.journal.trackers.replaced.thin(1 + random.below(1500), 1, oldestTick);
+  live.journal.trackers.replaced.thin(1 + random.below(200), 1, oldestTick);
   for (let tick = oldestTick; tick <= headTick; tick++) {
     const landing = live.restorePointBefore(tick);
     if (landing === tick || !ticks[tick].whole) continue;
@@ -151,6 +152,7 @@ async function thin({ doover, model }: Match, random: Random) {
     assert(ticks[tick].timeMs - ticks[landing].timeMs < 500, "Too many ticks were thinned out.");
     assert(!model.markers.some((marker) => marker.tick === tick), "A marker was thinned out.");
   }
+  if (random.chance(0.5)) await command(match, random, "seek", oldestTick + random.below(20));
 }
 
 /** What a host would do next to get the match going again. */
@@ -186,4 +188,4 @@ export const ACTIONS = {
 export type Kind = keyof typeof ACTIONS;
 
 /** The kinds that restore a tick. A run without them is the control. */
-export const REWINDS: Kind[] = ["seek", "drag", "brokenSeek"];
+export const REWINDS: Kind[] = ["seek", "drag", "brokenSeek", "thin"];

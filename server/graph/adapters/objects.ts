@@ -93,7 +93,11 @@ export function ordinaryAdapter(type: NodeType, prototype: object | null): Adapt
 }
 
 export function hasGetter(object: object, keys: readonly PropertyKey[]): boolean {
-  return keys.some((key) => !("value" in (Object.getOwnPropertyDescriptor(object, key) ?? {})));
+  for (let i = 0; i < keys.length; i++) {
+    const descriptor = Object.getOwnPropertyDescriptor(object, keys[i]);
+    if (descriptor?.writable === undefined) return true;
+  }
+  return false;
 }
 
 export function isOrdinary(object: object): boolean {

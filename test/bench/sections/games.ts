@@ -69,6 +69,25 @@ async function compare(dir: string, ...ways: [Game, number][]) {
   return results;
 }
 
+/** Plays until the default window is cut. Gives how far back it then goes, in all and with every tick. */
+async function reachOf(game: Game, dir: string) {
+  const { world, step, digest } = await game.make();
+  const recording = await armed(world, dir);
+  const digests = [];
+  for (let tick = 1; recording.status().oldestTick === 0; tick++) {
+    step();
+    recording.capture(1000 / HZ);
+    if (tick % (HZ * 5) === 0) digests[tick] = digest();
+    if (tick % 10 === 0) await turn();
+  }
+  const { oldestTick, headTick } = await recording.pause();
+  const { tick } = await recording.seek(Math.ceil(oldestTick / (HZ * 5)) * HZ * 5);
+  mustEqual(digest(), digests[tick], `the oldest part of ${game.name}`);
+  const { kept } = (recording as any).parts.control.live.journal.trackers.replaced;
+  await recording.stop();
+  return { all: (headTick - oldestTick) / HZ, everyTick: (headTick - kept.thinnedUntil) / HZ };
+}
+
 export async function run({ dir }: Context) {
   const [written, replaced, sparseReplaced] = await compare(
     dir,
@@ -76,6 +95,8 @@ export async function run({ dir }: Context) {
     [vectors(true), 0],
     [vectors(true), 250],
   );
+  const reach = await reachOf(vectors(true), dir);
+  replaced.reach = reach.all;
   const [level, sparseLevel] = await compare(dir, [matterLevel, 0], [matterLevel, 250]);
   const [pile] = await compare(dir, [rapierPile, 250]);
   const [log] = await compare(dir, [growingLog, 0]);
@@ -94,6 +115,7 @@ export async function run({ dir }: Context) {
       Object.values(one),
     ),
   );
+  console.log(`Replaced vectors keep every tick for the last ${reach.everyTick.toFixed(1)} s.\n`);
   const sparse = "`restorePointMs: 250`";
   return [
     atMost(`Rapier with ${sparse}, tape a minute`, pile.mibPerMinute, " MiB", 10, 2),

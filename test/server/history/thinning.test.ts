@@ -146,10 +146,10 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
         recording.capture(STEP_MS);
         history.push(copy());
       }
-      // Each is a number in an object, at the least.
-      const { trackers, bytes } = replacedIn(recording);
-      const held = new Set([...trackers].flatMap((one: any) => one.predecessors.objects));
-      expect(bytes).toBeGreaterThan((held.size - trackers.size) * 60);
+      // Each object takes 40 bytes at the least, and three places in the log.
+      const { log, bytes } = replacedIn(recording);
+      const places = log.flatMap((one: any) => [...one.lasting, ...one.passing]).length;
+      expect(bytes).toBeGreaterThan(places * 21);
       const { oldestTick, headTick } = await recording.pause();
       const { scrubber } = partsOf(recording);
       const anyTick = () => oldestTick + random.below(headTick - oldestTick);
