@@ -1,4 +1,5 @@
 import type { Findings } from "../findings.js";
+import { empty } from "../reachability.js";
 import { Slab } from "../slabs.js";
 import { CHANGED, type Shape, type ShapeGroup } from "../tracker-list.js";
 import { NUMBER, type Tracker } from "../tracker.js";
@@ -16,14 +17,14 @@ export interface Reader {
 /** What a field has held in the objects that have been seen. */
 type FieldKind = "number" | "other" | "mixed";
 
-/** Fills `CHANGED` for some rows, and gives how many numbers it has. The others go to `onOther`. */
+/** Fills `CHANGED` for some rows, and gives how many numbers it has. It adds to `otherRows` too. */
 type ScanRows = (objects: unknown[], slab: Slab, from: number, to: number, idle: boolean) => number;
 
 /** After this many, a shape's fields are all taken to be mixed. */
 const MOST_RECOMPILES = 3;
 const PRIMED_ROWS = 8;
 
-/** The rows that differ in more than their numbers. Whoever scans empties it. */
+/** The rows that differ in more than their numbers. All rooms share it, and a scan that throws leaves some. */
 const otherRows: number[] = [];
 
 const kindAt = ({ slab, base }: Tracker, position: number): FieldKind =>
@@ -70,12 +71,12 @@ function compileRows(reader: Reader, kinds: readonly FieldKind[]): ScanRows {
 function prime(scanRows: ScanRows, object: unknown, width: number): void {
   const objects = Array.from({ length: PRIMED_ROWS }, () => object);
   const slab = new Slab(width, PRIMED_ROWS);
+  // V8 notes nothing in a first call. Then the shadows are no numbers, other numbers, and the same.
   for (const shadow of [NaN, NaN, Math.PI, undefined]) {
     if (shadow !== undefined) slab.numbers.fill(shadow);
     const count = scanRows(objects, slab, 0, PRIMED_ROWS, false);
     for (let i = 0; i < count; i++) slab.numbers[CHANGED.cells[i]] = CHANGED.numbers[i];
   }
-  otherRows.length = 0;
 }
 
 /** Objects with the same keys, and a loop that is compiled for those and for what each field holds. */
@@ -98,17 +99,16 @@ export class CompiledShape implements Shape {
   scanGroup(group: ShapeGroup, findings: Findings): void {
     const { objects, slab } = group;
     const scanRows = this.scanRows ?? this.compile(objects[0]);
+    empty(otherRows);
     for (let from = 0; from < objects.length; from += this.rowsAtOnce) {
       const to = Math.min(objects.length, from + this.rowsAtOnce);
       const count = scanRows(objects, slab, from, to, findings.idle);
       if (count > 0) findings.numbers(group, count);
     }
-    if (otherRows.length === 0) return;
-    for (const row of otherRows) {
-      findings.other(group.trackers[row]);
-      this.learnFrom(group.trackers[row]);
+    for (let i = 0; i < otherRows.length; i++) {
+      findings.other(group.trackers[otherRows[i]]);
+      this.learnFrom(group.trackers[otherRows[i]]);
     }
-    while (otherRows.length > 0) otherRows.pop();
   }
 
   private compile(sample: unknown): ScanRows {

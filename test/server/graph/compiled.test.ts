@@ -1,5 +1,6 @@
 import { schema, t } from "@colyseus/schema";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { Comparer } from "../../../server/graph/comparer.js";
 import { verifyTape } from "../../../shared/tape/verify.js";
 import { seeded } from "../../support/random.js";
 import { record } from "../../support/recording.js";
@@ -66,4 +67,40 @@ test("W2: a number that changes in the tick in which its object leaves or is rep
   const tape = await match.tape();
   for (const [tick, mobs] of seen.entries()) expect(await tape.worldAt(tick)).toEqual({ mobs });
   expect((await verifyTape(await match.store.open(match.tapeId))).ok).toBe(true);
+});
+
+test("W2 W4: a field that is a number in some objects and not in others is exact, and costs nothing while it stays", async () => {
+  const valueOf = vi.fn(() => 1);
+  const values = [...OTHERS.filter((value) => !Number.isNaN(value)), { valueOf }];
+  const mobs: any[] = Array.from({ length: 60 }, () => ({ was: 1, wasNot: "text", mixed: 0 }));
+  const { recording, play, errors } = await record({ mobs });
+  const seen = [mobs.map((mob) => ({ ...mob }))];
+  play(40, (tick) => {
+    mobs.forEach((mob, i) => {
+      if (tick > 10 && tick < 30)
+        mob[tick % 2 ? "was" : "wasNot"] = values[(i + tick) % values.length];
+    });
+    seen.push(mobs.map((mob) => ({ ...mob })));
+  });
+  const compare = vi.spyOn(Comparer.prototype, "compare");
+  recording.capture(100);
+  expect(compare.mock.calls.length).toBe(0);
+  compare.mockRestore();
+  for (let tick = 40; tick >= 0; tick--) {
+    await recording.seek(tick);
+    expect(mobs).toEqual(seen[tick]);
+  }
+  expect([valueOf.mock.calls.length, errors]).toEqual([0, []]);
+});
+
+test("C9: a scan that throws in one recording leaves nothing behind for another", async () => {
+  const mobsOf = (length: number): any[] => Array.from({ length }, () => ({ torn: 1, by: "" }));
+  const [large, small] = [await record({ mobs: mobsOf(60) }), await record({ mobs: mobsOf(2) })];
+  for (const { play } of [large, small]) play(10);
+  const { mobs } = large.world;
+  for (const mob of mobs) mob.by = "a throw";
+  Object.defineProperty(mobs[30], "torn", { get: () => expect.unreachable() });
+  large.play(1);
+  small.play(1);
+  expect([large.errors.map(({ code }) => code), small.errors]).toEqual([["capture_failed"], []]);
 });
