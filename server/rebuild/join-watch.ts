@@ -1,5 +1,6 @@
 import { NO_KEYS, type WorldNode } from "../../shared/world/node.js";
 import type { Contents } from "../graph/restore.js";
+import type { Constants } from "./constants.js";
 import type { LiveNodes, LiveRef } from "./live-nodes.js";
 import { isTooWide, placeWorld, type Placed } from "./places.js";
 
@@ -12,14 +13,19 @@ export class JoinWatch {
   /** What the widest collections held. To search them is far quicker than to index them. */
   private readonly wide = new Set<Contents>();
 
-  constructor(private readonly nodes: LiveNodes) {
+  constructor(
+    private readonly nodes: LiveNodes,
+    constants: Constants,
+  ) {
     const get = (id: number): WorldNode | undefined => {
       const ref = nodes.refs[id] as LiveRef | undefined;
       if (!ref || !isTooWide(ref.contents.values.length)) return nodes.get(id);
       this.wide.add(ref.contents);
       return { type: ref.adapter.type, keys: NO_KEYS, values: [] };
     };
-    const placed = [...placeWorld({ get }, { most: MOST_WATCHED }).values()];
+    const countsUnread = (id: number): boolean =>
+      id in nodes.refs && constants.nameOf(nodes.refs[id].object) === undefined;
+    const placed = [...placeWorld({ get }, { most: MOST_WATCHED, countsUnread }).values()];
     this.watched = placed.filter(
       ({ id, isEntered }) => isEntered && !this.wide.has(nodes.refs[id].contents),
     );

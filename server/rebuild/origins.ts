@@ -179,7 +179,7 @@ export class Origins {
 
   /** Runs a player's `onJoin`, and notes what it has added to the world once it has finished. */
   join(session: string, hook: () => unknown): unknown {
-    const before = new JoinWatch(this.read(this.options.root()));
+    const before = new JoinWatch(this.read(this.options.root()), this.constants);
     const join = { overlaps: this.joining.size > 0 };
     this.originals.delete(session);
     for (const other of this.joining) other.overlaps = true;

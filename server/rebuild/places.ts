@@ -30,6 +30,8 @@ export interface Placing {
   byOrder?: boolean;
   /** Gives the text that stands for a key. */
   rename?(key: unknown): unknown;
+  /** If set, what is too far to be entered is not read and has no true place. This says whether it counts. */
+  countsUnread?(id: number): boolean;
 }
 
 /** Bounds what it costs to create a room, and what places add to a tape. */
@@ -93,17 +95,25 @@ export function placeBelow(
   placed = new Map<number, Placed>(),
 ): Map<number, Placed> {
   const queue = [...holders];
+  const add = (child: Placed): void => {
+    placed.set(child.id, child);
+    queue.push(child);
+  };
   for (let i = 0; i < queue.length && i < how.most; i++) {
     const parent = queue[i];
     const node = nodes.get(parent.id) as WorldNode;
     if (node.type.kind !== "typed" && isTooWide(node.values.length, queue.length)) continue;
     parent.isEntered = true;
     for (const [label, id] of linksOf(nodes, node, how)) {
+      if (how.countsUnread && queue.length >= how.most) break;
       const type = placed.has(id) || how.skips?.(id) ? undefined : nodes.get(id)?.type;
       if (!type || type.constant !== undefined) continue;
-      const child = { id, place: placeUnder(parent.place, label), parent };
-      placed.set(id, child);
-      queue.push(child);
+      add({ id, place: placeUnder(parent.place, label), parent });
+    }
+    if (!how.countsUnread || queue.length < how.most || node.type.kind === "typed") continue;
+    for (const ref of node.keys.concat(node.values as Value[])) {
+      if (ref instanceof Ref && !placed.has(ref.id) && how.countsUnread(ref.id))
+        add({ id: ref.id, place: 0 });
     }
   }
   return placed;
