@@ -6,9 +6,8 @@ import { makeKillcam, recentMoments, type RecentTicks } from "../../shared/playb
 import { WorldWriter } from "../../shared/playback/world-writer.js";
 import type { TapeHeader } from "../../shared/tape/facts.js";
 import type { TapeFile } from "../../shared/tape/file.js";
-import { loadTaped } from "../history/clip.js";
 import type { LiveHistory } from "../history/live-history.js";
-import type { WindowPart } from "../history/rewind-window.js";
+import { decodeTaped, type WindowPart } from "../history/rewind-window.js";
 import { start, wait, type Task } from "../scheduling/task.js";
 
 // A look is a small tape of the stretch around one tick, made for a referee to play in private.
@@ -92,7 +91,7 @@ export function lookAtMatch(
       ...(journal.restorePointMs > 0 && { restorePointMs: journal.restorePointMs }),
     };
     const { timeline } = segmenter.window;
-    const recent = { timeline, load: loadTaped, header, markers: live.markers };
+    const recent = { timeline, load: decodeTaped, header, markers: live.markers };
     return secrets === "full"
       ? wholeCopy(recent, { fromTick: segmenter.restorePointBefore(fromTick), toTick })
       : makeKillcam(recent, { fromTick, toTick }, secrets?.player);

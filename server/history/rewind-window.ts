@@ -50,11 +50,14 @@ function without({ taped, chunks }: SealedPart, skipped: ReadonlySet<Chunk>): Ui
   return concatBytes([...pieces, taped.subarray(from)]);
 }
 
+const decode = (bytes: Uint8Array): Segment => new Segment(readStreamsNow(bytes, SEGMENT_STREAMS));
+
+/** A part without its redacted half, which no client may have. */
+export const decodeTaped = ({ sealed }: WindowPart): Segment => decode(sealed.taped as Uint8Array);
+
 /** Both halves of a part, without the chunks that are `skipped`. */
 export function decodePart(part: WindowPart, skipped?: ReadonlySet<Chunk>): Segment {
   const sealed = part.sealed as SealedPart;
-  const decode = (bytes: Uint8Array): Segment =>
-    new Segment(readStreamsNow(bytes, SEGMENT_STREAMS));
   const segment = decode(skipped ? without(sealed, skipped) : sealed.taped);
   if (sealed.redacted) segment.absorb(decode(sealed.redacted));
   return segment;

@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { Comparer } from "../../../server/graph/comparer.js";
 import { SegmentBuilder } from "../../../shared/timeline/builder.js";
+import { useChunksOf } from "../../support/chunks.js";
 import { record } from "../../support/recording.js";
 import { assertTidy } from "./journal-check.js";
 
@@ -9,8 +10,8 @@ const TILES = 30_000;
 const FEW = 4000;
 
 /** Eight ticks in, with one tile edited in the sixth. */
-async function level(kind: "still" | "frozen" = "still") {
-  const tiles = Array.from({ length: TILES }, (_, hp) => ({ hp }));
+async function level(kind: "still" | "frozen" = "still", length = TILES) {
+  const tiles = Array.from({ length }, (_, hp) => ({ hp }));
   if (kind === "frozen") for (const part of [tiles, ...tiles]) Object.freeze(part);
   const world = { n: 0, tiles };
   const match = await record(world, { still: kind === "still" ? ["tiles"] : [] });
@@ -53,6 +54,13 @@ test.each(["still", "frozen"] as const)(
     expect(await (await tape()).worldAt(3)).toEqual(world);
   },
 );
+
+test("with a chunk for each still object, a seek decodes only those that changed", async () => {
+  useChunksOf(1);
+  const { recording, live } = await level("still", 500);
+  await recording.seek(4);
+  expect(live.frameAt(4).world.decoded.size).toBeLessThan(20);
+});
 
 test("a pause finds an edit for which `changed` was forgotten, and reads little else", async () => {
   const { recording, world, tape } = await level();
