@@ -102,7 +102,7 @@ export class MatchPort {
     this.control.live?.segmenter.flushSoon();
   }
 
-  /** With `restorePointMs`, has the next tick compared whole. */
+  /** Has the next tick compared whole, and spared from thinning. */
   wantRestorePoint(): void {
     this.control.live?.segmenter.wantRestorePoint();
   }

@@ -422,6 +422,7 @@ export class LiveHistory implements History {
     this.allMarkers = markers;
     this.messages?.rejoin();
     this.segmenter.branch(world, timeline.last.toTick);
+    for (const { tick } of markers) this.journal.trackers.replaced.keep(tick);
     this.closeFrames();
   }
 

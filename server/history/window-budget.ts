@@ -25,6 +25,7 @@ const LEAST_FOR_REMOVED = 0.25;
 const LEAST_UNTHINNED = 0.7;
 const TICKS_BETWEEN_HEAP_CHECKS = 16;
 const MOST_BLAMED_NODES = 2000;
+const ANYWHERE = "the world";
 
 function heaviest(weights: Iterable<[place: string, weight: number]>): string | undefined {
   const sums = new Map<string, number>();
@@ -105,7 +106,7 @@ export class WindowBudget {
     );
     if (!wasThinned || this.hasThinned) return;
     this.hasThinned = true;
-    this.options.onThinned(heaviest(replaced.byPlace()) ?? "the world");
+    this.options.onThinned(heaviest(replaced.byPlace()) ?? ANYWHERE);
   }
 
   /** Keyframes go whole, and removed objects tick by tick. */
@@ -136,11 +137,11 @@ export class WindowBudget {
       return {
         cause: "heap",
         path:
-          heaviest(trackers.unsizedByPlace()) ?? heaviest(trackers.removedByPlace()) ?? "the world",
+          heaviest(trackers.unsizedByPlace()) ?? heaviest(trackers.removedByPlace()) ?? ANYWHERE,
       };
     const mostlyRemoved = trackers.removedBytes > window.byteLength / 2;
     const path = heaviest(mostlyRemoved ? trackers.removedByPlace() : this.changesByPlace());
-    return { cause: "windowBytes", path: path ?? "the world" };
+    return { cause: "windowBytes", path: path ?? ANYWHERE };
   }
 
   private *changesByPlace(): Generator<[place: string, bytes: number]> {

@@ -206,11 +206,13 @@ export class Policies implements CommandRules {
   *propose(place: string | number | undefined, caller: Caller): Task<void> {
     const { control } = this;
     const live = control.live as LiveHistory;
-    const tick = this.targetOf(place);
-    live.checkBarrier(tick);
+    const target = this.targetOf(place);
+    live.checkBarrier(target);
     const interrupted = !isStopped(control.stateData);
     control.autoplay.halt();
     this.transitions.beginScrub(caller);
+    // The pause may have made a tick, and a full window given up the target for it.
+    const tick = live.restorePointBefore(live.clamp(target));
     control.scrubber.request(tick);
     const seconds = control.context.settings.vote?.seconds ?? 0;
     const forMs = Math.min(seconds * 1000, this.pauses.endsInMs ?? Infinity);

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { assertPicture, outline, picture } from "../../support/graphs.js";
 import { seeded } from "../../support/random.js";
 import { record } from "../../support/recording.js";
+import { table } from "../control/table.js";
 import { assertTidy } from "../graph/journal-check.js";
 import { endScrub } from "../graph/scrub-round.js";
 
@@ -77,6 +78,45 @@ test("a thinned window keeps the ticks of markers, pauses and commits", async ()
     expect(mobs[7].pos).toBe(vectors[landed.at(-1)!]);
   }
   expect(landed).toEqual([33, 43, 57, 71]);
+});
+
+test("a marker that is set between a commit and its redo keeps its tick", async () => {
+  const { recording, run } = await swarm({ save: "never" });
+  run(80);
+  await recording.seek(61);
+  await recording.commit();
+  await recording.mark("here");
+  await recording.redo();
+  await recording.resume();
+  run(300);
+  expect([(await recording.to("here")).tick, (await recording.step(-1)).tick]).toEqual([61, 50]);
+});
+
+test("a vote is on the tick that it would commit, although its own pause thins the window", async () => {
+  const playUntil = async (isDone: (recording: any, n: number) => boolean) => {
+    const world = { n: 0, mobs: Array.from({ length: 40 }, () => ({ pos: { x: 0.5 } })) };
+    const options = {
+      world,
+      windowBytes: WINDOW_BYTES,
+      authorize: () => true,
+      vote: { seconds: 30 },
+    };
+    const match = await table(options);
+    const [ann] = [match.join("ann"), match.join("bob")];
+    const change = () =>
+      world.mobs.forEach((mob, i) => (mob.pos = { x: (i ? world.n : ++world.n) + 0.5 }));
+    while (!isDone(match.recording, world.n)) {
+      change();
+      match.recording.capture(STEP_MS);
+    }
+    return { ...match, ann, change, world };
+  };
+  const { n } = (await playUntil((recording) => replacedIn(recording).kept.thinnedUntil > 0)).world;
+  const { ann, change, status } = await playUntil((_, played) => played === n - 1);
+  change();
+  expect(await ann.run(`propose ${((n - 4) * STEP_MS) / 1000}`)).toBe("ok");
+  // The table began with 100 ticks, so this asked for tick 103.
+  expect([status().vote!.tick, status().tick]).toEqual([100, 100]);
 });
 
 test("when a thinned window is full too, it is cut at a tick that has its objects, and says so once", async () => {
