@@ -41,8 +41,10 @@ function emptyFor(node: WorldNode): unknown {
       return new Map();
     case "set":
       return new Set();
-    case "date":
-      return new Date(Number(node.values[node.values.length - 1]));
+    case "date": {
+      const time = node.values.at(-1);
+      return new Date(typeof time === "number" ? time : NaN);
+    }
     case "typed": {
       const cells = (node.values as TypedArray).slice();
       if (node.type.name === "DataView") return new DataView(cells.buffer);
